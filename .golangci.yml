@@ -1,0 +1,41 @@
+version: "2"
+
+run:
+  timeout: 15m
+  allow-serial-runners: true
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nilerr
+    - revive
+    - unconvert
+    - unparam
+  settings:
+    depguard:
+      rules:
+        everywhere:
+          deny:
+            - pkg: k8s.io/kubernetes
+              desc: it is not a library, and needs replace directives in every module that imports ours
+  exclusions:
+    presets:
+      - std-error-handling
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes:
+        - github.com/punctual-cron/punctual
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

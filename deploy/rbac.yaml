@@ -1,0 +1,72 @@
+# All that Punctual may do. The local cluster applies this file, so the tests
+# fail if the controller comes to need more.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: punctual
+  # Outside kube-system, API Priority and Fairness queues Lease renewals behind Job creates.
+  namespace: kube-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: punctual
+rules:
+  - apiGroups: [batch]
+    resources: [cronjobs]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [cronjobs/status]
+    verbs: [patch]
+  # OwnerReferencesPermissionEnforcement asks for this to set blockOwnerDeletion on a Job.
+  - apiGroups: [batch]
+    resources: [cronjobs/finalizers]
+    verbs: [update]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: punctual
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: punctual
+subjects:
+  - kind: ServiceAccount
+    name: punctual
+    namespace: kube-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: punctual-leader-election
+  namespace: kube-system
+rules:
+  # RBAC cannot restrict a create by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [punctual]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: punctual-leader-election
+  namespace: kube-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: punctual-leader-election
+subjects:
+  - kind: ServiceAccount
+    name: punctual
+    namespace: kube-system

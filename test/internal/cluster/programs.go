@@ -1,0 +1,53 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// A program is an executable that the Makefile provides.
+type program struct {
+	path       string // from the module's root
+	makeTarget string
+}
+
+var (
+	etcdProgram              = program{"bin/tools/etcd", "tools"}
+	apiServerProgram         = program{"bin/tools/kube-apiserver", "tools"}
+	controllerManagerProgram = program{"bin/tools/kube-controller-manager", "tools"}
+	kubectlProgram           = program{"bin/tools/kubectl", "tools"}
+	punctualProgram          = program{"bin/punctual", "build"}
+)
+
+func (p program) find(root string) (string, error) {
+	path := filepath.Join(root, p.path)
+	if _, err := os.Stat(path); err != nil {
+		return "", fmt.Errorf("run `make %s` first: %w", p.makeTarget, err)
+	}
+	return path, nil
+}
+
+// Kubectl returns the path of kubectl. The cluster does not need one, so there may be none.
+func (c *Cluster) Kubectl() (string, error) {
+	return kubectlProgram.find(c.root)
+}
+
+// moduleRoot searches upwards, since `go test` runs in the package's directory.
+func moduleRoot() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	for {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir, nil
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			return "", errors.New("the local cluster must be started from inside Punctual's source tree")
+		}
+		dir = parent
+	}
+}
