@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"text/tabwriter"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/kubelet"
+)
+
+const instructions = `
+There is no kubelet, so no container runs: a stand-in ends each Pod as its annotations say.
+To look around or add CronJobs, in another terminal:
+
+  export KUBECONFIG=%s
+  %s get cronjobs,jobs,pods
+
+Metrics: %s/metrics
+Log:     %s
+
+Ctrl-C stops everything and removes the cluster. The first Job is due within 10 s.
+
+`
+
+func introduce(ctx context.Context, c *cluster.Cluster, punctual *cluster.Punctual) error {
+	cronJobs, err := c.Client.BatchV1().CronJobs(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	fmt.Print("Punctual is running these CronJobs:\n\n")
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "  NAME\tSCHEDULE\tTIME ZONE\tCONCURRENCY\tPODS")
+	for _, cronJob := range cronJobs.Items {
+		spec := cronJob.Spec
+		script := spec.JobTemplate.Spec.Template.Annotations
+		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s after %s\n", cronJob.Name, spec.Schedule, ptr.Deref(spec.TimeZone, "-"),
+			spec.ConcurrencyPolicy, script[kubelet.OutcomeAnnotation], script[kubelet.DurationAnnotation])
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+
+	kubectl, err := c.Kubectl()
+	if err != nil {
+		kubectl = "kubectl"
+	}
+	fmt.Printf(instructions, c.Kubeconfig, kubectl, punctual.MetricsURL, punctual.LogPath)
+	return nil
+}

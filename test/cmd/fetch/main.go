@@ -1,0 +1,56 @@
+// Command fetch links the programs that development needs into bin/tools. It
+// prefers those that are installed, and keeps what it must get in the user's
+// cache directory, for every clone to share. Run it from the module's root:
+//
+//	go run ./test/cmd/fetch etcd kubernetes golangci-lint
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"syscall"
+)
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "fetch:", err)
+		os.Exit(1)
+	}
+}
+
+func run(names []string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	cacheDir, err := os.UserCacheDir()
+	if err != nil {
+		return err
+	}
+	f := &fetcher{
+		searchDirs: append([]string{os.Getenv("KUBEBUILDER_ASSETS")}, filepath.SplitList(os.Getenv("PATH"))...),
+		cacheDir:   filepath.Join(cacheDir, "punctual", runtime.GOOS+"-"+runtime.GOARCH),
+		linkDir:    filepath.Join("bin", "tools"),
+		releaseURL: "https://dl.k8s.io/release",
+		goos:       runtime.GOOS,
+		goarch:     runtime.GOARCH,
+		progress:   os.Stderr,
+	}
+	sources := map[string]func(context.Context) error{
+		"etcd":          f.etcd,
+		"kubernetes":    f.kubernetes,
+		"golangci-lint": f.linter,
+	}
+	for _, name := range names {
+		provide, known := sources[name]
+		if !known {
+			return fmt.Errorf("%q is not etcd, kubernetes or golangci-lint", name)
+		}
+		if err := provide(ctx); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
