@@ -113,7 +113,7 @@ func timeBeginsWithWildcard(expression string) bool {
 // diagnose says why robfig/cron refused an expression. Its own errors do not
 // name the field, and repeat the user's text unquoted and at any length.
 func diagnose(expression string) error {
-	if interval, ok := strings.CutPrefix(expression, "@every "); ok {
+	if descriptor, interval, _ := strings.Cut(expression, " "); descriptor == "@every" {
 		return fmt.Errorf("@every needs a duration such as 90s or 1h30m, found %s", quote(interval))
 	}
 	if strings.HasPrefix(expression, "@") {
