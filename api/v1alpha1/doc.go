@@ -1,0 +1,5 @@
+// Package v1alpha1 defines what Punctual stores in a cluster.
+//
+// Every release reads, whole, what any earlier release stored. The formats here
+// therefore only gain fields, and readers ignore fields that they do not know.
+package v1alpha1

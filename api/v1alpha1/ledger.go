@@ -1,0 +1,159 @@
+package v1alpha1
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// LedgerAnnotation is the CronJob annotation that holds a Ledger as JSON.
+const LedgerAnnotation = "punctual.dev/ledger"
+
+const (
+	ledgerVersion  = 1
+	maxLedgerBytes = 16 << 10
+	// Far above any true count, and far enough below the integer limit to add to.
+	maxLedgerCount = 1 << 50
+)
+
+// Ledger is what a scheduler must remember about a CronJob and batch/v1 status
+// has no room for. A slot is a time that the schedule names. All times are in
+// UTC and whole seconds.
+type Ledger struct {
+	// UID is the CronJob's. It keeps a copy of the object from inheriting the ledger.
+	UID types.UID `json:"uid"`
+	// Revision rises with each change, so that an old copy can be told from a new one.
+	Revision int64 `json:"revision"`
+
+	// Schedule and TimeZone are the last valid ones seen.
+	Schedule string `json:"schedule,omitempty"`
+	TimeZone string `json:"timeZone,omitempty"`
+	// Since is when their meaning last changed. They name no slot up to this time.
+	Since time.Time `json:"since,omitzero"`
+	// Carried is a slot from before Since that is still owed, because both the
+	// old and the new schedule name it.
+	Carried time.Time `json:"carried,omitzero"`
+
+	// LatestSlot is the latest slot that was started or missed.
+	LatestSlot time.Time `json:"latestSlot,omitzero"`
+	// NextRun is for people to read. No decision depends on it.
+	NextRun time.Time `json:"nextRun,omitzero"`
+	Hold    Hold      `json:"hold,omitzero"`
+	// Misses are the last five, oldest first.
+	Misses []Miss `json:"misses,omitempty"`
+
+	LastFailure    Failure `json:"lastFailure,omitzero"`
+	FailuresInARow int64   `json:"failuresInARow,omitempty"`
+	// CountedThrough is the latest finish time among the Jobs whose outcome has
+	// been counted. Counted has digests of those that finished in that very second.
+	CountedThrough time.Time `json:"countedThrough,omitzero"`
+	Counted        []string  `json:"counted,omitempty"`
+
+	// Warned has digests of the Warnings that still apply and were already sent.
+	Warned []string `json:"warned,omitempty"`
+}
+
+// Hold says why a CronJob starts nothing at present.
+type Hold struct {
+	Reason Reason `json:"reason"`
+	// Slot is the slot that waits. It is unset when the hold covers every slot.
+	Slot time.Time `json:"slot,omitzero"`
+	// Job is the Job in the way, if there is one.
+	Job string `json:"job,omitempty"`
+}
+
+// Miss is a run of consecutive slots that got no Job, for one reason.
+type Miss struct {
+	Reason Reason    `json:"reason"`
+	First  time.Time `json:"first"`
+	Last   time.Time `json:"last"`
+	Count  int64     `json:"count"`
+}
+
+// Failure names a Job that failed.
+type Failure struct {
+	Job  string    `json:"job"`
+	Time time.Time `json:"time"`
+}
+
+// Reason says why a slot is held or was missed. Later releases may add more.
+type Reason string
+
+const (
+	// ReasonSuspended means that the CronJob is or was suspended.
+	ReasonSuspended Reason = "Suspended"
+	// ReasonBlocked means that an unfinished Job was in the way.
+	ReasonBlocked Reason = "Blocked"
+	// ReasonRefused means that the API server did not accept the Job.
+	ReasonRefused Reason = "Refused"
+	// ReasonInvalidSchedule means that the schedule or time zone cannot be used.
+	ReasonInvalidSchedule Reason = "InvalidSchedule"
+	// ReasonSuperseded means that a later slot was due before a controller got to this one.
+	ReasonSuperseded Reason = "Superseded"
+	// ReasonDeadlineExceeded means that the starting deadline passed before a controller got to the slot.
+	ReasonDeadlineExceeded Reason = "DeadlineExceeded"
+	// ReasonScheduleChanged means that the slot was owed when an edit removed it from the schedule.
+	ReasonScheduleChanged Reason = "ScheduleChanged"
+	// ReasonNameTaken means that another Job had the slot's name.
+	ReasonNameTaken Reason = "NameTaken"
+)
+
+type versionedLedger struct {
+	Version int `json:"version"`
+	Ledger
+}
+
+// Encode returns the value for LedgerAnnotation.
+func (l Ledger) Encode() (string, error) {
+	text, err := json.Marshal(versionedLedger{ledgerVersion, l})
+	if err != nil {
+		return "", fmt.Errorf("encoding the ledger: %w", err)
+	}
+	return string(text), nil
+}
+
+// ParseLedger reads the value of LedgerAnnotation, which may be at most 16 KiB.
+// The caller must check that the UID is the CronJob's.
+func ParseLedger(text string) (Ledger, error) {
+	if len(text) > maxLedgerBytes {
+		return Ledger{}, fmt.Errorf("it has %d bytes, and the limit is %d", len(text), maxLedgerBytes)
+	}
+	var stored versionedLedger
+	if err := json.Unmarshal([]byte(text), &stored); err != nil {
+		return Ledger{}, fmt.Errorf("it is not a ledger in JSON: %w", err)
+	}
+	if stored.Version < 1 {
+		return Ledger{}, errors.New("it has no version")
+	}
+	if err := stored.normalize(); err != nil {
+		return Ledger{}, err
+	}
+	return stored.Ledger, nil
+}
+
+// normalize makes times comparable with ==, and refuses what could not be
+// added to or written back.
+func (l *Ledger) normalize() error {
+	times := []*time.Time{&l.Since, &l.Carried, &l.LatestSlot, &l.NextRun, &l.Hold.Slot, &l.LastFailure.Time, &l.CountedThrough}
+	counts := []int64{l.Revision, l.FailuresInARow}
+	for i := range l.Misses {
+		miss := &l.Misses[i]
+		times = append(times, &miss.First, &miss.Last)
+		counts = append(counts, miss.Count)
+	}
+	for _, t := range times {
+		*t = time.Unix(t.Unix(), 0).UTC()
+		if year := t.Year(); year < 1 || year > 9999 {
+			return fmt.Errorf("it has a time in the year %d", year)
+		}
+	}
+	for _, count := range counts {
+		if count < 0 || count > maxLedgerCount {
+			return fmt.Errorf("it has a count of %d", count)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// restConfig never falls back to ~/.kube/config: a controller that is started
+// by accident must not take over someone's cluster.
+func restConfig(o *options) (*rest.Config, error) {
+	config, err := loadKubeconfig(o.kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	config.UserAgent = "punctual/" + buildVersion()
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	// A template's deprecation warnings would be logged for every Job.
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	// To client-go, 0 means 5 a second.
+	config.QPS, config.Burst = -1, o.burst
+	if o.qps > 0 {
+		config.QPS = o.qps
+	}
+	return config, nil
+}
+
+func loadKubeconfig(path string) (*rest.Config, error) {
+	rules, source := &clientcmd.ClientConfigLoadingRules{ExplicitPath: path}, "--kubeconfig"
+	if path == "" {
+		path, source = os.Getenv(clientcmd.RecommendedConfigPathEnvVar), "$KUBECONFIG"
+		rules.Precedence = filepath.SplitList(path)
+	}
+	if path == "" {
+		config, err := rest.InClusterConfig()
+		if errors.Is(err, rest.ErrNotInCluster) {
+			return nil, errors.New("no cluster to connect to: pass --kubeconfig, set KUBECONFIG, or run in a Pod")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading the in-cluster configuration: %w", err)
+		}
+		return config, nil
+	}
+
+	loaded, err := rules.Load()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	config, err := clientcmd.NewDefaultClientConfig(*loaded, nil).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, fmt.Errorf("%s: %q is missing or names no current cluster", source, path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	return config, nil
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/component-base/config"
+	configoptions "k8s.io/component-base/config/options"
+	"k8s.io/component-base/featuregate"
+	logsapi "k8s.io/component-base/logs/api/v1"
+
+	"github.com/punctual-cron/punctual/schedule"
+)
+
+// cronJobControllerV2 chooses informers and timers over the 10-second sweep.
+const cronJobControllerV2 featuregate.Feature = "CronJobControllerV2"
+
+const maxWorkers = 10_000
+
+type options struct {
+	kubeconfig     string
+	workers        int
+	qps            float32
+	burst          int
+	zoneName       string
+	zone           *time.Location
+	maxClockSkew   time.Duration
+	metricsAddress string
+	probeAddress   string
+	profiling      bool
+	printVersion   bool
+
+	gates    featuregate.MutableVersionedFeatureGate
+	election config.LeaderElectionConfiguration
+	logging  *logsapi.LoggingConfiguration
+}
+
+func newOptions() (*options, error) {
+	o := &options{
+		gates:   featuregate.NewFeatureGate(),
+		logging: logsapi.NewLoggingConfiguration(),
+		election: config.LeaderElectionConfiguration{
+			LeaderElect:       true,
+			LeaseDuration:     metav1.Duration{Duration: 15 * time.Second},
+			RenewDeadline:     metav1.Duration{Duration: 10 * time.Second},
+			RetryPeriod:       metav1.Duration{Duration: 2 * time.Second},
+			ResourceLock:      resourcelock.LeasesResourceLock,
+			ResourceName:      "punctual",
+			ResourceNamespace: metav1.NamespaceSystem,
+		},
+	}
+	return o, errors.Join(
+		logsapi.AddFeatureGates(o.gates),
+		o.gates.Add(map[featuregate.Feature]featuregate.FeatureSpec{cronJobControllerV2: {Default: false, PreRelease: featuregate.Alpha}}),
+	)
+}
+
+func (o *options) flags() *pflag.FlagSet {
+	fs := pflag.NewFlagSet("punctual", pflag.ContinueOnError)
+	fs.SetOutput(io.Discard)
+	fs.StringVar(&o.kubeconfig, "kubeconfig", "", "Path to a kubeconfig. Without it, $KUBECONFIG is used, and then the in-cluster configuration.")
+	fs.IntVar(&o.workers, "concurrent-cron-job-syncs", 64, "How many CronJobs are synced at once. This bounds the requests in flight.")
+	fs.Float32Var(&o.qps, "kube-api-qps", 0, "Limit on requests a second. 0 sets none, and leaves the pace to the API server's Priority and Fairness.")
+	fs.IntVar(&o.burst, "kube-api-burst", 100, "Requests that may be made at once above --kube-api-qps.")
+	fs.StringVar(&o.zoneName, "default-time-zone", "UTC", "IANA time zone of the CronJobs that name none.")
+	fs.DurationVar(&o.maxClockSkew, "max-clock-skew", 5*time.Minute, "Pause while the clock differs from the API server's by more than this. 0 never pauses.")
+	fs.StringVar(&o.metricsAddress, "metrics-bind-address", ":8080", `Address that serves /metrics. "0" turns it off.`)
+	fs.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", `Address that serves /healthz and /readyz. "0" turns it off.`)
+	fs.BoolVar(&o.profiling, "profiling", false, "Serve /debug/pprof on the metrics address.")
+	fs.BoolVar(&o.printVersion, "version", false, "Print the version and exit.")
+	o.gates.AddFlag(fs)
+	configoptions.BindLeaderElectionFlags(&o.election, fs)
+	logsapi.AddFlags(o.logging, fs)
+	return fs
+}
+
+func (o *options) parse(fs *pflag.FlagSet, args []string) (err error) {
+	if err := fs.Parse(args); err != nil {
+		return fmt.Errorf("%w (see --help)", err)
+	}
+	if o.zone, err = schedule.LoadZone(o.zoneName); err != nil {
+		return fmt.Errorf("--default-time-zone: %w", err)
+	}
+	switch {
+	case fs.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q; a flag that is true or false takes its value after =", fs.Arg(0))
+	case o.workers < 1 || o.workers > maxWorkers:
+		return fmt.Errorf("--concurrent-cron-job-syncs must be from 1 to %d, not %d", maxWorkers, o.workers)
+	case !(o.qps >= 0):
+		return fmt.Errorf("--kube-api-qps must be 0 or more, not %v", o.qps)
+	case o.burst < 1:
+		return fmt.Errorf("--kube-api-burst must be 1 or more, not %d", o.burst)
+	case o.maxClockSkew != 0 && o.maxClockSkew < minClockSkew:
+		return fmt.Errorf("--max-clock-skew must be 0 or at least %s, not %s", minClockSkew, o.maxClockSkew)
+	case o.profiling && o.metricsAddress == addressOff:
+		return errors.New("--profiling needs a --metrics-bind-address")
+	}
+	return validateElection(&o.election)
+}
+
+func validateElection(e *config.LeaderElectionConfiguration) error {
+	lease, renew, retry := e.LeaseDuration.Duration, e.RenewDeadline.Duration, e.RetryPeriod.Duration
+	switch {
+	case !e.LeaderElect:
+		return nil
+	case e.ResourceLock != resourcelock.LeasesResourceLock:
+		return fmt.Errorf("--leader-elect-resource-lock must be %q, not %q", resourcelock.LeasesResourceLock, e.ResourceLock)
+	case e.ResourceName == "" || e.ResourceNamespace == "":
+		return errors.New("--leader-elect-resource-name and --leader-elect-resource-namespace may not be empty")
+	case retry < time.Millisecond:
+		return fmt.Errorf("--leader-elect-retry-period must be at least 1ms, not %s", retry)
+	case float64(renew) <= leaderelection.JitterFactor*float64(retry):
+		return fmt.Errorf("--leader-elect-renew-deadline (%s) must be over %v times --leader-elect-retry-period (%s)", renew, leaderelection.JitterFactor, retry)
+	case lease.Truncate(time.Second) <= renew:
+		// A Lease stores its duration in whole seconds.
+		return fmt.Errorf("--leader-elect-lease-duration (%s), in whole seconds, must be over --leader-elect-renew-deadline (%s)", lease, renew)
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+)
+
+const preflightTimeout = 15 * time.Second
+
+// preflight turns a wrong address or role into one error at start, where it
+// would otherwise be a stream of retries, or a surprise at the first slot.
+func preflight(ctx context.Context, client kubernetes.Interface, host string, o *options) error {
+	ctx, cancel := context.WithTimeout(ctx, preflightTimeout)
+	defer cancel()
+	var missing []string
+	for _, needed := range permissions(o) {
+		review, err := client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &needed},
+		}, metav1.CreateOptions{})
+		switch {
+		case apierrors.IsUnauthorized(err), apierrors.IsForbidden(err):
+			return fmt.Errorf("the API server at %s does not accept these credentials: %w", host, err)
+		case err != nil:
+			return fmt.Errorf("cannot reach the API server at %s: %w", host, err)
+		case !review.Status.Allowed:
+			missing = append(missing, describePermission(&needed))
+		}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("missing permission to %s (deploy/rbac.yaml has a role with all that is needed)", strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+func permissions(o *options) (all []authorizationv1.ResourceAttributes) {
+	need := func(on authorizationv1.ResourceAttributes, verbs ...string) {
+		for _, on.Verb = range verbs {
+			all = append(all, on)
+		}
+	}
+	read := []string{"get", "list"}
+	if o.gates.Enabled(cronJobControllerV2) {
+		read = append(read, "watch")
+	}
+	need(authorizationv1.ResourceAttributes{Group: batchv1.GroupName, Resource: "cronjobs"}, read...)
+	need(authorizationv1.ResourceAttributes{Group: batchv1.GroupName, Resource: "cronjobs", Subresource: "status"}, "patch")
+	need(authorizationv1.ResourceAttributes{Group: batchv1.GroupName, Resource: "jobs"}, append(read, "create", "delete")...)
+	need(authorizationv1.ResourceAttributes{Resource: "events"}, "create")
+	if o.election.LeaderElect {
+		lease := authorizationv1.ResourceAttributes{Group: coordinationv1.GroupName, Resource: "leases", Namespace: o.election.ResourceNamespace}
+		need(lease, "create")
+		lease.Name = o.election.ResourceName
+		need(lease, "get", "update")
+	}
+	return all
+}
+
+func describePermission(p *authorizationv1.ResourceAttributes) string {
+	text := p.Verb + " " + path.Join(p.Resource, p.Subresource, p.Name)
+	if p.Namespace != "" {
+		text += " in " + p.Namespace
+	}
+	return text
+}

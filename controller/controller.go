@@ -1,0 +1,169 @@
+// Package controller runs batch/v1 CronJobs: each scheduled time starts one Job,
+// or leaves a record that says why it did not.
+//
+// New returns a controller that is driven by informers and timers, and NewSweep
+// one that lists every 10 seconds. They decide and write in the same way. Only
+// one controller may run in a cluster at a time, so elect a leader around Run.
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/klog/v2"
+
+	"github.com/punctual-cron/punctual/controller/internal/kube"
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+	"github.com/punctual-cron/punctual/controller/internal/syncer"
+)
+
+const (
+	// name is the built-in controller's, which people's dashboards know the workqueue by.
+	name = "cronjob"
+	// wedgedAfter is well above the time that a sync's requests are allowed.
+	wedgedAfter = 2 * time.Minute
+)
+
+// Controller runs every CronJob that its client can see.
+type Controller struct {
+	options Options
+	syncer  *syncer.Syncer
+	driver  driver
+	started atomic.Bool
+	// queue is nil until Run has taken charge.
+	queue atomic.Pointer[queue.Queue]
+}
+
+// driver is how a controller learns of changes and of the passing of time.
+type driver interface {
+	hasSynced() bool
+	// waitForSync returns false if the context ends first.
+	waitForSync(ctx context.Context) bool
+	// wakeAt has a key synced again at a time, or as soon after as the driver can.
+	wakeAt(q *queue.Queue, key queue.Key, at time.Time)
+	// run returns when the context ends.
+	run(ctx context.Context)
+}
+
+func newController(ctx context.Context, client kubernetes.Interface, options Options, watched bool) (*Controller, error) {
+	options, err := options.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	metrics := syncer.NewMetrics()
+	if options.Registerer != nil {
+		if err := options.Registerer.Register(metrics); err != nil {
+			return nil, fmt.Errorf("registering metrics: %w", err)
+		}
+	}
+	c := &Controller{options: options}
+	config := syncer.Config{
+		API:         kube.New(client, options.Clock),
+		Clock:       options.Clock,
+		Logger:      klog.FromContext(ctx),
+		Metrics:     metrics,
+		DefaultZone: options.DefaultTimeZone,
+		Watched:     watched,
+		Enqueue:     func(queue.Key) {},
+	}
+	if watched {
+		config.Enqueue = c.enqueue
+	}
+	c.syncer = syncer.New(config)
+	return c, nil
+}
+
+// Name returns the controller's name, which is also its workqueue's.
+func (c *Controller) Name() string { return name }
+
+// HasSynced reports whether the controller is ready to take charge or to go on.
+func (c *Controller) HasSynced() bool { return c.driver.hasSynced() }
+
+// Check is a liveness check, in the form that controller managers use. It fails
+// when a worker is stuck, but not when the API server is slow or away.
+func (c *Controller) Check(*http.Request) error {
+	if q := c.queue.Load(); q != nil {
+		if held := q.LongestHeld(); held > wedgedAfter {
+			return fmt.Errorf("a worker has been on one CronJob for %s", held.Round(time.Second))
+		}
+	}
+	return nil
+}
+
+// Run takes charge of the CronJobs until the context ends. It then stores the
+// records that are pending, and returns once it has stopped writing.
+// It may be called only once.
+func (c *Controller) Run(ctx context.Context) {
+	logger := klog.FromContext(ctx)
+	if c.started.Swap(true) {
+		logger.Error(errors.New("it may be run only once"), "The controller did not start")
+		return
+	}
+	if !c.driver.waitForSync(ctx) || !c.takeCharge(ctx) {
+		return
+	}
+
+	q := queue.New(name, c.options.Workers, c.options.Clock)
+	c.queue.Store(q)
+	logger.Info("Running CronJobs", "count", c.enqueueAll(), "workers", c.options.Workers)
+
+	// Requests outlive the context for a moment, so that their result is known.
+	requests, abandonRequests := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandonRequests()
+	var workers sync.WaitGroup
+	for range c.options.Workers {
+		workers.Go(func() { c.work(requests, q) })
+	}
+	c.driver.run(ctx)
+
+	q.ShutDown()
+	c.finishWithin(requestGrace, abandonRequests, workers.Wait)
+	c.flush(context.WithoutCancel(ctx))
+	logger.Info("Stopped running CronJobs")
+}
+
+// takeCharge returns false if the context ends first.
+func (c *Controller) takeCharge(ctx context.Context) bool {
+	for delay := time.Second; ; delay = min(2*delay, sweepEvery) {
+		err := c.syncer.List(ctx)
+		if err == nil || ctx.Err() != nil {
+			return ctx.Err() == nil
+		}
+		klog.FromContext(ctx).Error(err, "Cannot take charge yet", "retryIn", delay)
+		if !c.sleep(ctx, delay) {
+			return false
+		}
+	}
+}
+
+func (c *Controller) enqueue(key queue.Key) {
+	if q := c.queue.Load(); q != nil {
+		q.Add(key)
+	}
+}
+
+func (c *Controller) enqueueAll() int {
+	keys := c.syncer.Keys()
+	for _, key := range keys {
+		c.enqueue(key)
+	}
+	return len(keys)
+}
+
+// sleep returns false if the context ends first.
+func (c *Controller) sleep(ctx context.Context, d time.Duration) bool {
+	timer := c.options.Clock.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return false
+	case <-timer.C():
+		return true
+	}
+}

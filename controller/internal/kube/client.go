@@ -1,0 +1,108 @@
+// Package kube makes the controller's requests with client-go.
+package kube
+
+import (
+	"context"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/clock"
+)
+
+const (
+	// fieldManager is given on each write, so that it does not depend on the program's name.
+	fieldManager = "punctual"
+	pageSize     = 500
+	pageTimeout  = time.Minute
+)
+
+// Client implements syncer.API.
+type Client struct {
+	clientset kubernetes.Interface
+	server    serverVersion
+}
+
+// New returns a Client.
+func New(clientset kubernetes.Interface, clk clock.PassiveClock) *Client {
+	return &Client{clientset: clientset, server: serverVersion{discovery: clientset.Discovery(), clock: clk}}
+}
+
+// ListCronJobs reads all CronJobs consistently, a page at a time.
+func (c *Client) ListCronJobs(ctx context.Context, each func(*batchv1.CronJob)) (string, error) {
+	// Asking now spares the first start the wait.
+	c.server.isNewer(ctx)
+	return listPages(ctx, c.clientset.BatchV1().CronJobs(metav1.NamespaceAll).List, func(page *batchv1.CronJobList) {
+		for i := range page.Items {
+			each(&page.Items[i])
+		}
+	})
+}
+
+// ListJobs reads all Jobs consistently, a page at a time.
+func (c *Client) ListJobs(ctx context.Context, each func(*batchv1.Job)) (string, error) {
+	return listPages(ctx, c.clientset.BatchV1().Jobs(metav1.NamespaceAll).List, func(page *batchv1.JobList) {
+		for i := range page.Items {
+			each(&page.Items[i])
+		}
+	})
+}
+
+// listPages holds one page at a time. client-go's pager would read ahead, and
+// does not return the list's resource version.
+func listPages[L metav1.ListInterface](ctx context.Context, list func(context.Context, metav1.ListOptions) (L, error), each func(L)) (string, error) {
+	options := metav1.ListOptions{Limit: pageSize}
+	for {
+		pageCtx, cancel := context.WithTimeout(ctx, pageTimeout)
+		page, err := list(pageCtx, options)
+		cancel()
+		if err != nil {
+			return "", err
+		}
+		each(page)
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			return page.GetResourceVersion(), nil
+		}
+	}
+}
+
+// GetCronJob reads a CronJob consistently.
+func (c *Client) GetCronJob(ctx context.Context, namespace, name string) (*batchv1.CronJob, error) {
+	return c.clientset.BatchV1().CronJobs(namespace).Get(ctx, name, metav1.GetOptions{})
+}
+
+// PatchCronJobStatus patches the status subresource, which also keeps changes to annotations.
+func (c *Client) PatchCronJobStatus(ctx context.Context, namespace, name string, mergePatch []byte) (*batchv1.CronJob, error) {
+	return c.clientset.BatchV1().CronJobs(namespace).Patch(ctx, name, types.MergePatchType, mergePatch,
+		metav1.PatchOptions{FieldManager: fieldManager}, "status")
+}
+
+// GetJob reads a Job consistently.
+func (c *Client) GetJob(ctx context.Context, namespace, name string) (*batchv1.Job, error) {
+	return c.clientset.BatchV1().Jobs(namespace).Get(ctx, name, metav1.GetOptions{})
+}
+
+// CreateJob creates a Job that a CronJob controls.
+func (c *Client) CreateJob(ctx context.Context, job *batchv1.Job) (*batchv1.Job, error) {
+	if c.server.isNewer(ctx) {
+		return c.createFromRawTemplate(ctx, job)
+	}
+	return c.clientset.BatchV1().Jobs(job.Namespace).Create(ctx, job, metav1.CreateOptions{FieldManager: fieldManager})
+}
+
+// DeleteJob deletes a Job, and its Pods in the background.
+func (c *Client) DeleteJob(ctx context.Context, namespace, name string, uid types.UID) error {
+	return c.clientset.BatchV1().Jobs(namespace).Delete(ctx, name, metav1.DeleteOptions{
+		Preconditions:     &metav1.Preconditions{UID: &uid},
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
+	})
+}
+
+// CreateEvent creates an event.
+func (c *Client) CreateEvent(ctx context.Context, event *corev1.Event) error {
+	_, err := c.clientset.CoreV1().Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{FieldManager: fieldManager})
+	return err
+}

@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Input is everything that a decision depends on, apart from the time.
+// Its times are in UTC and whole seconds.
+type Input struct {
+	CronJob *CronJob
+	// Jobs are those that the CronJob controls, in any order.
+	Jobs []Job
+	// Remembered is the Record of this controller's previous plan, stored or not.
+	Remembered *Record
+	// Refusal is the latest attempt to start a Job, if it failed.
+	Refusal     Refusal
+	DefaultZone *time.Location
+}
+
+// CronJob is the part of a batch/v1 CronJob that decisions depend on.
+type CronJob struct {
+	Name       string
+	UID        types.UID
+	Created    time.Time
+	Generation int64
+	Deleting   bool
+
+	Schedule string
+	TimeZone string
+	// ScheduleWritten and TimeZoneWritten are the managedFields times of those fields, if any.
+	ScheduleWritten, TimeZoneWritten time.Time
+
+	Suspend                      bool
+	Concurrency                  batchv1.ConcurrencyPolicy
+	DeadlineSeconds              *int64
+	SuccessfulLimit, FailedLimit *int32
+
+	// Stored is the status and ledger on the API server. The ledger has no UID
+	// when it is absent, unreadable or another object's.
+	Stored Record
+	// LedgerProblem says why the ledger is unreadable.
+	LedgerProblem string
+}
+
+// Job is the part of a batch/v1 Job that decisions depend on.
+type Job struct {
+	JobRef
+	// Slot is unset unless the Job is a scheduled one.
+	Slot                       time.Time
+	Created, Started, Finished time.Time
+	Outcome                    Outcome
+
+	// Terminating means that the Job has a deletion timestamp.
+	Terminating bool
+	// Deleted means that this controller deleted the Job.
+	Deleted bool
+	// Gone means that the Job no longer exists and this is its last known state.
+	Gone bool
+}
+
+// JobRef identifies a Job in its CronJob's namespace.
+type JobRef struct {
+	Name string
+	UID  types.UID
+}
+
+// Outcome is how a Job ended.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Unfinished Outcome = iota
+	Succeeded
+	Failed
+)
+
+// Refusal is a failed attempt to start a slot.
+type Refusal struct {
+	Slot    time.Time
+	Message string
+	// NameTaken means that trying again cannot help.
+	NameTaken bool
+}
+
+// exists takes our own delete at its word until the Job is seen to linger.
+func (j *Job) exists() bool { return !j.Gone && (!j.Deleted || j.Terminating) }
+
+func (j *Job) active() bool { return j.exists() && j.Outcome == Unfinished }
+
+func (j *Job) deletable() bool { return !j.Gone && !j.Deleted && !j.Terminating }
+
+func (j *Job) scheduled() bool { return !j.Slot.IsZero() }

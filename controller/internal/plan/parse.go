@@ -1,0 +1,49 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/punctual-cron/punctual/schedule"
+)
+
+// parseSchedule returns the CronJob's schedule, with a Warning for whatever is
+// wrong with it.
+func (p *planner) parseSchedule() (schedule.Schedule, bool) {
+	zone := p.DefaultZone
+	if name := p.CronJob.TimeZone; name != "" {
+		var err error
+		if zone, err = schedule.LoadZone(name); err != nil {
+			p.warnOnce(EventUnknownTimeZone, "No Job will start: %v", err)
+			return schedule.Schedule{}, false
+		}
+	}
+	s, err := schedule.Parse(p.CronJob.Schedule, zone)
+	if err != nil {
+		p.warnOnce(EventUnparseableSchedule, "No Job will start: %v", err)
+		return schedule.Schedule{}, false
+	}
+
+	if s.HasZonePrefix() {
+		p.warnOnce(EventUnsupportedSchedule, "The schedule runs in %s because of its TZ prefix; move the zone to spec.timeZone", s.Zone())
+	}
+	if s.Raised() {
+		p.warnOnce(EventUnsupportedSchedule, "The interval is too short, so Jobs start every %s", schedule.MinInterval)
+	}
+	if _, fires := s.Next(p.now); !fires {
+		p.warnOnce(EventInvalidSchedule, "The schedule %q never fires", p.CronJob.Schedule)
+	}
+	return s, true
+}
+
+// recordedSchedule returns the schedule that the ledger last saw, if any.
+func (p *planner) recordedSchedule() (schedule.Schedule, bool) {
+	zone, err := time.UTC, error(nil)
+	if name := p.ledger.TimeZone; name != zone.String() {
+		zone, err = schedule.LoadZone(name)
+	}
+	if err != nil {
+		return schedule.Schedule{}, false
+	}
+	s, err := schedule.Parse(p.ledger.Schedule, zone)
+	return s, err == nil
+}

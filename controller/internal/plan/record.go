@@ -1,0 +1,62 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+)
+
+// MaxActive caps status.active, which would otherwise outgrow what etcd stores.
+const MaxActive = 1000
+
+// Record is what is stored about a CronJob, in one request. Records share their
+// slices, so these are replaced and never changed in place.
+type Record struct {
+	Status Status
+	Ledger v1alpha1.Ledger
+}
+
+// Status is a CronJob's status.
+type Status struct {
+	Active                    []JobRef
+	LastSchedule, LastSuccess time.Time
+}
+
+// HasLedger reports whether the record has a usable ledger.
+func (r *Record) HasLedger() bool { return r.Ledger.UID != "" }
+
+// Equal reports whether both records say the same, whatever their revisions.
+func (r *Record) Equal(other *Record) bool {
+	return r.Status.Equal(&other.Status) && sameLedger(&r.Ledger, &other.Ledger)
+}
+
+// Shows reports whether the record holds all that a Job has to tell, so that
+// nothing is lost by forgetting the Job.
+func (r *Record) Shows(job *Job) bool {
+	switch {
+	case job.Slot.After(r.Status.LastSchedule), slices.Contains(r.Status.Active, job.JobRef):
+		return false
+	case job.Outcome == Succeeded && job.Finished.After(r.Status.LastSuccess):
+		return false
+	default:
+		return job.Outcome == Unfinished || counted(&r.Ledger, job)
+	}
+}
+
+// Equal reports whether both statuses are the same.
+func (s *Status) Equal(other *Status) bool {
+	return s.LastSchedule.Equal(other.LastSchedule) && s.LastSuccess.Equal(other.LastSuccess) &&
+		slices.Equal(s.Active, other.Active)
+}
+
+// sameLedger is spelt out because it runs several times in every sync.
+func sameLedger(a, b *v1alpha1.Ledger) bool {
+	return a.UID == b.UID && a.Schedule == b.Schedule && a.TimeZone == b.TimeZone &&
+		a.Since.Equal(b.Since) && a.Carried.Equal(b.Carried) &&
+		a.LatestSlot.Equal(b.LatestSlot) && a.NextRun.Equal(b.NextRun) &&
+		a.Hold == b.Hold && slices.Equal(a.Misses, b.Misses) &&
+		a.LastFailure == b.LastFailure && a.FailuresInARow == b.FailuresInARow &&
+		a.CountedThrough.Equal(b.CountedThrough) && slices.Equal(a.Counted, b.Counted) &&
+		slices.Equal(a.Warned, b.Warned)
+}

@@ -1,0 +1,110 @@
+// Package queue is a delaying workqueue that hands out the most urgent work first.
+package queue
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+)
+
+// Key identifies a CronJob. One that is deleted and made again gets a new key.
+type Key struct {
+	Namespace string
+	UID       types.UID
+}
+
+// Turn is a kind of work. Lower turns go first.
+type Turn uint8
+
+// The turns, most urgent first.
+const (
+	// Look only plans, to find the turn that a key needs. It makes no request.
+	Look Turn = iota
+	Start
+	Record
+	Prune
+	Announce
+	FirstLedger
+	turns
+)
+
+// Ticket is a key's place in the queue.
+type Ticket struct {
+	Turn Turn
+	// Since is when the work became due.
+	Since time.Time
+}
+
+// Queue orders keys by turn. Within a turn namespaces go round, earliest first.
+// Work that has waited 30 seconds gets a share beside more urgent work, and no
+// namespace is given more workers than are left free for the others.
+//
+// As in any workqueue, a key is held by one worker at a time, and one that is
+// added meanwhile is handed out again.
+type Queue struct {
+	order   *order
+	inner   workqueue.TypedInterface[Key]
+	delayed workqueue.TypedDelayingInterface[Key]
+	// turnstile lets one worker at a time wait for work that may be handed out.
+	// The inner queue only knows how to wait for any work at all.
+	turnstile chan struct{}
+}
+
+// New returns a queue for the given number of workers. The name labels its metrics.
+func New(name string, workers int, clk clock.WithTicker) *Queue {
+	q := &Queue{order: newOrder(workers, clk), turnstile: make(chan struct{}, 1)}
+	q.inner = workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[Key]{Name: name, Clock: clk, Queue: q.order})
+	q.delayed = workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[Key]{
+		Name: name, Clock: clk, Queue: lookFirst{q.inner, q.order},
+	})
+	return q
+}
+
+// lookFirst gives every key that is added, at once or by a timer, the Look turn.
+type lookFirst struct {
+	workqueue.TypedInterface[Key]
+	order *order
+}
+
+func (l lookFirst) Add(key Key) {
+	l.order.request(key, Ticket{Turn: Look})
+	l.TypedInterface.Add(key)
+}
+
+// Add asks for a key to be looked at.
+func (q *Queue) Add(key Key) { q.delayed.Add(key) }
+
+// AddAfter adds a key after a delay. Only a key's earliest timer is kept.
+func (q *Queue) AddAfter(key Key, delay time.Duration) { q.delayed.AddAfter(key, delay) }
+
+// Get waits for work. It returns false once the queue is shut down, even if work is left.
+func (q *Queue) Get() (Key, Turn, bool) {
+	q.turnstile <- struct{}{}
+	defer func() { <-q.turnstile }()
+	if !q.order.waitForWork() {
+		return Key{}, Look, false
+	}
+	key, shutDown := q.inner.Get()
+	return key, q.order.heldTurn(key), !shutDown
+}
+
+// Done ends the work on a key. If next is not nil, the key is queued for that.
+func (q *Queue) Done(key Key, next *Ticket) {
+	if next != nil {
+		q.order.request(key, *next)
+		q.inner.Add(key)
+	}
+	q.order.release(key)
+	q.inner.Done(key)
+}
+
+// LongestHeld returns the longest time for which a worker has now had its key.
+func (q *Queue) LongestHeld() time.Duration { return q.order.longestHeld() }
+
+// ShutDown makes Get return false and drops the timers.
+func (q *Queue) ShutDown() {
+	q.order.close()
+	q.delayed.ShutDown()
+}

@@ -1,0 +1,59 @@
+package syncer
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/punctual-cron/punctual/controller/internal/plan"
+)
+
+// deletesPerSync keeps a long history from delaying its own CronJob's next start.
+const deletesPerSync = 20
+
+func (r *review) prune(ctx context.Context) {
+	deleted := 0
+	for i, job := range r.plan.Prune[:min(len(r.plan.Prune), deletesPerSync)] {
+		if wake := r.plan.WakeAt; i > 0 && !wake.IsZero() && !r.Clock.Now().Before(wake) {
+			break
+		}
+		if err := r.deleteJob(ctx, job); err == nil {
+			deleted++
+		} else if r.pruneRetry.failures == 0 && deleted == i {
+			r.reportFailedDelete(job.Name, err)
+		}
+	}
+	if deleted == 0 {
+		r.pruneRetry.fail(r.Clock.Now())
+		return
+	}
+	r.pruneRetry.reset()
+	// That may have freed the quota that a start is waiting for.
+	r.startRetry.reset()
+}
+
+func (r *review) deleteJob(ctx context.Context, job plan.JobRef) error {
+	// The mark comes first, because the watch event can overtake the reply.
+	mark := func(deleted bool) {
+		r.table.update(r.key, func(e *entry) {
+			e.changeJob(job.UID, func(known *plan.Job) { known.Deleted = deleted })
+		})
+	}
+	mark(true)
+	switch err := r.API.DeleteJob(ctx, r.key.Namespace, job.Name, job.UID); {
+	case err == nil:
+		r.report(plan.NewEvent(false, plan.EventSuccessfulDelete, "Deleted job "+job.Name))
+	case apierrors.IsNotFound(err), apierrors.IsConflict(err):
+		// It is gone already. A conflict means that its name is now another Job's.
+	default:
+		mark(false)
+		r.Logger.V(2).Info("Could not delete a Job", "cronJob", r.ref(), "job", job.Name, "err", err)
+		return err
+	}
+	return nil
+}
+
+func (r *review) reportFailedDelete(name string, err error) {
+	r.report(plan.NewEvent(true, plan.EventFailedDelete, fmt.Sprintf("Could not delete Job %s, and will keep trying: %v", name, err)))
+}

@@ -1,0 +1,148 @@
+package syncer
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/klog/v2"
+
+	"github.com/punctual-cron/punctual/controller/internal/plan"
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+)
+
+// review is one look at a CronJob: what is known, and the plan made from it.
+type review struct {
+	*Syncer
+	snapshot
+	now time.Time
+	// doubt is a Job to look up. While there is one, no plan is made.
+	doubt  *plan.JobRef
+	plan   plan.Plan
+	wakeAt time.Time
+}
+
+type work struct {
+	queue.Ticket
+	do func(*review, context.Context)
+}
+
+// review plans, and remembers the plan's record and news.
+func (s *Syncer) review(key queue.Key) (*review, bool) {
+	snap, ok := s.table.snapshot(key)
+	if !ok {
+		return nil, false
+	}
+	r := &review{Syncer: s, snapshot: snap, now: s.Clock.Now()}
+	if r.doubt = r.findDoubt(); r.doubt != nil {
+		return r, true
+	}
+
+	r.plan = plan.Make(plan.Input{
+		CronJob:     &r.CronJob.CronJob,
+		Jobs:        r.jobs,
+		Remembered:  r.record,
+		Refusal:     r.refusal,
+		DefaultZone: s.DefaultZone,
+	}, r.now)
+	r.wakeBy(r.plan.WakeAt)
+	if r.record == nil || !r.record.Equal(&r.plan.Record) || r.record.Ledger.Revision != r.plan.Record.Ledger.Revision {
+		r.record = new(r.plan.Record)
+	}
+	for _, miss := range r.plan.Misses {
+		s.Metrics.misses.WithLabelValues(string(miss.Reason)).Add(float64(miss.Count))
+	}
+	for _, event := range r.plan.Events {
+		r.report(event)
+	}
+	if r.recorded() {
+		r.forgetGone()
+	}
+	return r, true
+}
+
+// nextWork is the order of work within one CronJob.
+func (r *review) nextWork() work {
+	at := func(turn queue.Turn, do func(*review, context.Context)) work {
+		return work{queue.Ticket{Turn: turn}, do}
+	}
+	if r.doubt != nil {
+		if r.ready(&r.lookUpRetry) {
+			return at(queue.Start, (*review).lookUp)
+		}
+		return work{}
+	}
+
+	start := r.plan.Start
+	if start != nil && (!start.Slot.Equal(r.refusal.Slot) || r.ready(&r.startRetry)) {
+		return work{queue.Ticket{Turn: queue.Start, Since: start.Slot}, (*review).start}
+	}
+	mayStore := !r.record.Equal(&r.Stored) && r.ready(&r.storeRetry) && (!r.undone() || r.ready(&r.restoreRetry))
+	switch {
+	case mayStore && !r.onlyFirstLedger():
+		return at(queue.Record, (*review).store)
+	case r.outbox.has(warnings) && r.ready(&r.warnRetry):
+		return at(queue.Record, (*review).sendWarnings)
+	case len(r.plan.Prune) > 0 && r.recorded() && r.ready(&r.pruneRetry):
+		return at(queue.Prune, (*review).prune)
+	case r.outbox.has(normal) && r.record.Status.Equal(&r.Stored.Status):
+		return at(queue.Announce, (*review).sendNormal)
+	case mayStore:
+		return at(queue.FirstLedger, (*review).store)
+	}
+	return work{}
+}
+
+// ready reports whether a back-off has run out, and otherwise wakes when it does.
+func (r *review) ready(b *backoff) bool {
+	if b.over(r.now) {
+		return true
+	}
+	r.wakeBy(b.until)
+	return false
+}
+
+func (r *review) wakeBy(t time.Time) {
+	if !t.IsZero() && (r.wakeAt.IsZero() || t.Before(r.wakeAt)) {
+		r.wakeAt = t
+	}
+}
+
+// recorded reports whether the slots and outcomes are on the API server. A
+// ledger that was written and then undone counts, or history would never be
+// pruned where something keeps removing the annotation.
+func (r *review) recorded() bool {
+	return r.record.Equal(&r.Stored) || r.undone() && r.record.Status.Equal(&r.Stored.Status)
+}
+
+// undone reports whether the record has been written before. If it is not the
+// stored one, someone else changed that.
+func (r *review) undone() bool { return r.written != nil && r.record.Equal(r.written) }
+
+// onlyFirstLedger reports whether nothing waits for the write.
+func (r *review) onlyFirstLedger() bool {
+	ledger := &r.record.Ledger
+	return r.written == nil && !r.Stored.HasLedger() && r.record.Status.Equal(&r.Stored.Status) &&
+		ledger.LatestSlot.IsZero() && ledger.Since.IsZero() && len(r.plan.Prune) == 0 && !r.outbox.has(warnings)
+}
+
+// irreplaceable reports whether only this process knows what it has to store or send.
+func (r *review) irreplaceable() bool {
+	return r.outbox.has(warnings) || !r.record.Ledger.Since.Equal(r.Stored.Ledger.Since) && r.Stored.HasLedger() ||
+		slices.ContainsFunc(r.jobs, func(job plan.Job) bool { return job.Gone })
+}
+
+// forgetGone drops the deleted Jobs that the plan has seen.
+func (r *review) forgetGone() {
+	for i := range r.jobs {
+		if job := &r.jobs[i]; job.Gone {
+			r.table.update(r.key, func(e *entry) {
+				if known := e.jobs[job.UID]; known != nil && known.Job == *job {
+					delete(e.jobs, job.UID)
+				}
+			})
+		}
+	}
+}
+
+func (r *review) ref() klog.ObjectRef { return klog.KRef(r.key.Namespace, r.Name) }

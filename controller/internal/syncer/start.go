@@ -1,0 +1,136 @@
+package syncer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/punctual-cron/punctual/controller/internal/plan"
+)
+
+// A Job with a TTL below this may be deleted before a queued write records its slot.
+const shortTTLSeconds = 600
+
+func (r *review) start(ctx context.Context) {
+	start := r.plan.Start
+	if !start.Slot.Equal(r.refusal.Slot) {
+		r.startRetry.reset()
+	}
+	if err := r.tryStart(ctx, start); err != nil && !errors.Is(err, context.Canceled) {
+		r.Logger.V(2).Info("Could not start a Job", "cronJob", r.ref(), "job", start.Name, "err", err)
+		r.refusal = plan.Refusal{Slot: start.Slot, Message: err.Error()}
+		r.startRetry.fail(r.Clock.Now())
+	}
+}
+
+func (r *review) tryStart(ctx context.Context, start *plan.Start) error {
+	job, err := r.newJob(start)
+	if err != nil {
+		return err
+	}
+	if start.UnlessExists != "" {
+		if found, err := r.findsUnknownJob(ctx, start.UnlessExists); found || err != nil {
+			return err
+		}
+	}
+	if err := r.replace(ctx, start.Replace); err != nil {
+		return err
+	}
+
+	now := r.Clock.Now()
+	if now.Before(start.Slot) || !start.TooLate.IsZero() && !now.Before(start.TooLate) {
+		return nil // the next plan decides what becomes of the slot
+	}
+	created, err := r.create(ctx, job, start.TooLate)
+	if err != nil {
+		if exists := apierrors.IsAlreadyExists(err); exists || mayHaveHappened(err) {
+			r.unsure = &unsureStart{name: start.Name, slot: start.Slot, existed: exists}
+		}
+		return err
+	}
+
+	lateness := r.Clock.Now().Sub(start.Slot)
+	r.Metrics.started(lateness)
+	r.Logger.V(2).Info("Started a Job", "cronJob", r.ref(), "job", created.Name, "lateness", lateness)
+	r.report(plan.NewEvent(false, plan.EventSuccessfulCreate, "Created job "+created.Name))
+	r.enterStart(ctx, created, start.Slot)
+	return nil
+}
+
+func (r *review) create(ctx context.Context, job *batchv1.Job, tooLate time.Time) (*batchv1.Job, error) {
+	if !tooLate.IsZero() {
+		// The client sends a request again after a Retry-After, which is at least a second.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, max(tooLate.Sub(r.Clock.Now()), time.Second))
+		defer cancel()
+	}
+	return r.API.CreateJob(ctx, job)
+}
+
+// enterStart makes a slot's Job an input to every plan from now on.
+func (r *review) enterStart(ctx context.Context, created *batchv1.Job, slot time.Time) {
+	job := NewJob(created)
+	job.owner = r.key
+	job.Slot = slot.UTC() // whatever a webhook did to the annotation
+	r.table.update(r.key, func(e *entry) {
+		if e.cronJob != nil {
+			e.setUnwatchedJob(job, r.Clock.Now())
+			e.changeJob(job.UID, func(known *plan.Job) { known.Slot = job.Slot })
+		}
+	})
+	r.refusal = plan.Refusal{}
+	if ttl := created.Spec.TTLSecondsAfterFinished; ttl != nil && *ttl < shortTTLSeconds {
+		r.storeNow(ctx, r.key)
+	}
+}
+
+func (r *review) replace(ctx context.Context, jobs []plan.Job) error {
+	if slices.ContainsFunc(jobs, func(job plan.Job) bool { return job.Slot.After(r.Stored.Status.LastSchedule) }) {
+		// These Jobs are the only proof that their slots ran.
+		r.storeNow(ctx, r.key)
+	}
+	for i := range jobs {
+		if err := r.deleteJob(ctx, jobs[i].JobRef); err != nil {
+			if r.startRetry.failures == 0 {
+				r.reportFailedDelete(jobs[i].Name, err)
+			}
+			return fmt.Errorf("replacing Job %s: %w", jobs[i].Name, err)
+		}
+	}
+	return nil
+}
+
+func (r *review) newJob(start *plan.Start) (*batchv1.Job, error) {
+	var template batchv1.JobTemplateSpec
+	if err := errors.Join(r.templateErr, template.Unmarshal(r.template)); err != nil {
+		return nil, fmt.Errorf("copying the Job template: %w", err)
+	}
+	job := &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:   r.key.Namespace,
+			Name:        start.Name,
+			Labels:      template.Labels,
+			Annotations: template.Annotations,
+			OwnerReferences: []metav1.OwnerReference{
+				*metav1.NewControllerRef(r.GetObjectMeta(), batchv1.SchemeGroupVersion.WithKind("CronJob")),
+			},
+		},
+		Spec: template.Spec,
+	}
+	metav1.SetMetaDataAnnotation(&job.ObjectMeta, batchv1.CronJobScheduledTimestampAnnotation, start.Slot.Format(time.RFC3339))
+	return job, nil
+}
+
+// mayHaveHappened is false only when the API server said no.
+func mayHaveHappened(err error) bool {
+	var status apierrors.APIStatus
+	return !errors.As(err, &status) || status.Status().Code >= http.StatusInternalServerError ||
+		status.Status().Code == http.StatusRequestTimeout
+}

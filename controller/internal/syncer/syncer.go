@@ -1,0 +1,136 @@
+// Package syncer gathers what is known about a CronJob, plans, and makes the
+// requests that the plan calls for. It has no goroutines and no timers: a driver
+// feeds it events or lists, and calls Sync when told to.
+package syncer
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+
+	"github.com/punctual-cron/punctual/controller/internal/plan"
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+)
+
+// syncTimeout bounds all the requests of one sync. It is just above the longest
+// timeout that a webhook may have, so that the API server's error names the webhook.
+const syncTimeout = 32 * time.Second
+
+// API is every request that the controller makes.
+type API interface {
+	// The lists are consistent, and return their resource version.
+	ListCronJobs(ctx context.Context, each func(*batchv1.CronJob)) (string, error)
+	ListJobs(ctx context.Context, each func(*batchv1.Job)) (string, error)
+	GetCronJob(ctx context.Context, namespace, name string) (*batchv1.CronJob, error)
+	PatchCronJobStatus(ctx context.Context, namespace, name string, mergePatch []byte) (*batchv1.CronJob, error)
+	GetJob(ctx context.Context, namespace, name string) (*batchv1.Job, error)
+	CreateJob(ctx context.Context, job *batchv1.Job) (*batchv1.Job, error)
+	DeleteJob(ctx context.Context, namespace, name string, uid types.UID) error
+	CreateEvent(ctx context.Context, event *corev1.Event) error
+}
+
+// Config is what a Syncer needs. Every field is required.
+type Config struct {
+	API         API
+	Clock       clock.PassiveClock
+	Logger      klog.Logger
+	Metrics     *Metrics
+	DefaultZone *time.Location
+	// Watched says whether watch events arrive, or only lists.
+	Watched bool
+	// Enqueue asks for a Sync of the key.
+	Enqueue func(queue.Key)
+}
+
+// Syncer is safe for concurrent use, provided that each key is synced by one
+// goroutine at a time.
+type Syncer struct {
+	Config
+	table table
+	rival rival
+	// eventSerial keeps the names of events apart.
+	eventSerial atomic.Int64
+}
+
+// New returns a Syncer that knows of no CronJob.
+func New(config Config) *Syncer {
+	return &Syncer{
+		Config: config,
+		table:  table{entries: map[queue.Key]*entry{}},
+		rival:  rival{logger: config.Logger, clock: config.Clock, writes: config.Metrics.builtInWrites},
+	}
+}
+
+// Next says when a key needs its next Sync. Both fields may be set.
+type Next struct {
+	// Ticket is nil unless there is work to do now.
+	Ticket *queue.Ticket
+	WakeAt time.Time
+}
+
+// Sync does a CronJob's most urgent piece of work, if the turn allows it.
+// Failures are retried through Next, with a back-off for each kind of work.
+func (s *Syncer) Sync(ctx context.Context, key queue.Key, turn queue.Turn) Next {
+	r, ok := s.review(key)
+	if !ok {
+		return Next{}
+	}
+	work := r.nextWork()
+	if work.do != nil && work.Turn <= turn {
+		ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+		defer cancel()
+		work.do(r, ctx)
+		r.waitingSince = time.Time{}
+		if r, ok = s.review(key); !ok {
+			return Next{}
+		}
+		work = r.nextWork()
+	}
+
+	if work.do == nil {
+		r.waitingSince = time.Time{}
+		return Next{WakeAt: r.wakeAt}
+	}
+	if work.Since.IsZero() {
+		if r.waitingSince.IsZero() {
+			r.waitingSince = r.now
+		}
+		work.Since = r.waitingSince
+	}
+	return Next{Ticket: &work.Ticket, WakeAt: r.wakeAt}
+}
+
+// Flush stores a CronJob's record and sends its Warnings, and starts nothing.
+// If onlyIrreplaceable is set, it leaves whatever the next controller can
+// rebuild from the Jobs.
+func (s *Syncer) Flush(ctx context.Context, key queue.Key, onlyIrreplaceable bool) {
+	r, ok := s.review(key)
+	if ok && r.doubt != nil {
+		r.lookUp(ctx)
+		r, ok = s.review(key)
+	}
+	if !ok || r.doubt != nil || onlyIrreplaceable && !r.irreplaceable() {
+		return
+	}
+	s.storeNow(ctx, key)
+	r.sendWarnings(ctx)
+}
+
+// memory is what a worker remembers about a CronJob from one sync to the next.
+type memory struct {
+	// record is the latest plan's, and written is the latest that a write accepted.
+	record, written *plan.Record
+	refusal         plan.Refusal
+	unsure          *unsureStart
+	ledgerRefused   bool
+	outbox          outbox
+	waitingSince    time.Time
+
+	lookUpRetry, startRetry, storeRetry, restoreRetry, pruneRetry, warnRetry backoff
+}

@@ -1,0 +1,56 @@
+package controller
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
+)
+
+const (
+	// requestGrace is how long requests in flight may take once Run's context has ended.
+	requestGrace = time.Second
+	// irreplaceableFlushTimeout fits in a Pod's default termination grace period.
+	irreplaceableFlushTimeout = 20 * time.Second
+)
+
+// flush first stores what only this process knows, such as the outcome of a
+// deleted Job, and then all else for as long as the options allow.
+func (c *Controller) flush(ctx context.Context) {
+	if c.options.Paused() {
+		return
+	}
+	began := c.options.Clock.Now()
+	c.flushWithin(ctx, max(irreplaceableFlushTimeout, c.options.FlushTimeout), true)
+	c.flushWithin(ctx, c.options.FlushTimeout-c.options.Clock.Since(began), false)
+}
+
+func (c *Controller) flushWithin(ctx context.Context, limit time.Duration, onlyIrreplaceable bool) {
+	if limit <= 0 {
+		return
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	keys := c.syncer.Keys()
+	c.finishWithin(limit, cancel, func() {
+		workqueue.ParallelizeUntil(ctx, c.options.Workers, len(keys), func(i int) {
+			c.survive(ctx, keys[i], func() { c.syncer.Flush(ctx, keys[i], onlyIrreplaceable) })
+		})
+	})
+	if ctx.Err() != nil {
+		klog.FromContext(ctx).Info("Out of time to store pending records; the next controller rebuilds them from the Jobs", "limit", limit)
+	}
+}
+
+// finishWithin runs a task to its end, and calls hurry if that takes longer than the limit.
+func (c *Controller) finishWithin(limit time.Duration, hurry, task func()) {
+	finished, finish := context.WithCancel(context.Background())
+	defer finish()
+	go func() {
+		if c.sleep(finished, limit) {
+			hurry()
+		}
+	}()
+	task()
+}

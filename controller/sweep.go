@@ -1,0 +1,58 @@
+package controller
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/klog/v2"
+
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+)
+
+const sweepEvery = 10 * time.Second
+
+// NewSweep returns a controller that lists all CronJobs and Jobs every 10
+// seconds and needs no informers. It cannot meet deadlines under 10 seconds, or
+// see a Job that ends and is deleted between two sweeps. The context only
+// supplies the logger.
+func NewSweep(ctx context.Context, client kubernetes.Interface, options Options) (*Controller, error) {
+	c, err := newController(ctx, client, options, false)
+	if err != nil {
+		return nil, err
+	}
+	c.driver = &sweepDriver{c: c}
+	return c, nil
+}
+
+type sweepDriver struct {
+	c       *Controller
+	failing atomic.Bool
+}
+
+func (d *sweepDriver) hasSynced() bool { return !d.failing.Load() }
+
+func (d *sweepDriver) waitForSync(context.Context) bool { return true }
+
+// wakeAt has nothing to do, since every sweep syncs every key.
+func (d *sweepDriver) wakeAt(*queue.Queue, queue.Key, time.Time) {}
+
+func (d *sweepDriver) run(ctx context.Context) {
+	ticker := d.c.options.Clock.NewTicker(sweepEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C():
+		}
+		err := d.c.syncer.List(ctx)
+		d.failing.Store(err != nil)
+		if err == nil {
+			d.c.enqueueAll()
+		} else if ctx.Err() == nil {
+			klog.FromContext(ctx).Error(err, "Skipping a sweep")
+		}
+	}
+}

@@ -1,0 +1,53 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"k8s.io/klog/v2"
+
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+	"github.com/punctual-cron/punctual/controller/internal/syncer"
+)
+
+const (
+	pausedPoll = 250 * time.Millisecond
+	panicRetry = 10 * time.Second
+)
+
+func (c *Controller) work(ctx context.Context, q *queue.Queue) {
+	for {
+		key, turn, ok := q.Get()
+		if !ok {
+			return
+		}
+		if c.options.Paused() {
+			q.Done(key, &queue.Ticket{Turn: queue.Look})
+			c.sleep(ctx, pausedPoll)
+			continue
+		}
+
+		next := syncer.Next{WakeAt: c.options.Clock.Now().Add(panicRetry)}
+		c.survive(ctx, key, func() { next = c.syncer.Sync(ctx, key, turn) })
+		// Set on every path: the queue keeps only a key's earliest timer, so a
+		// retry's timer has replaced the one for the next slot.
+		if !next.WakeAt.IsZero() {
+			c.driver.wakeAt(q, key, next.WakeAt)
+		}
+		q.Done(key, next.Ticket)
+	}
+}
+
+// survive keeps a bug that one CronJob provokes from stopping all the others.
+func (c *Controller) survive(ctx context.Context, key queue.Key, sync func()) {
+	defer func() {
+		if value := recover(); value != nil {
+			c.syncer.Metrics.Panics.Inc()
+			klog.FromContext(ctx).Error(fmt.Errorf("panic: %v", value), "A sync panicked; please report this bug",
+				"namespace", key.Namespace, "cronJobUID", key.UID, "stack", string(debug.Stack()))
+		}
+	}()
+	sync()
+}
