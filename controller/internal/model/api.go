@@ -1,0 +1,150 @@
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/punctual-cron/punctual/internal/invariant"
+)
+
+var (
+	cronJobResource = batchv1.Resource("cronjobs")
+	jobResource     = batchv1.Resource("jobs")
+)
+
+// ListCronJobs implements syncer.API.
+func (s *Server) ListCronJobs(_ context.Context, each func(*batchv1.CronJob)) (string, error) {
+	return list(s, s.cronJobs, each), nil
+}
+
+// ListJobs implements syncer.API.
+func (s *Server) ListJobs(_ context.Context, each func(*batchv1.Job)) (string, error) {
+	return list(s, s.jobs, each), nil
+}
+
+func list[T metav1.Object](s *Server, objects map[types.NamespacedName]T, each func(T)) string {
+	s.mu.Lock()
+	items, version := sorted(objects), s.version()
+	s.mu.Unlock()
+	for _, item := range items {
+		each(item)
+	}
+	return version
+}
+
+// GetCronJob implements syncer.API.
+func (s *Server) GetCronJob(_ context.Context, namespace, name string) (*batchv1.CronJob, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return get(s.cronJobs, cronJobResource, namespace, name)
+}
+
+// GetJob implements syncer.API.
+func (s *Server) GetJob(_ context.Context, namespace, name string) (*batchv1.Job, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return get(s.jobs, jobResource, namespace, name)
+}
+
+func get[T any](objects map[types.NamespacedName]*T, resource schema.GroupResource, namespace, name string) (*T, error) {
+	if object := objects[types.NamespacedName{Namespace: namespace, Name: name}]; object != nil {
+		return object, nil
+	}
+	return nil, apierrors.NewNotFound(resource, name)
+}
+
+// PatchCronJobStatus implements syncer.API, for patches that give the whole status.
+func (s *Server) PatchCronJobStatus(_ context.Context, namespace, name string, mergePatch []byte) (*batchv1.CronJob, error) {
+	var patch struct {
+		Metadata metav1.ObjectMeta     `json:"metadata"`
+		Status   batchv1.CronJobStatus `json:"status"`
+	}
+	if err := json.Unmarshal(mergePatch, &patch); err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old, err := get(s.cronJobs, cronJobResource, namespace, name)
+	if err != nil {
+		return nil, err
+	}
+	if version := patch.Metadata.ResourceVersion; version != "" && version != old.ResourceVersion {
+		return nil, apierrors.NewConflict(cronJobResource, name, errors.New("it has changed"))
+	}
+
+	patched := *old
+	patched.Status, patched.Annotations = patch.Status, map[string]string{}
+	maps.Copy(patched.Annotations, old.Annotations)
+	maps.Copy(patched.Annotations, patch.Metadata.Annotations)
+	problems := apivalidation.ValidateAnnotations(patched.Annotations, field.NewPath("metadata", "annotations"))
+	if uid := patch.Metadata.UID; uid != "" {
+		problems = append(problems, apivalidation.ValidateImmutableField(uid, old.UID, field.NewPath("metadata", "uid"))...)
+	}
+	if len(problems) > 0 {
+		return nil, apierrors.NewInvalid(schema.GroupKind{Group: batchv1.GroupName, Kind: "CronJob"}, name, problems)
+	}
+	s.commit(invariant.Change{CronJob: &patched, Ours: true})
+	return &patched, nil
+}
+
+// CreateJob implements syncer.API.
+func (s *Server) CreateJob(_ context.Context, job *batchv1.Job) (*batchv1.Job, error) {
+	return s.createJob(job, true)
+}
+
+func (s *Server) createJob(job *batchv1.Job, ours bool) (*batchv1.Job, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.jobs[nameOf(job)] != nil {
+		return nil, apierrors.NewAlreadyExists(jobResource, job.Name)
+	}
+	job = job.DeepCopy()
+	s.admit(&job.ObjectMeta)
+	s.commit(invariant.Change{Job: job, Ours: ours})
+	return job, nil
+}
+
+// DeleteJob implements syncer.API.
+func (s *Server) DeleteJob(_ context.Context, namespace, name string, uid types.UID) error {
+	return s.deleteJob(namespace, name, uid, true)
+}
+
+func (s *Server) deleteJob(namespace, name string, uid types.UID, ours bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old, err := get(s.jobs, jobResource, namespace, name)
+	if err != nil {
+		return err
+	}
+	if uid != old.UID {
+		return apierrors.NewConflict(jobResource, name, errors.New("it has another UID"))
+	}
+	job := *old
+	switch {
+	case len(job.Finalizers) == 0:
+		s.commit(invariant.Change{Kind: invariant.Deleted, Job: &job, Ours: ours})
+	case job.DeletionTimestamp == nil:
+		job.DeletionTimestamp = new(s.now())
+		s.commit(invariant.Change{Job: &job, Ours: ours})
+	}
+	return nil
+}
+
+// CreateEvent implements syncer.API.
+func (s *Server) CreateEvent(_ context.Context, event *corev1.Event) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.events = append(s.events, event)
+	return nil
+}

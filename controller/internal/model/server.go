@@ -1,0 +1,124 @@
+// Package model is an API server in memory, for tests. Unlike the fake
+// clientset it has UIDs, resource versions, conflicts, preconditions, a status
+// subresource and managedFields times.
+//
+// Stored objects are never changed in place. Callers must not change them either.
+package model
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+
+	"github.com/punctual-cron/punctual/internal/invariant"
+)
+
+// Server implements syncer.API for the controller. Its other methods act as a
+// user or the Job controller would.
+type Server struct {
+	clock clock.PassiveClock
+
+	mu       sync.Mutex // guards all below
+	changed  *sync.Cond
+	cronJobs map[types.NamespacedName]*batchv1.CronJob
+	jobs     map[types.NamespacedName]*batchv1.Job
+	events   []*corev1.Event
+	// changes is the whole history. A change's resource version is its index plus 2.
+	changes []invariant.Change
+}
+
+// NewServer returns an empty server.
+func NewServer(clk clock.PassiveClock) *Server {
+	s := &Server{clock: clk, cronJobs: map[types.NamespacedName]*batchv1.CronJob{}, jobs: map[types.NamespacedName]*batchv1.Job{}}
+	s.changed = sync.NewCond(&s.mu)
+	return s
+}
+
+// Changes returns the history so far.
+func (s *Server) Changes() []invariant.Change {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clip(s.changes)
+}
+
+// Mark adds something other than a write to the history.
+func (s *Server) Mark(change invariant.Change) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.commit(change)
+}
+
+// CronJobs returns all CronJobs, by namespace and name.
+func (s *Server) CronJobs() []*batchv1.CronJob {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return sorted(s.cronJobs)
+}
+
+// Jobs returns all Jobs, by namespace and name.
+func (s *Server) Jobs() []*batchv1.Job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return sorted(s.jobs)
+}
+
+// Events returns all events, oldest first.
+func (s *Server) Events() []*corev1.Event {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clip(s.events)
+}
+
+func sorted[T metav1.Object](objects map[types.NamespacedName]T) []T {
+	return slices.SortedFunc(maps.Values(objects), func(a, b T) int {
+		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+	})
+}
+
+func nameOf(object metav1.Object) types.NamespacedName {
+	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
+}
+
+// version is that of the latest change.
+func (s *Server) version() string { return strconv.Itoa(len(s.changes) + 1) }
+
+func (s *Server) now() metav1.Time { return metav1.Unix(s.clock.Now().Unix(), 0) }
+
+// admit gives a new object what the API server would.
+func (s *Server) admit(meta *metav1.ObjectMeta) {
+	meta.UID = types.UID("uid-" + s.version())
+	meta.Generation = 1
+	if meta.CreationTimestamp.IsZero() {
+		meta.CreationTimestamp = s.now()
+	}
+}
+
+// commit takes ownership of the change's object.
+func (s *Server) commit(change invariant.Change) {
+	change.Time = s.clock.Now()
+	s.changes = append(s.changes, change)
+	switch {
+	case change.CronJob != nil:
+		put(s.cronJobs, change.CronJob, s.version(), change.Kind)
+	case change.Job != nil:
+		put(s.jobs, change.Job, s.version(), change.Kind)
+	}
+	s.changed.Broadcast()
+}
+
+func put[T metav1.Object](objects map[types.NamespacedName]T, object T, version string, kind invariant.Kind) {
+	object.SetResourceVersion(version)
+	if kind == invariant.Deleted {
+		delete(objects, nameOf(object))
+	} else {
+		objects[nameOf(object)] = object
+	}
+}

@@ -1,0 +1,88 @@
+package model
+
+import (
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/punctual-cron/punctual/internal/invariant"
+)
+
+// AddCronJob stores a new CronJob. Its status and creation time are kept, if it has them.
+func (s *Server) AddCronJob(cronJob *batchv1.CronJob) *batchv1.CronJob {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	cronJob = cronJob.DeepCopy()
+	s.admit(&cronJob.ObjectMeta)
+	manage(cronJob, cronJob.CreationTimestamp)
+	s.commit(invariant.Change{CronJob: cronJob})
+	return cronJob
+}
+
+// EditCronJob changes the stored CronJob of that name, status included.
+// One manager owns the whole spec, so any change to it moves that manager's time.
+func (s *Server) EditCronJob(cronJob *batchv1.CronJob, edit func(*batchv1.CronJob)) *batchv1.CronJob {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old := s.cronJobs[nameOf(cronJob)]
+	edited := old.DeepCopy()
+	edit(edited)
+	if !equality.Semantic.DeepEqual(&old.Spec, &edited.Spec) {
+		edited.Generation++
+		manage(edited, s.now())
+	}
+	s.commit(invariant.Change{CronJob: edited})
+	return edited
+}
+
+func manage(cronJob *batchv1.CronJob, at metav1.Time) {
+	owned := &metav1.FieldsV1{}
+	owned.SetRawString(`{"f:spec":{"f:schedule":{}}}`)
+	if cronJob.Spec.TimeZone != nil {
+		owned.SetRawString(`{"f:spec":{"f:schedule":{},"f:timeZone":{}}}`)
+	}
+	cronJob.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "kubectl", Time: &at, FieldsV1: owned}}
+}
+
+// RemoveCronJob deletes a CronJob. Its Jobs stay: there is no garbage collector.
+func (s *Server) RemoveCronJob(cronJob *batchv1.CronJob) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.commit(invariant.Change{Kind: invariant.Deleted, CronJob: new(*s.cronJobs[nameOf(cronJob)])})
+}
+
+// AddJob creates a Job as someone other than the controller. Its status and
+// creation time are kept, if it has them.
+func (s *Server) AddJob(job *batchv1.Job) (*batchv1.Job, error) { return s.createJob(job, false) }
+
+// RemoveJob deletes a Job as someone other than the controller.
+func (s *Server) RemoveJob(job *batchv1.Job) error {
+	return s.deleteJob(job.Namespace, job.Name, job.UID, false)
+}
+
+// EditJob changes the stored Job of that name. A terminating one goes with its last finalizer.
+func (s *Server) EditJob(job *batchv1.Job, edit func(*batchv1.Job)) *batchv1.Job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	edited := s.jobs[nameOf(job)].DeepCopy()
+	edit(edited)
+	change := invariant.Change{Job: edited}
+	if edited.DeletionTimestamp != nil && len(edited.Finalizers) == 0 {
+		change.Kind = invariant.Deleted
+	}
+	s.commit(change)
+	return edited
+}
+
+// EndJob finishes a Job now, with JobComplete or JobFailed.
+func (s *Server) EndJob(job *batchv1.Job, outcome batchv1.JobConditionType) *batchv1.Job {
+	return s.EditJob(job, func(job *batchv1.Job) {
+		now := s.now()
+		job.Status.StartTime = new(job.CreationTimestamp)
+		job.Status.Conditions = append(job.Status.Conditions, batchv1.JobCondition{Type: outcome, Status: corev1.ConditionTrue, LastTransitionTime: now})
+		if outcome == batchv1.JobComplete {
+			job.Status.CompletionTime = &now
+		}
+	})
+}

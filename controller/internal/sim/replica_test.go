@@ -1,0 +1,141 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	batchv1 "k8s.io/api/batch/v1"
+
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+	"github.com/punctual-cron/punctual/controller/internal/syncer"
+	"github.com/punctual-cron/punctual/internal/invariant"
+)
+
+// metrics is shared, because making them costs more than a short run.
+var metrics = syncer.NewMetrics()
+
+// replica is one process. It stands in for the drivers and the workqueue, and
+// takes queued keys in any order.
+type replica struct {
+	w      *world
+	name   string
+	syncer *syncer.Syncer
+
+	cronJobs *watch[batchv1.CronJob, syncer.CronJob]
+	jobs     *watch[batchv1.Job, syncer.Job]
+
+	leading, dead, busy bool
+	queued              map[queue.Key]queue.Turn
+	timers              map[queue.Key]time.Duration
+	sweptAt             time.Duration
+	// unanswered names the Jobs whose create's reply was lost, until they are read.
+	unanswered map[string]bool
+}
+
+func (w *world) startReplica() {
+	w.started++
+	r := &replica{
+		w: w, name: fmt.Sprintf("replica%d", w.started),
+		queued: map[queue.Key]queue.Turn{}, timers: map[queue.Key]time.Duration{}, unanswered: map[string]bool{},
+	}
+	r.syncer = syncer.New(syncer.Config{
+		API: network{r}, Clock: w.clock, Logger: logr.Discard(), Metrics: metrics, DefaultZone: time.UTC, Watched: !w.sweep,
+		Enqueue: func(key queue.Key) {
+			if r.leading && !w.sweep {
+				r.queued[key] = queue.Look
+			}
+		},
+	})
+	r.cronJobs = &watch[batchv1.CronJob, syncer.CronJob]{
+		w: w, list: w.server.CronJobs, object: func(c *invariant.Change) *batchv1.CronJob { return c.CronJob },
+		name: func(c *batchv1.CronJob) string { return c.Name },
+		trim: syncer.NewCronJob, changed: r.syncer.CronJobChanged, deleted: r.syncer.CronJobDeleted,
+	}
+	r.jobs = &watch[batchv1.Job, syncer.Job]{
+		w: w, list: w.server.Jobs, object: func(c *invariant.Change) *batchv1.Job { return c.Job },
+		name: func(j *batchv1.Job) string { return j.Name },
+		trim: syncer.NewJob, changed: r.syncer.JobChanged, deleted: r.syncer.JobDeleted,
+	}
+	r.cronJobs.relist()
+	r.jobs.relist()
+	w.replicas = append(w.replicas, r)
+}
+
+func (r *replica) takeCharge() bool {
+	r.busy = true
+	defer func() { r.busy = false }()
+	if r.syncer.List(context.Background()) != nil || r.dead {
+		return false
+	}
+	r.leading, r.sweptAt = true, r.w.elapsed
+	r.queueAll()
+	r.w.note("%s takes charge", r.name)
+	return true
+}
+
+func (r *replica) queueAll() {
+	for _, key := range r.syncer.Keys() {
+		r.queued[key] = queue.Look
+	}
+}
+
+func (r *replica) sweep() {
+	if r.syncer.List(context.Background()) == nil {
+		r.sweptAt = r.w.elapsed
+		r.queueAll()
+	}
+}
+
+// syncOne reports whether there was a key to sync.
+func (r *replica) syncOne() bool {
+	if !r.leading || r.dead || r.busy {
+		return false
+	}
+	r.busy = true
+	defer func() { r.busy = false }()
+	if r.w.sweep && r.w.elapsed-r.sweptAt >= sweepEvery {
+		r.sweep()
+		return true
+	}
+	if len(r.queued) == 0 {
+		return false
+	}
+
+	key := pick(r.w, slices.SortedFunc(maps.Keys(r.queued), func(a, b queue.Key) int { return cmp.Compare(a.UID, b.UID) }))
+	turn := r.queued[key]
+	delete(r.queued, key)
+	next := r.syncer.Sync(context.Background(), key, turn)
+	if _, touched := r.queued[key]; !touched && next.Ticket != nil {
+		r.queued[key] = next.Ticket.Turn
+	}
+	// Like the workqueue, keep only the earliest timer.
+	if !next.WakeAt.IsZero() && !r.w.sweep {
+		at := r.w.elapsed + next.WakeAt.Sub(r.w.clock.Now())
+		if earlier, ok := r.timers[key]; !ok || at < earlier {
+			r.timers[key] = at
+		}
+	}
+	return true
+}
+
+// keepUp fires timers, and delivers the events that may not be delayed any longer.
+func (r *replica) keepUp() {
+	for key, at := range r.timers {
+		if at <= r.w.elapsed {
+			delete(r.timers, key)
+			r.queued[key] = queue.Look
+		}
+	}
+	r.cronJobs.deliverOverdue()
+	r.jobs.deliverOverdue()
+}
+
+func (r *replica) catchUp() {
+	r.cronJobs.deliver(len(r.w.server.Changes()))
+	r.jobs.deliver(len(r.w.server.Changes()))
+}

@@ -1,0 +1,71 @@
+package sim
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/invariant"
+)
+
+const traceTime = "15:04:05.000"
+
+// note is something that happened outside the API server.
+type note struct {
+	before int
+	at     time.Time
+	text   string
+}
+
+func (w *world) note(format string, args ...any) {
+	w.notes = append(w.notes, note{len(w.server.Changes()), w.clock.Now(), fmt.Sprintf(format, args...)})
+}
+
+// trace tells the run up to a change, for one CronJob or, given "", for all.
+func (w *world) trace(cronJob string, end int) (lines []string) {
+	prefix, notes := strings.TrimPrefix(cronJob, namespace+"/"), w.notes
+	for i, change := range w.server.Changes()[:end] {
+		for ; len(notes) > 0 && notes[0].before <= i; notes = notes[1:] {
+			lines = append(lines, notes[0].at.Format(traceTime)+"        "+notes[0].text)
+		}
+		if text := describe(change); text != "" && strings.HasPrefix(text, prefix) {
+			who := "user"
+			if change.Ours {
+				who = "ctrl"
+			}
+			lines = append(lines, fmt.Sprintf("%s %6d %s %s", change.Time.Format(traceTime), i, who, text))
+		}
+	}
+	return lines
+}
+
+func describe(change invariant.Change) string {
+	c, job := change.CronJob, change.Job
+	switch {
+	case c != nil && change.Kind == invariant.Deleted:
+		return c.Name + " deleted"
+	case c != nil && change.Ours:
+		ledger, _ := v1alpha1.ParseLedger(c.Annotations[v1alpha1.LedgerAnnotation])
+		text := fmt.Sprintf("%s stored: active=%d latest=%s since=%s hold=%s", c.Name, len(c.Status.Active),
+			ledger.LatestSlot.Format(time.TimeOnly), ledger.Since.Format(time.TimeOnly), ledger.Hold.Reason)
+		if n := len(ledger.Misses); n > 0 {
+			miss := ledger.Misses[n-1]
+			text += fmt.Sprintf(" miss=%s-%s %s", miss.First.Format(time.TimeOnly), miss.Last.Format(time.TimeOnly), miss.Reason)
+		}
+		return text
+	case c != nil:
+		return fmt.Sprintf("%s is %q %s %s suspend=%t deadline=%d", c.Name, c.Spec.Schedule, *c.Spec.TimeZone,
+			c.Spec.ConcurrencyPolicy, ptr.Deref(c.Spec.Suspend, false), ptr.Deref(c.Spec.StartingDeadlineSeconds, -1))
+	case job == nil:
+		return ""
+	case change.Kind == invariant.Deleted:
+		return job.Name + " deleted"
+	case len(job.Status.Conditions) > 0:
+		return job.Name + " " + string(job.Status.Conditions[0].Type)
+	default:
+		return job.Name + " created for " + job.Annotations["batch.kubernetes.io/cronjob-scheduled-timestamp"]
+	}
+}

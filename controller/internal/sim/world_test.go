@@ -1,0 +1,196 @@
+package sim
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	clocktesting "k8s.io/utils/clock/testing"
+
+	"github.com/punctual-cron/punctual/controller/internal/model"
+	"github.com/punctual-cron/punctual/internal/invariant"
+)
+
+const (
+	stormSteps = 1500
+	// maxLag is how far behind a cache may be.
+	maxLag = 20 * time.Second
+	// maxTransit is how long a request may be under way.
+	maxTransit = time.Second
+	sweepEvery = 10 * time.Second
+	// calmFor outlasts the longest back-off twice over.
+	calmFor = 4 * time.Minute
+)
+
+// Runs begin shortly before these, so that many cross a clock change in Berlin.
+var epochs = []time.Time{
+	time.Date(2026, 3, 29, 1, 0, 0, 0, time.UTC),
+	time.Date(2026, 10, 25, 1, 0, 0, 0, time.UTC),
+	time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC),
+}
+
+type world struct {
+	*rand.Rand
+	clock  *clocktesting.FakePassiveClock
+	server *model.Server
+	// elapsed is monotonic time, which timers follow. stepped is the wall clock's offset from it.
+	elapsed, stepped time.Duration
+	// sweep runs the replicas without watches or timers.
+	sweep bool
+	// faultRate is the chance of each fault around a request. It differs by seed,
+	// since some bugs need many faults and others a long run without any.
+	faultRate float64
+	calm      bool
+	// inRequest is set while something else happens in the middle of a request.
+	inRequest bool
+
+	replicas []*replica
+	started  int
+	// overlapEnds is set while two replicas lead.
+	overlapEnds time.Duration
+	// refusing makes the API server refuse every Job, as a full quota does.
+	refusing bool
+	requests int
+
+	notes    []note
+	injected map[string]int
+	failures []invariant.Violation
+}
+
+func newWorld(seed uint64) *world {
+	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), injected: map[string]int{}}
+	w.clock = clocktesting.NewFakePassiveClock(pick(w, epochs).Add(-w.upTo(time.Hour)))
+	w.server = model.NewServer(w.clock)
+	w.sweep = w.chance(0.15)
+	w.faultRate = pick(w, []float64{0, 0.002, 0.01, 0.04})
+	for i := range 1 + w.IntN(3) {
+		w.addCronJob(fmt.Sprintf("cron%d", i))
+	}
+	return w
+}
+
+func (w *world) run() invariant.Report {
+	for range stormSteps {
+		w.step()
+	}
+
+	w.calm, w.refusing = true, false
+	w.endOverlap()
+	w.note("faults stop")
+	w.runCalmly(calmFor)
+	w.server.Mark(invariant.Change{Kind: invariant.Settled})
+
+	w.suspendAll()
+	w.runCalmly(calmFor)
+	w.server.Mark(invariant.Change{Kind: invariant.Quiet})
+	requests := w.requests
+	w.runCalmly(calmFor)
+	if w.requests > requests {
+		w.fail(invariant.RuleQuiet, "it made requests with nothing due")
+	}
+
+	report := invariant.Check(invariant.History{Changes: w.server.Changes(), Lag: maxLag, Transit: maxTransit, Sweep: w.sweep})
+	report.Violations = append(report.Violations, w.failures...)
+	return report
+}
+
+// step does one random thing.
+func (w *world) step() {
+	switch roll := w.Float64(); {
+	case roll < 0.42:
+		if r := w.anyReplica(); r != nil {
+			for range 1 + w.IntN(8) {
+				r.syncOne()
+			}
+		}
+	case roll < 0.58:
+		w.deliverSome()
+	case roll < 0.75:
+		w.advance(w.upTo(pick(w, []time.Duration{time.Second, 5 * time.Second, 5 * time.Second, 30 * time.Second})))
+	case roll < 0.79:
+		w.advance(min(w.untilNextTimer(), 5*time.Minute))
+	case roll < 0.87:
+		w.endJob()
+	case roll < 0.91:
+		w.actAsUser()
+	case roll < 0.91+w.faultRate:
+		w.injectFault()
+	default:
+		w.recover()
+	}
+}
+
+// advance moves time on, and keeps to the bounds on lag and on two leaders.
+func (w *world) advance(d time.Duration) {
+	if w.overlapEnds > 0 && w.elapsed+d > w.overlapEnds {
+		if w.inRequest {
+			return
+		}
+		w.endOverlap()
+	}
+	w.elapsed += d
+	w.clock.SetTime(w.clock.Now().Add(d))
+	for _, r := range w.replicas {
+		r.keepUp()
+	}
+}
+
+func (w *world) untilNextTimer() time.Duration {
+	next := time.Hour
+	for _, r := range w.replicas {
+		for _, at := range r.timers {
+			next = min(next, at-w.elapsed)
+		}
+		if w.sweep && r.leading {
+			next = min(next, r.sweptAt+sweepEvery-w.elapsed)
+		}
+	}
+	return max(next, time.Millisecond)
+}
+
+// runCalmly leaves everything to the controller's own events and timers, so a
+// lost wake-up shows as a slot that nobody accounted for.
+func (w *world) runCalmly(d time.Duration) {
+	for end := w.elapsed + d; ; w.advance(min(w.untilNextTimer(), end-w.elapsed)) {
+		for w.leader() == nil {
+			w.recover()
+		}
+		if !w.drain() || w.elapsed >= end {
+			break
+		}
+	}
+	if w.sweep {
+		w.leader().sweep()
+		w.drain()
+	}
+}
+
+// drain returns false if the work never runs out.
+func (w *world) drain() bool {
+	for range 10_000 {
+		for _, r := range w.replicas {
+			r.catchUp()
+		}
+		if !w.leader().syncOne() {
+			return true
+		}
+	}
+	w.fail(invariant.RuleQuiet, "it spins")
+	return false
+}
+
+func (w *world) fail(rule, detail string) {
+	w.failures = append(w.failures, invariant.Violation{Rule: rule, At: len(w.server.Changes()) - 1, Detail: detail})
+}
+
+func (w *world) chance(p float64) bool { return w.Float64() < p }
+
+func (w *world) upTo(d time.Duration) time.Duration { return time.Duration(w.Int64N(int64(d))) }
+
+// pick returns the zero value if there is nothing to pick.
+func pick[T any](w *world, options []T) (picked T) {
+	if len(options) > 0 {
+		picked = options[w.IntN(len(options))]
+	}
+	return picked
+}

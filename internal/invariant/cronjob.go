@@ -1,0 +1,155 @@
+package invariant
+
+import (
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/schedule"
+)
+
+// cronJob is the life of one CronJob so far.
+type cronJob struct {
+	*batchv1.CronJob
+	deleted  bool
+	specs    []spec
+	versions []*version
+	jobs     []*job
+	bySlot   map[time.Time]*job
+
+	// ledger and ledgerText are the latest that Punctual wrote.
+	ledger     v1alpha1.Ledger
+	ledgerText string
+	// misses holds every miss that was ever stored, by its first slot.
+	misses map[time.Time]v1alpha1.Miss
+	// ourWrites indexes Punctual's status writes.
+	ourWrites []int
+	// storedThrough is the latest slot that status ever showed.
+	storedThrough time.Time
+	// ledgerLost is when a leader last took charge and found no true ledger.
+	ledgerLost time.Time
+}
+
+// spec is one generation of a CronJob. until is the change that replaced it.
+type spec struct {
+	*batchv1.CronJobSpec
+	version *version
+	until   int
+}
+
+// version is a stretch in which the schedule kept one meaning.
+type version struct {
+	schedule    schedule.Schedule
+	valid       bool
+	from, until int
+	// endedBy is the latest that the clock had shown when it was replaced.
+	endedBy time.Time
+	// recorded means that a ledger named it. A version that came and went
+	// between two looks cannot be known.
+	recorded bool
+	// datedBy is the latest time that a controller may take for its beginning:
+	// managedFields tells only when a manager last wrote anything.
+	datedBy time.Time
+}
+
+func (v *version) names(slot time.Time) bool {
+	if !v.valid || v.schedule.Interval() > 0 {
+		return v.valid
+	}
+	previous, ok := v.schedule.Previous(slot)
+	return ok && previous.Equal(slot)
+}
+
+func (c *checker) cronJobChanged(change Change) {
+	object := change.CronJob
+	cj := c.cronJobs[object.UID]
+	if cj == nil {
+		cj = &cronJob{bySlot: map[time.Time]*job{}, misses: map[time.Time]v1alpha1.Miss{}}
+		c.cronJobs[object.UID] = cj
+		c.inOrder = append(c.inOrder, cj)
+	}
+	if cj.CronJob == nil || cj.Generation != object.Generation {
+		c.specChanged(cj, object)
+	}
+	cj.CronJob, cj.deleted = object, change.Kind == Deleted
+	cj.storedThrough = latest(cj.storedThrough, timeOf(object.Status.LastScheduleTime))
+
+	current := cj.versions[len(cj.versions)-1]
+	if !change.Ours {
+		if !current.recorded && object.Generation > 1 {
+			current.datedBy = c.highWater
+		}
+		return
+	}
+	cj.ourWrites = append(cj.ourWrites, c.at)
+	text := object.Annotations[v1alpha1.LedgerAnnotation]
+	if ledger, err := v1alpha1.ParseLedger(text); err == nil {
+		cj.recordLedger(ledger)
+		cj.ledgerText = text
+		current.recorded = true
+	}
+}
+
+func (c *checker) specChanged(cj *cronJob, object *batchv1.CronJob) {
+	next := &version{from: c.at, until: never, datedBy: timeOf(&object.CreationTimestamp)}
+	if zone, err := schedule.LoadZone(ptr.Deref(object.Spec.TimeZone, "UTC")); err == nil {
+		next.schedule, err = schedule.Parse(object.Spec.Schedule, zone)
+		next.valid = err == nil
+	}
+	if n := len(cj.specs); n == 0 {
+		cj.versions = append(cj.versions, next)
+	} else {
+		cj.specs[n-1].until = c.at
+		if current := cj.specs[n-1].version; current.valid == next.valid && (!next.valid || current.schedule.Equal(next.schedule)) {
+			next = current
+		} else {
+			current.until, current.endedBy = c.at, c.highWater
+			cj.versions = append(cj.versions, next)
+		}
+	}
+	cj.specs = append(cj.specs, spec{&object.Spec, next, never})
+}
+
+func (cj *cronJob) recordLedger(ledger v1alpha1.Ledger) {
+	const kept = 5
+	if before := cj.ledger.LatestSlot; len(ledger.Misses) == kept && ledger.Misses[0].First.After(before) {
+		// More were missed between two writes than a ledger has room for.
+		first := before.Add(time.Second)
+		cj.misses[first] = v1alpha1.Miss{First: first, Last: ledger.Misses[0].First}
+	}
+	for _, miss := range ledger.Misses {
+		if miss.Last.After(cj.misses[miss.First].Last) {
+			cj.misses[miss.First] = miss
+		}
+	}
+	cj.ledger = ledger
+}
+
+func (cj *cronJob) noteLostLedger(now time.Time) {
+	if text := cj.Annotations[v1alpha1.LedgerAnnotation]; text != cj.ledgerText || text == "" && cj.Generation > 1 {
+		cj.ledgerLost = now
+	}
+}
+
+func (cj *cronJob) add(j *job) {
+	cj.jobs = append(cj.jobs, j)
+	if !j.slot.IsZero() {
+		cj.bySlot[j.slot] = j
+	}
+}
+
+// anySpec reports whether a spec that the controller may still be acting on passes a test.
+func (c *checker) anySpec(cj *cronJob, test func(spec) bool) bool {
+	for i := len(cj.specs) - 1; i >= 0; i-- {
+		s := cj.specs[i]
+		if s.until != never && c.elapsed[c.at].Sub(c.elapsed[s.until]) > c.Lag+c.Transit {
+			break
+		}
+		if test(s) {
+			return true
+		}
+	}
+	return false
+}
