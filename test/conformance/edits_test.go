@@ -1,0 +1,92 @@
+package conformance
+
+import (
+	"testing"
+	"time"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+)
+
+func TestAnEditNeverFiresThePastEvenAfterARestart(t *testing.T) {
+	withOutages(t, func(_ *testing.T, n *namespace, ctl *controller) {
+		c, earlier := createHavingRunToday(n), minutesAgo(10)
+		ctl.start()
+		c.await(hasLedger())
+
+		c.setSchedule(dailyAt(earlier))
+		c.await(nextRun(earlier.Add(day)))
+		c.touch()
+		c.checkNoJobStarts()
+		ctl.restart()
+		c.checkNoJobStarts()
+	})
+}
+
+func TestAnEditDuringAnOutageNeverFiresThePast(t *testing.T) {
+	withOutages(t, func(_ *testing.T, n *namespace, ctl *controller) {
+		c, earlier := createHavingRunToday(n), minutesAgo(10)
+		ctl.start()
+		c.await(hasLedger())
+
+		ctl.stop()
+		c.setSchedule(dailyAt(earlier))
+		ctl.start()
+		c.await(nextRun(earlier.Add(day)))
+		c.checkNoJobStarts()
+	})
+}
+
+func TestAnEditFromBeforeThereWasALedgerNeverFiresThePast(t *testing.T) {
+	withOutages(t, func(_ *testing.T, n *namespace, ctl *controller) {
+		c, earlier := createHavingRunToday(n), minutesAgo(10)
+		// Stored times are whole seconds, and the edit must be seen to follow the creation.
+		time.Sleep(time.Second)
+		c.setSchedule(dailyAt(earlier))
+		ctl.start()
+		c.await(nextRun(earlier.Add(day)))
+		c.checkNoJobStarts()
+	})
+}
+
+func TestAnEditDuringAnOutageCountsFromWhenItWasMade(t *testing.T) {
+	withOutages(t, func(_ *testing.T, n *namespace, ctl *controller) {
+		c := createHavingRunToday(n)
+		ctl.start()
+		c.await(hasLedger())
+
+		ctl.stop()
+		before := thisSecond()
+		c.setSchedule(every(time.Hour))
+		after := time.Now()
+		time.Sleep(2 * time.Second)
+		ctl.start()
+		c.await(ledgerWith("a next run one hour after the edit", func(l v1alpha1.Ledger) bool {
+			edited := l.NextRun.Add(-time.Hour)
+			return !edited.Before(before) && !edited.After(after)
+		}))
+	})
+}
+
+func TestARestartDoesNotShiftAnInterval(t *testing.T) {
+	withOutages(t, func(t *testing.T, n *namespace, ctl *controller) {
+		const interval = 6 * time.Hour
+		slot := thisSecond().Add(-interval / 2)
+		c := n.create(cronJob().every(interval))
+		c.setLastSchedule(slot.Add(-interval))
+		ctl.start()
+		c.await(createdJobFor(slot), nextRun(slot.Add(interval)))
+
+		ctl.restart()
+		c.checkOnlyJobIsFor(slot)
+		if now := (change{cronJob: c.get()}); !nextRun(slot.Add(interval)).matches(now) {
+			t.Errorf("the next run moved: %s", now)
+		}
+	})
+}
+
+func createHavingRunToday(n *namespace) *subject {
+	ran := minutesAgo(190)
+	c := n.create(cronJob().dailyAt(ran))
+	c.setLastSchedule(ran)
+	return c
+}

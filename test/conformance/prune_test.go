@@ -1,0 +1,109 @@
+package conformance
+
+import (
+	"testing"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/kubelet"
+)
+
+// pruneDelay is more than the time for which any scheduled Job is kept.
+const pruneDelay = 7 * time.Second
+
+func TestSuccessfulJobsArePrunedToTheirLimit(t *testing.T) {
+	onEachDriver(t, func(_ *testing.T, n *namespace) {
+		checkKeepsOneJob(n.create(cronJob().every(beat).keeps(1, 0).pods(kubelet.Succeed)))
+	})
+}
+
+func TestFailedJobsArePrunedToTheirLimit(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, n *namespace) {
+		c := n.create(cronJob().every(beat).keeps(0, 1).pods(kubelet.Fail))
+		checkKeepsOneJob(c)
+		if success := c.get().Status.LastSuccessfulTime; success != nil {
+			t.Errorf("lastSuccessfulTime is %s, though every Job failed", success)
+		}
+	})
+}
+
+func checkKeepsOneJob(c *subject) {
+	c.t.Helper()
+	first, second, third := c.awaitJob(1), c.awaitJob(2), c.awaitJob(3)
+	c.await(ended(second), deleted(first), normal("SuccessfulDelete", first.Name))
+	c.await(ended(third), deleted(second))
+}
+
+func TestAJobIsRecordedBeforeItIsPruned(t *testing.T) {
+	withOutages(t, func(_ *testing.T, n *namespace, ctl *controller) {
+		slot := minutesAgo(10)
+		c := n.createOwing(slot, cronJob().keeps(0, 0))
+		unrecorded := n.createJob(scheduledJob(c, slot))
+		n.endJob(unrecorded, kubelet.Succeed)
+		time.Sleep(pruneDelay)
+
+		ctl.start()
+		c.await(lastSchedule(slot), deleted(unrecorded))
+		c.await(lastSuccess(c.await(ended(unrecorded)).job), deleted(unrecorded))
+		c.checkOnlyJobIsFor(slot)
+	})
+}
+
+func TestAJobHeldByAFinalizerIsDeletedOnce(t *testing.T) {
+	onEachDriver(t, func(_ *testing.T, n *namespace) {
+		c := n.create(cronJob().keeps(0, 0))
+		stuck := n.createJob(manualJob(c).finalizer("test.punctual.dev/hold"))
+		n.endJob(stuck, kubelet.Succeed)
+		c.await(
+			jobStep("a terminating Job", func(_ watch.EventType, job *batchv1.Job) bool { return job.DeletionTimestamp != nil }),
+			normal("SuccessfulDelete", stuck.Name),
+		)
+		for range 2 {
+			c.touch()
+			n.letControllerAct()
+		}
+		c.checkCount(normal("SuccessfulDelete", ""), 1)
+	})
+}
+
+func TestPruningFreesTheQuotaForARefusedSlot(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, n *namespace) {
+		slot := minutesAgo(10)
+		c := n.create(cronJob().dailyAt(slot))
+		old := n.createJob(manualJob(c))
+		n.endJob(old, kubelet.Succeed)
+		fillQuotaOfOneJob(t, n)
+
+		c.setLastSchedule(slot.Add(-day))
+		c.awaitWarning("FailedCreate", "exceeded quota")
+		c.await(held(v1alpha1.ReasonRefused))
+		c.patch(`{"spec":{"successfulJobsHistoryLimit":0}}`)
+		c.await(deleted(old), createdJobFor(slot), lastSchedule(slot))
+	})
+}
+
+func fillQuotaOfOneJob(t *testing.T, n *namespace) {
+	const jobs = "count/jobs.batch"
+	quotas := n.plane.Client.CoreV1().ResourceQuotas(n.name)
+	quota, err := quotas.Create(t.Context(), &corev1.ResourceQuota{
+		ObjectMeta: metav1.ObjectMeta{Name: "one-job"},
+		Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{jobs: resource.MustParse("1")}},
+	}, metav1.CreateOptions{})
+	must(t, err)
+	eventually(t, "the quota to refuse a second Job", func() bool {
+		quota, err = quotas.Get(t.Context(), quota.Name, metav1.GetOptions{})
+		must(t, err)
+		if used := quota.Status.Used[jobs]; used.Value() != 1 {
+			return false
+		}
+		// Admission works from a cache, which may not have that status yet.
+		_, err = n.jobs.Create(t.Context(), job("second").Job, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return err != nil
+	})
+}
