@@ -47,3 +47,5 @@ clean: ## Remove bin/; the programs stay in the user's cache directory
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+include test/bench.mk

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/punctual-cron/punctual/test/internal/cluster"
+)
+
+const (
+	floor        = "floor"
+	builtInTuned = "built-in-tuned"
+	punctual     = "punctual"
+	podsDefault  = "job-limit-default"
+	podsRaised   = "job-limit-raised"
+
+	gateOn  = "--feature-gates=CronJobControllerV2=true"
+	gateOff = "--feature-gates=CronJobControllerV2=false"
+	// cachesSynced is what a controller of kube-controller-manager logs as it begins work.
+	cachesSynced = "Caches are synced"
+)
+
+type jobController int
+
+const (
+	noJobController jobController = iota
+	defaultJobController
+	raisedJobController
+)
+
+type contender struct {
+	name, about string
+	// judged contenders are held to the targets.
+	judged        bool
+	isPunctual    bool
+	jobController jobController
+	// start returns once the contender has read the cluster. Objects that it
+	// needs, such as a policy, can be applied there first.
+	start func(ctx context.Context, s *stage, slot time.Time) (*entrant, error)
+}
+
+// An entrant is a contender's process.
+type entrant struct {
+	*cluster.Process
+	metricsURL string
+}
+
+var contenders = []contender{
+	{name: floor, about: "a bare client that only posts the Jobs, 64 at a time", start: startFloor},
+	{
+		name: builtInTuned, about: "kube-controller-manager at 5000 requests a second, with 50 workers",
+		start: builtInWith("--kube-api-qps=5000", "--kube-api-burst=5000", "--concurrent-cron-job-syncs=50"),
+	},
+	{name: "built-in-default", about: "kube-controller-manager as shipped; 10 minutes for 5000", start: builtInWith()},
+	{name: punctual, about: "default settings, with the gate on", judged: true, isPunctual: true, start: punctualWith(gateOn)},
+	{name: "punctual-sweep", about: "with the gate off; its 10 s cycle adds 0 to 10 s by chance", isPunctual: true, start: punctualWith(gateOff)},
+	{
+		name: podsDefault, about: "Punctual, and the Job controller as shipped",
+		isPunctual: true, jobController: defaultJobController, start: punctualWith(gateOn),
+	},
+	{
+		name: podsRaised, about: "Punctual, and the Job controller with --raised-job-flags",
+		isPunctual: true, jobController: raisedJobController, start: punctualWith(gateOn),
+	},
+}
+
+// startFloor uses Punctual's account, and so meets the same RBAC, admission and priority level.
+func startFloor(ctx context.Context, s *stage, slot time.Time) (*entrant, error) {
+	kubeconfig, err := s.ServiceAccountKubeconfig(ctx, cluster.PunctualNamespace, cluster.PunctualServiceAccount, "")
+	if err != nil {
+		return nil, err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	process, err := s.StartProgram(self, floorCommand, kubeconfig, slot.Format(time.RFC3339))
+	if err != nil {
+		return nil, err
+	}
+	return &entrant{Process: process}, awaitLog(ctx, process, floorReady)
+}
+
+func builtInWith(args ...string) func(context.Context, *stage, time.Time) (*entrant, error) {
+	return func(ctx context.Context, s *stage, _ time.Time) (*entrant, error) {
+		kubeconfig, err := s.ServiceAccountKubeconfig(ctx, metav1.NamespaceSystem, cluster.BuiltInCronJobController, "")
+		if err != nil {
+			return nil, err
+		}
+		process, err := s.StartControllerManager(cluster.ControllerManagerOptions{
+			Controllers: []string{cluster.BuiltInCronJobController},
+			Kubeconfig:  kubeconfig,
+			// It reads schedules in its own zone.
+			Extra: cluster.Extra{Args: args, Env: []string{"TZ=UTC"}},
+		})
+		if err != nil {
+			return nil, err
+		}
+		return &entrant{Process: process}, awaitLog(ctx, process, cachesSynced)
+	}
+}
+
+func punctualWith(args ...string) func(context.Context, *stage, time.Time) (*entrant, error) {
+	return func(ctx context.Context, s *stage, _ time.Time) (*entrant, error) {
+		all := slices.Concat(args, s.punctualFlags)
+		if s.profile {
+			all = append(all, "--profiling")
+		}
+		p, err := s.StartPunctual(cluster.PunctualOptions{Args: all})
+		if err != nil {
+			return nil, err
+		}
+		return &entrant{Process: p.Process, metricsURL: p.MetricsURL}, p.WaitReady(ctx)
+	}
+}
+
+func awaitLog(ctx context.Context, process *cluster.Process, text string) error {
+	for !strings.Contains(process.Log(), text) {
+		if err := waitUntil(ctx, time.Now().Add(pollInterval), process); err != nil {
+			return err
+		}
+	}
+	return nil
+}

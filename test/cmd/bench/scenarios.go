@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+
+	"github.com/punctual-cron/punctual/test/internal/report"
+)
+
+const (
+	sustained = "sustained"
+	pods      = "pods"
+)
+
+type scenario struct {
+	name, about string
+	// load and contenders are the defaults.
+	load       report.Case
+	contenders []string
+	// plotted names what the scenario's curves count, if it has any.
+	plotted string
+
+	// measure may return figures together with an error.
+	measure func(context.Context, *stage) (report.Run, error)
+	targets func(*options, report.Subject) []report.Target
+}
+
+var scenarios = []scenario{
+	{
+		name: "burst", about: "all due at once",
+		load: report.Case{CronJobs: 5000, Namespaces: 500}, contenders: []string{floor, builtInTuned, punctual},
+		plotted: "Jobs started", measure: measureBurst, targets: burstTargets,
+	},
+	{
+		name: "lone", about: "each due alone, on an idle cluster",
+		load: report.Case{CronJobs: 9, Namespaces: 1}, contenders: []string{builtInTuned, punctual},
+		measure: measureLone, targets: loneTargets,
+	},
+	{
+		name: "idle", about: "nothing due",
+		load: report.Case{CronJobs: 5000, Namespaces: 500}, contenders: []string{punctual},
+		measure: measureIdle, targets: idleTargets,
+	},
+	{
+		name: sustained, about: "all due every minute, with Jobs ending and being pruned",
+		load: report.Case{CronJobs: 1000, Namespaces: 100}, contenders: []string{punctual},
+		measure: measureSustained, targets: sustainedTargets,
+	},
+	{
+		name: pods, about: "from due to Pod, with the real Job controller",
+		load: report.Case{CronJobs: 400, Namespaces: 40}, contenders: []string{podsDefault, podsRaised},
+		plotted: "Pods created", measure: measurePods,
+	},
+}
+
+const (
+	latenessP50   report.Figure = "p50 lateness (s)"
+	latenessP99   report.Figure = "p99 lateness (s)"
+	latenessMax   report.Figure = "max lateness (s)"
+	podP50        report.Figure = "p50 due to Pod (s)"
+	podP99        report.Figure = "p99 due to Pod (s)"
+	podMax        report.Figure = "max due to Pod (s)"
+	allStatuses   report.Figure = "all statuses written (s)"
+	quietRank     report.Figure = "starts before the quiet namespace's (%)"
+	earlyStarts   report.Figure = "early starts"
+	doubleStarts  report.Figure = "double starts"
+	missedSlots   report.Figure = "missed slots"
+	cpuSeconds    report.Figure = "CPU (s)"
+	cpuPercent    report.Figure = "CPU (% of a core)"
+	peakMemory    report.Figure = "peak memory (MiB)"
+	memoryNow     report.Figure = "memory (MiB)"
+	memoryGrowth  report.Figure = "memory, last third over first third"
+	queueDepth    report.Figure = "queue depth before a slot"
+	unprunedJobs  report.Figure = "unpruned Jobs before a slot"
+	serverCPU     report.Figure = "API server and etcd CPU (s)"
+	createsEach   report.Figure = "creates per start"
+	statusesEach  report.Figure = "status writes per start"
+	reads         report.Figure = "GETs and LISTs"
+	conflicts     report.Figure = "conflicts"
+	otherRequests report.Figure = "requests but the Lease's"
+	earlyWrites   report.Figure = "CronJob writes before the slot"
+)
+
+var figureOrder = []report.Figure{
+	latenessP50, latenessP99, latenessMax, podP50, podP99, podMax, allStatuses, quietRank,
+	earlyStarts, doubleStarts, missedSlots, cpuSeconds, cpuPercent, peakMemory, memoryNow, memoryGrowth,
+	queueDepth, unprunedJobs, serverCPU, createsEach, statusesEach, reads, conflicts, otherRequests, earlyWrites,
+}
+
+type figures = map[report.Figure]float64
+
+// never makes targets for what must not happen at all.
+func never(subject report.Subject, counts ...report.Figure) (targets []report.Target) {
+	for _, figure := range counts {
+		targets = append(targets, report.Target{Of: subject, Figure: figure})
+	}
+	return targets
+}
+
+// ratio makes a target against another contender under the same load.
+func ratio(subject report.Subject, figure report.Figure, atMost float64, other string) report.Target {
+	return report.Target{Of: subject, Figure: figure, AtMost: atMost, Against: report.Subject{Case: subject.Case, Contender: other}}
+}
