@@ -13,6 +13,10 @@ import (
 // deposed leader, or one of ours that timed out.
 const minLockTime = 5 * time.Second
 
+// maxServerLead is how far the API server's clock may be ahead. A Job created
+// later than that is an old one, from before a clock stepped back.
+const maxServerLead = 5 * time.Minute
+
 func (p *planner) pruneHistory() {
 	if p.CronJob.Deleting {
 		return
@@ -47,5 +51,5 @@ func (p *planner) prune(outcome Outcome, limit *int32) {
 
 // locks excepts a CronJob that is being refused, whose history may be filling the quota.
 func (p *planner) locks(job *Job) bool {
-	return job.scheduled() && !p.farAhead(job.Created) && p.ledger.Hold.Reason != v1alpha1.ReasonRefused
+	return job.scheduled() && job.Created.Before(p.now.Add(maxServerLead)) && p.ledger.Hold.Reason != v1alpha1.ReasonRefused
 }

@@ -99,7 +99,7 @@ func (w *world) recover() {
 }
 
 func (w *world) markResumed() {
-	if leader := w.leader(); leader != nil && !slices.ContainsFunc(w.replicas, func(r *replica) bool { return len(r.unanswered) > 0 }) {
+	if leader := w.leader(); leader != nil && !slices.ContainsFunc(w.replicas, func(r *replica) bool { return len(r.unanswered) > 0 || r.unswept }) {
 		w.server.Mark(invariant.Change{Kind: invariant.Resumed})
 	}
 }
@@ -138,7 +138,7 @@ func (w *world) endOverlapWith(dying *replica) {
 	for _, r := range w.replicas {
 		if r != dying {
 			r.catchUp()
-			r.sweptAt = w.elapsed - sweepEvery
+			r.sweptAt, r.unswept = w.elapsed-sweepEvery, w.sweep
 		}
 	}
 }

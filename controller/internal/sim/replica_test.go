@@ -33,6 +33,8 @@ type replica struct {
 	queued              map[queue.Key]queue.Turn
 	timers              map[queue.Key]time.Duration
 	sweptAt             time.Duration
+	// unswept means that another leader has written since the last sweep.
+	unswept bool
 	// unanswered names the Jobs whose create's reply was lost, until they are read.
 	unanswered map[string]bool
 }
@@ -88,6 +90,10 @@ func (r *replica) sweep() {
 	if r.syncer.List(context.Background()) == nil {
 		r.sweptAt = r.w.elapsed
 		r.queueAll()
+		if r.unswept {
+			r.unswept = false
+			r.w.markResumed()
+		}
 	}
 }
 

@@ -45,6 +45,9 @@ func (w *world) addCronJob(name string) {
 }
 
 func (w *world) actAsUser() {
+	if !w.chance(w.meddling) {
+		return
+	}
 	cronJob := pick(w, w.server.CronJobs())
 	edit := func(what string, change func(*batchv1.CronJob)) {
 		w.inject(what)
@@ -62,7 +65,8 @@ func (w *world) actAsUser() {
 	case 4, 5, 6:
 		edit("suspend or resume", func(c *batchv1.CronJob) { c.Spec.Suspend = new(w.chance(0.25)) })
 	case 7:
-		edit("ledger wiped or mangled", w.mangleLedger)
+		annotations := w.mangleLedger(cronJob)
+		edit("ledger wiped or mangled", func(c *batchv1.CronJob) { c.Annotations = annotations })
 	case 8:
 		edit("nonsense in status.active", func(c *batchv1.CronJob) {
 			c.Status.Active = []corev1.ObjectReference{{Name: "ghost", UID: "ghost"}, {Name: "not/a/name"}}
@@ -84,17 +88,17 @@ func (w *world) actAsUser() {
 	}
 }
 
-func (w *world) mangleLedger(c *batchv1.CronJob) {
+func (w *world) mangleLedger(c *batchv1.CronJob) map[string]string {
 	text := c.Annotations[v1alpha1.LedgerAnnotation]
 	options := []string{"", "{", text[:len(text)/2], strings.Replace(text, `"uid":"`, `"uid":"other-`, 1), strings.Repeat("x", 20_000)}
 	// An old export, applied again.
 	if old := pick(w, w.server.Changes()).CronJob; old != nil {
 		options = append(options, old.Annotations[v1alpha1.LedgerAnnotation])
 	}
-	c.Annotations = nil
 	if mangled := pick(w, options); mangled != "" {
-		c.Annotations = map[string]string{v1alpha1.LedgerAnnotation: mangled}
+		return map[string]string{v1alpha1.LedgerAnnotation: mangled}
 	}
+	return nil
 }
 
 func (w *world) addManualJob(cronJob *batchv1.CronJob) {

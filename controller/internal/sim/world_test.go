@@ -40,7 +40,9 @@ type world struct {
 	// faultRate is the chance of each fault around a request. It differs by seed,
 	// since some bugs need many faults and others a long run without any.
 	faultRate float64
-	calm      bool
+	// meddling is how much of the time users get to act, for the same reason.
+	meddling float64
+	calm     bool
 	// inRequest is set while something else happens in the middle of a request.
 	inRequest bool
 
@@ -63,6 +65,7 @@ func newWorld(seed uint64) *world {
 	w.server = model.NewServer(w.clock)
 	w.sweep = w.chance(0.15)
 	w.faultRate = pick(w, []float64{0, 0.002, 0.01, 0.04})
+	w.meddling = pick(w, []float64{0.1, 0.3, 1})
 	for i := range 1 + w.IntN(3) {
 		w.addCronJob(fmt.Sprintf("cron%d", i))
 	}
