@@ -1,0 +1,117 @@
+package v1alpha1_test
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+)
+
+// versionOne is stored in clusters. Never change it: add a second sample for new fields.
+const versionOne = `{"version":1,"uid":"6f1c","revision":42,"schedule":"0 * * * *","timeZone":"Europe/Berlin",` +
+	`"since":"2027-01-12T01:00:00Z","carried":"2027-01-12T02:00:00Z","latestSlot":"2027-01-12T03:00:00Z",` +
+	`"nextRun":"2027-01-12T04:00:00Z","hold":{"reason":"Blocked","slot":"2027-01-12T05:00:00Z","job":"report-1"},` +
+	`"misses":[{"reason":"Superseded","first":"2027-01-12T06:00:00Z","last":"2027-01-12T07:00:00Z","count":2}],` +
+	`"lastFailure":{"job":"report-2","time":"2027-01-12T08:00:00Z"},"failuresInARow":3,` +
+	`"countedThrough":"2027-01-12T09:00:00Z","counted":["1x2y"],"warned":["3z"]}`
+
+func hour(h int) time.Time { return time.Date(2027, 1, 12, h, 0, 0, 0, time.UTC) }
+
+func versionOneLedger() v1alpha1.Ledger {
+	return v1alpha1.Ledger{
+		UID: "6f1c", Revision: 42, Schedule: "0 * * * *", TimeZone: "Europe/Berlin",
+		Since: hour(1), Carried: hour(2), LatestSlot: hour(3), NextRun: hour(4),
+		Hold:        v1alpha1.Hold{Reason: v1alpha1.ReasonBlocked, Slot: hour(5), Job: "report-1"},
+		Misses:      []v1alpha1.Miss{{Reason: v1alpha1.ReasonSuperseded, First: hour(6), Last: hour(7), Count: 2}},
+		LastFailure: v1alpha1.Failure{Job: "report-2", Time: hour(8)}, FailuresInARow: 3,
+		CountedThrough: hour(9), Counted: []string{"1x2y"}, Warned: []string{"3z"},
+	}
+}
+
+func TestAVersionOneLedgerIsReadWhole(t *testing.T) {
+	with := func(old, replacement string) string { return strings.Replace(versionOne, old, replacement, 1) }
+	for name, text := range map[string]string{
+		"as written":            versionOne,
+		"with an unknown field": with(`"uid"`, `"novel":{"a":[1]},"uid"`),
+		"with one in a hold":    with(`"job":"report-1"`, `"job":"report-1","novel":true`),
+		"from a later version":  with(`"version":1`, `"version":7`),
+		"with a zone offset":    with("T03:00:00Z", "T12:00:00+09:00"),
+		"with a fraction":       with("T07:00:00Z", "T07:00:00.9Z"),
+		"at the size limit":     versionOne + strings.Repeat(" ", 16<<10-len(versionOne)),
+	} {
+		if got, err := v1alpha1.ParseLedger(text); err != nil || !reflect.DeepEqual(got, versionOneLedger()) {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+	}
+}
+
+func TestALedgerIsWrittenAsEarlierReleasesReadIt(t *testing.T) {
+	for want, ledger := range map[string]v1alpha1.Ledger{
+		versionOne: versionOneLedger(),
+		`{"version":1,"uid":"6f1c","revision":1}`: {UID: "6f1c", Revision: 1},
+	} {
+		if got, err := ledger.Encode(); err != nil || got != want {
+			t.Errorf("got %s, %v\nwant %s", got, err, want)
+		}
+	}
+}
+
+func TestReasonsKeepTheirStoredSpelling(t *testing.T) {
+	got, err := json.Marshal([]v1alpha1.Reason{
+		v1alpha1.ReasonSuspended, v1alpha1.ReasonBlocked, v1alpha1.ReasonRefused, v1alpha1.ReasonInvalidSchedule,
+		v1alpha1.ReasonSuperseded, v1alpha1.ReasonDeadlineExceeded, v1alpha1.ReasonScheduleChanged, v1alpha1.ReasonNameTaken,
+	})
+	const want = `["Suspended","Blocked","Refused","InvalidSchedule","Superseded","DeadlineExceeded","ScheduleChanged","NameTaken"]`
+	if err != nil || string(got) != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestAnUnusableLedgerIsRefusedWithItsCause(t *testing.T) {
+	for _, c := range []struct{ text, cause string }{
+		{``, "JSON"},
+		{`[]`, "JSON"},
+		{versionOne[:100], "JSON"},
+		{`{"version":1,"since":"noon"}`, "JSON"},
+		{`null`, "version"},
+		{`{"uid":"6f1c"}`, "version"},
+		{`{"version":-1}`, "version"},
+		{`{"version":1,"revision":-1}`, "count"},
+		{`{"version":1,"failuresInARow":9223372036854775807}`, "count"},
+		{`{"version":1,"misses":[{"count":-1}]}`, "count"},
+		{`{"version":1,"since":"0000-06-01T00:00:00Z"}`, "year"},
+		{`{"version":1,"misses":[{"last":"9999-12-31T23:00:00-05:00"}]}`, "year"},
+		{versionOne + strings.Repeat(" ", 16<<10+1-len(versionOne)), "limit"},
+	} {
+		if _, err := v1alpha1.ParseLedger(c.text); err == nil || !strings.Contains(err.Error(), c.cause) {
+			t.Errorf("%.60q: got %v, want an error about the %s", c.text, err, c.cause)
+		}
+	}
+}
+
+func FuzzALedgerThatParsesCanBeWrittenBack(f *testing.F) {
+	f.Add(versionOne)
+	f.Add(`{"version":2,"misses":[],"hold":{},"since":"0001-01-01T00:00:00.5Z","uid":"\ud800"}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		ledger, err := v1alpha1.ParseLedger(text)
+		if err != nil {
+			return
+		}
+		first, err := ledger.Encode()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(first) > 16<<10 {
+			t.Skip("spelt out, it is over the limit")
+		}
+		if ledger, err = v1alpha1.ParseLedger(first); err != nil {
+			t.Fatalf("%s: %v", first, err)
+		}
+		if second, err := ledger.Encode(); err != nil || second != first {
+			t.Errorf("%s came back as %s, %v", first, second, err)
+		}
+	})
+}

@@ -1,0 +1,139 @@
+package plan_test
+
+import (
+	"testing"
+	"time"
+)
+
+func TestAnEditNeverFiresThePast(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit option
+		wake string
+	}{
+		"the schedule": {scheduled("0 12 * * *"), "2027-01-13 12:00"},
+		"the zone":     {inZone("America/Sao_Paulo"), "2027-01-13 12:00"},
+		"an interval":  {scheduled("@every 1h"), "13:10"},
+	} {
+		for when, prepare := range map[string]func(*scene){
+			"while running":   func(s *scene) { s.expect("12:10", want{}) },
+			"while down":      func(s *scene) { s.restart() },
+			"never stored":    func(s *scene) { s.plan("12:10"); s.restart() },
+			"the ledger lost": func(s *scene) { wiped(s.cronJob) },
+		} {
+			t.Run(name+" "+when, func(t *testing.T) {
+				s := newScene(t, "0 9 * * *", "08:00")
+				s.expect("09:00", want{start: "09:00"})
+				s.edit("12:10", c.edit)
+				prepare(s)
+				equal(t, "the timer", short(s.expect("12:20", want{}).WakeAt), c.wake)
+
+				s.edit("12:30") // a label, which moves the manager's time
+				s.restart()
+				equal(t, "the timer after a restart", short(s.expect("12:40", want{}).WakeAt), c.wake)
+				s.expect(c.wake, want{start: c.wake})
+			})
+		}
+	}
+}
+
+func TestAnEditIsDatedByTheManagerOfTheChangedField(t *testing.T) {
+	status := owns("12:20", "schedule")
+	status.Subresource = "status"
+	for name, c := range map[string]struct {
+		managers option
+		want     want
+	}{
+		"before the new slot":       {managed(owns("11:00", "schedule")), want{start: "12:00"}},
+		"at the new slot":           {managed(owns("12:00", "schedule")), want{}},
+		"another field's is later":  {managed(owns("11:00", "schedule"), owns("12:20", "suspend", "timeZone")), want{start: "12:00"}},
+		"a status write is later":   {managed(owns("11:00", "schedule"), status), want{start: "12:00"}},
+		"the later of two managers": {managed(owns("12:10", "schedule"), owns("11:00", "schedule")), want{}},
+		"no manager, so now":        {managed(), want{}},
+		"in the future, so now":     {managed(owns("2028-01-01 00:00", "schedule")), want{}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, "0 9 * * *", "08:00")
+			s.sync("09:00")
+			s.restart()
+			s.edit("11:00", scheduled("0 12 * * *"), c.managers)
+			equal(t, "the timer", short(s.expect("12:30", c.want).WakeAt), "2027-01-13 12:00")
+		})
+	}
+}
+
+func TestAnOwedSlotSurvivesAnEditOnlyIfTheNewScheduleNamesIt(t *testing.T) {
+	for schedule, c := range map[string]struct{ atEdit, onceFree want }{
+		"0 9,21 * * *":    {want{}, want{start: "09:00"}},
+		"0,10 9 * * *":    {want{}, want{start: "09:00"}},
+		"10 9 * * *":      {want{misses: "ScheduleChanged 09:00", warnings: "MissSchedule"}, want{}},
+		"0 09 * * 0-6":    {want{}, want{start: "09:00"}},
+		"0,25 9 * * *":    {want{}, want{"09:25", "Blocked 09:00", "MissSchedule"}},
+		"@every 24h0m10s": {want{misses: "ScheduleChanged 09:00", warnings: "MissSchedule"}, want{}},
+	} {
+		t.Run(schedule, func(t *testing.T) {
+			s := newScene(t, "0 9 * * *", "08:00", forbid)
+			blocker := s.add(manualJob("08:30"))
+			s.expect("09:00", want{})
+			s.edit("09:20", scheduled(schedule))
+			s.expect("09:20", c.atEdit)
+			s.restart()
+			succeed(blocker, "09:30")
+			s.expect("09:30", c.onceFree)
+		})
+	}
+}
+
+func TestChangesThatKeepTheMeaningAreNotEdits(t *testing.T) {
+	for name, c := range map[string]struct {
+		schedule string
+		change   option
+	}{
+		"another field":       {"0 * * * *", forbid},
+		"a descriptor":        {"0 * * * *", scheduled("@hourly")},
+		"a range":             {"0 * * * *", scheduled("0 0-23 ? * *")},
+		"the zone spelt out":  {"0 * * * *", inZone("Etc/UTC")},
+		"the interval's unit": {"@every 1h", scheduled("@every 60m")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, c.schedule, "08:00")
+			s.sync("08:00")
+			s.edit("09:20", c.change)
+			p := s.expect("09:30", want{start: "09:00"})
+			equal(t, "the time of the last edit", short(p.Record.Ledger.Since), "")
+			equal(t, "the timer", short(p.WakeAt), "10:00")
+		})
+	}
+}
+
+func TestWithNoLedgerAnEditIsAssumedOnlyOnEvidence(t *testing.T) {
+	for name, c := range map[string]struct {
+		generation int64
+		last       string
+		want       want
+	}{
+		"never changed, never ran":       {1, "", want{start: "12:00"}},
+		"never changed, odd last run":    {1, "09:00", want{start: "12:00"}},
+		"changed, last run fits":         {2, "2027-01-11 12:00", want{start: "12:00"}},
+		"changed, last run does not fit": {2, "09:00", want{}},
+		"changed, never ran":             {2, "", want{}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, "0 12 * * *", "2027-01-11 13:00", managed(owns("12:10", "schedule")))
+			if s.cronJob.Generation = c.generation; c.last != "" {
+				lastRan(c.last)(s.cronJob)
+			}
+			s.expect("12:30", c.want)
+		})
+	}
+}
+
+func TestANewDefaultZoneNeverFiresThePast(t *testing.T) {
+	s := newScene(t, "0 9 * * *", "08:00", managed(owns("08:00", "schedule")))
+	s.sync("09:00")
+	s.restart()
+	var err error
+	if s.zone, err = time.LoadLocation("America/Sao_Paulo"); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "the timer", short(s.expect("12:10", want{}).WakeAt), "2027-01-13 12:00")
+}
