@@ -42,8 +42,14 @@ func (c *checker) checkActive(cj *cronJob) {
 	}
 	slices.Sort(listed)
 	slices.Sort(unfinished)
-	if !slices.Equal(listed, unfinished) {
-		c.fail(cj, RuleStatus, "active is %v, not %v", listed, unfinished)
+	const maxActive, shown = 1000, 5
+	stray := slices.ContainsFunc(listed, func(ref string) bool {
+		_, found := slices.BinarySearch(unfinished, ref)
+		return !found
+	})
+	if count := len(listed); stray || count != min(len(unfinished), maxActive) || len(slices.Compact(listed)) != count {
+		c.fail(cj, RuleStatus, "active has %d entries for %d unfinished Jobs; they begin %v and %v",
+			count, len(unfinished), listed[:min(count, shown)], unfinished[:min(len(unfinished), shown)])
 	}
 }
 
