@@ -3,12 +3,15 @@ package main
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/transport"
 )
 
 // restConfig never falls back to ~/.kube/config: a controller that is started
@@ -21,6 +24,8 @@ func restConfig(o *options) (*rest.Config, error) {
 	config.UserAgent = "punctual/" + buildVersion()
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	// Inside a cluster, compressing a list takes longer than sending it.
+	config.DisableCompression = true
 	// A template's deprecation warnings would be logged for every Job.
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	// To client-go, 0 means 5 a second.
@@ -29,6 +34,29 @@ func restConfig(o *options) (*rest.Config, error) {
 		config.QPS = o.qps
 	}
 	return config, nil
+}
+
+// pooled gives each worker an HTTP/1.1 connection of its own. For many small
+// requests that takes far less CPU than HTTP/2, on both sides, and it lets a load
+// balancer spread a burst over the API servers. Watches stay on HTTP/2, whose
+// pings notice a dead connection.
+func pooled(config *rest.Config, workers int) *rest.Config {
+	config = rest.CopyConfig(config)
+	config.NextProtos = []string{"http/1.1"}
+	config.WrapTransport = transport.Wrappers(func(outermost http.RoundTripper) http.RoundTripper {
+		// client-go keeps only 25 idle connections, and has no setting for more.
+		for inner := outermost; ; {
+			switch t := inner.(type) {
+			case utilnet.RoundTripperWrapper:
+				inner = t.WrappedRoundTripper()
+				continue
+			case *http.Transport:
+				t.MaxIdleConnsPerHost = max(t.MaxIdleConnsPerHost, workers)
+			}
+			return outermost
+		}
+	}, config.WrapTransport)
+	return config
 }
 
 func loadKubeconfig(path string) (*rest.Config, error) {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
@@ -40,8 +39,15 @@ func run(ctx context.Context, o *options) error {
 	}
 
 	fence := &fence{clock: clk, validFor: o.election.RenewDeadline.Duration}
+	writeConfig := pooled(config, o.workers)
+	writeConfig.Dial = fence.dial
+	client, err := kubernetes.NewForConfig(writeConfig)
+	if err != nil {
+		return fmt.Errorf("connecting to %s: %w", config.Host, err)
+	}
+	// With a dialer of its own, this one does not share the Lease's connection.
 	config.Dial = fence.dial
-	client, err := kubernetes.NewForConfig(config)
+	watchClient, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
@@ -49,10 +55,11 @@ func run(ctx context.Context, o *options) error {
 	if o.election.LeaderElect {
 		options.FlushTimeout = handoverFlushTimeout
 	}
-	factory := informers.NewSharedInformerFactoryWithOptions(client, 0, informers.WithTransform(controller.Trim))
+	factory := newInformerFactory(watchClient)
 	var c *controller.Controller
 	if o.gates.Enabled(cronJobControllerV2) {
-		c, err = controller.New(ctx, client, factory.Batch().V1().CronJobs(), factory.Batch().V1().Jobs(), options)
+		cronJobs, jobs := leanInformers(factory)
+		c, err = controller.New(ctx, client, cronJobs, jobs, options)
 	} else {
 		c, err = controller.NewSweep(ctx, client, options)
 	}

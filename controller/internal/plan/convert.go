@@ -34,7 +34,9 @@ func NewCronJob(in *batchv1.CronJob) CronJob {
 		SuccessfulLimit: in.Spec.SuccessfulJobsHistoryLimit,
 		FailedLimit:     in.Spec.FailedJobsHistoryLimit,
 	}
-	out.ScheduleWritten, out.TimeZoneWritten = written(in.ManagedFields)
+	if in.Generation > 1 {
+		out.ScheduleWritten, out.TimeZoneWritten = written(in.ManagedFields)
+	}
 
 	status := &out.Stored.Status
 	status.LastSchedule, status.LastSuccess = seconds(in.Status.LastScheduleTime), seconds(in.Status.LastSuccessfulTime)

@@ -34,6 +34,9 @@ func (s *Syncer) review(key queue.Key) (*review, bool) {
 		return nil, false
 	}
 	r := &review{Syncer: s, snapshot: snap, now: s.Clock.Now()}
+	if r.record == nil {
+		r.record = r.wiped
+	}
 	if r.doubt = r.findDoubt(); r.doubt != nil {
 		return r, true
 	}
@@ -46,9 +49,7 @@ func (s *Syncer) review(key queue.Key) (*review, bool) {
 		DefaultZone: s.DefaultZone,
 	}, r.now)
 	r.wakeBy(r.plan.WakeAt)
-	if r.record == nil || !r.record.Equal(&r.plan.Record) || r.record.Ledger.Revision != r.plan.Record.Ledger.Revision {
-		r.record = new(r.plan.Record)
-	}
+	r.remember(&r.plan.Record)
 	for _, miss := range r.plan.Misses {
 		s.Metrics.misses.WithLabelValues(string(miss.Reason)).Add(float64(miss.Count))
 	}
@@ -59,6 +60,16 @@ func (s *Syncer) review(key queue.Key) (*review, bool) {
 		r.forgetGone()
 	}
 	return r, true
+}
+
+// remember keeps no copy of its own where the stored one will do, which is nearly always.
+func (r *review) remember(record *plan.Record) {
+	switch {
+	case record.Equal(&r.Stored):
+		r.record, r.written = &r.Stored, &r.Stored
+	case r.record == nil || !r.record.Equal(record) || r.record.Ledger.Revision != record.Ledger.Revision:
+		r.record = new(*record)
+	}
 }
 
 // nextWork is the order of work within one CronJob.

@@ -124,7 +124,7 @@ func (s *Syncer) Flush(ctx context.Context, key queue.Key, onlyIrreplaceable boo
 
 // memory is what a worker remembers about a CronJob from one sync to the next.
 type memory struct {
-	// record is the latest plan's, and written is the latest that a write accepted.
+	// record is the latest plan's, and written is the latest that was stored.
 	record, written *plan.Record
 	refusal         plan.Refusal
 	unsure          *unsureStart

@@ -29,7 +29,10 @@ type table struct {
 type entry struct {
 	// cronJob is nil while only its Jobs are known.
 	cronJob *CronJob
-	jobs    map[types.UID]*Job
+	// wiped is the last record whose ledger someone removed or rolled back. It
+	// serves a controller that had made no plan by then, such as a standby.
+	wiped *plan.Record
+	jobs  map[types.UID]*Job
 	// unwatched holds the Jobs that no watch has shown, and when they were last
 	// known to exist. A watch that never showed a Job may never show its deletion.
 	unwatched map[types.UID]time.Time
@@ -42,7 +45,8 @@ type entry struct {
 type snapshot struct {
 	*CronJob
 	*memory
-	jobs []plan.Job
+	wiped *plan.Record
+	jobs  []plan.Job
 	// oldestUnwatched is the Job that has gone longest without being seen, if any.
 	oldestUnwatched plan.JobRef
 	unwatchedSince  time.Time
@@ -55,7 +59,7 @@ func (t *table) snapshot(key queue.Key) (snapshot, bool) {
 	if e == nil || e.cronJob == nil {
 		return snapshot{}, false
 	}
-	s := snapshot{CronJob: e.cronJob, memory: &e.memory, jobs: make([]plan.Job, 0, len(e.jobs))}
+	s := snapshot{CronJob: e.cronJob, memory: &e.memory, wiped: e.wiped, jobs: make([]plan.Job, 0, len(e.jobs))}
 	for _, job := range e.jobs {
 		s.jobs = append(s.jobs, job.Job)
 	}
@@ -107,6 +111,12 @@ func (e *entry) setCronJob(cronJob *CronJob) bool {
 			e.cronJob = cronJob // share the informer's copy
 		}
 		return false
+	}
+	if e.wiped == nil && e.cronJob != nil {
+		e.wiped = &e.cronJob.Stored
+	}
+	if e.wiped != nil && e.wiped.Ledger.Revision <= cronJob.Stored.Ledger.Revision {
+		e.wiped = nil
 	}
 	e.cronJob = cronJob
 	e.forgetRecorded()

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/informers"
+	batchinformers "k8s.io/client-go/informers/batch/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/punctual-cron/punctual/controller"
+)
+
+func newInformerFactory(client kubernetes.Interface) informers.SharedInformerFactory {
+	return informers.NewSharedInformerFactoryWithOptions(client, 0, informers.WithTransform(controller.Trim))
+}
+
+// leanInformers registers informers without the index by namespace, which the
+// controller does not read.
+func leanInformers(factory informers.SharedInformerFactory) (batchinformers.CronJobInformer, batchinformers.JobInformer) {
+	factory.InformerFor(&batchv1.CronJob{}, func(client kubernetes.Interface, resync time.Duration) cache.SharedIndexInformer {
+		return batchinformers.NewCronJobInformer(client, metav1.NamespaceAll, resync, nil)
+	})
+	factory.InformerFor(&batchv1.Job{}, func(client kubernetes.Interface, resync time.Duration) cache.SharedIndexInformer {
+		return batchinformers.NewJobInformer(client, metav1.NamespaceAll, resync, nil)
+	})
+	return factory.Batch().V1().CronJobs(), factory.Batch().V1().Jobs()
+}
