@@ -32,10 +32,10 @@ const (
 
 // Controller runs every CronJob that its client can see.
 type Controller struct {
-	options Options
-	syncer  *syncer.Syncer
-	driver  driver
-	started atomic.Bool
+	options             Options
+	syncer              *syncer.Syncer
+	driver              driver
+	started, listFailed atomic.Bool
 	// queue is nil until Run has taken charge.
 	queue atomic.Pointer[queue.Queue]
 }
@@ -83,7 +83,7 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 func (c *Controller) Name() string { return name }
 
 // HasSynced reports whether the controller is ready to take charge or to go on.
-func (c *Controller) HasSynced() bool { return c.driver.hasSynced() }
+func (c *Controller) HasSynced() bool { return c.driver.hasSynced() && !c.listFailed.Load() }
 
 // Check is a liveness check, in the form that controller managers use. It fails
 // when a worker is stuck, but not when the API server is slow or away.
@@ -131,7 +131,7 @@ func (c *Controller) Run(ctx context.Context) {
 // takeCharge returns false if the context ends first.
 func (c *Controller) takeCharge(ctx context.Context) bool {
 	for delay := time.Second; ; delay = min(2*delay, sweepEvery) {
-		err := c.syncer.List(ctx)
+		err := c.list(ctx)
 		if err == nil || ctx.Err() != nil {
 			return ctx.Err() == nil
 		}
@@ -140,6 +140,12 @@ func (c *Controller) takeCharge(ctx context.Context) bool {
 			return false
 		}
 	}
+}
+
+func (c *Controller) list(ctx context.Context) error {
+	err := c.syncer.List(ctx)
+	c.listFailed.Store(err != nil)
+	return err
 }
 
 func (c *Controller) enqueue(key queue.Key) {

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
@@ -27,11 +26,10 @@ func NewSweep(ctx context.Context, client kubernetes.Interface, options Options)
 }
 
 type sweepDriver struct {
-	c       *Controller
-	failing atomic.Bool
+	c *Controller
 }
 
-func (d *sweepDriver) hasSynced() bool { return !d.failing.Load() }
+func (d *sweepDriver) hasSynced() bool { return true }
 
 func (d *sweepDriver) waitForSync(context.Context) bool { return true }
 
@@ -47,9 +45,7 @@ func (d *sweepDriver) run(ctx context.Context) {
 			return
 		case <-ticker.C():
 		}
-		err := d.c.syncer.List(ctx)
-		d.failing.Store(err != nil)
-		if err == nil {
+		if err := d.c.list(ctx); err == nil {
 			d.c.enqueueAll()
 		} else if ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Skipping a sweep")

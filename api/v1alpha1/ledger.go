@@ -131,6 +131,12 @@ func ParseLedger(text string) (Ledger, error) {
 	if err := stored.normalize(); err != nil {
 		return Ledger{}, err
 	}
+	// Escapes and omitted fields can make a ledger grow when it is written back.
+	if len(text) > maxLedgerBytes/64 {
+		if again, err := stored.Encode(); err != nil || len(again) > maxLedgerBytes*3/4 {
+			return Ledger{}, errors.New("it would be too large to write back")
+		}
+	}
 	return stored.Ledger, nil
 }
 

@@ -11,6 +11,9 @@ import (
 // a clock that stepped back. Such a time is waited for.
 const maxStepBack = 3 * time.Hour
 
+// maxCount is beyond any true count, and well short of what a ledger may not hold.
+const maxCount = 1 << 40
+
 // recall starts the plan's record from the stored one and our own copy. Anyone
 // who can edit the CronJob can wipe the stored one or put an old one back.
 func (p *planner) recall() {
@@ -65,6 +68,12 @@ func (p *planner) believable(r Record) (_ Record, wouldStop bool) {
 			*t = time.Time{}
 		}
 	}
+	if r.Ledger.FailuresInARow > maxCount {
+		r.Ledger.FailuresInARow = 0
+	}
+	if slices.ContainsFunc(r.Ledger.Misses, func(miss v1alpha1.Miss) bool { return miss.Count > maxCount }) {
+		r.Ledger.Misses = nil
+	}
 	return r, wouldStop
 }
 
@@ -94,7 +103,7 @@ func (p *planner) sealLedger() {
 	p.ledger.Warned = p.warned
 	if stored := &p.CronJob.Stored.Ledger; sameLedger(p.ledger, stored) {
 		p.ledger.Revision = stored.Revision
-	} else {
-		p.ledger.Revision = max(p.ledger.Revision, stored.Revision+1)
+	} else if p.ledger.Revision = max(p.ledger.Revision, stored.Revision+1); p.ledger.Revision > maxCount {
+		p.ledger.Revision = 1
 	}
 }
