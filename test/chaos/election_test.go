@@ -1,0 +1,150 @@
+package chaos
+
+import (
+	"context"
+	"net/http"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/punctual-cron/punctual/internal/invariant"
+	"github.com/punctual-cron/punctual/test/internal/proxy"
+)
+
+const (
+	// leaseDuration is the default, which these tests leave alone.
+	leaseDuration  = 15 * time.Second
+	handoverTarget = 5 * time.Second
+)
+
+func TestAStandbyTakesOverAfterSIGTERMAndAfterACrash(t *testing.T) {
+	t.Parallel()
+	s := newScenario(t)
+	first := s.startLeader()
+	second := s.startColdStandby()
+	f := s.usualFleet()
+
+	first.awaitMidBurst(f)
+	stopped := time.Now()
+	s.must(first.Stop())
+	s.target("SIGTERM to the next leader's first Job", second.awaitTakeover(stopped), handoverTarget)
+	f.awaitRecovery()
+	leaseWrites := first.Requests(proxy.LeaseWrites, proxy.Succeeded)
+	first.mustNotWriteFrom(leaseWrites[len(leaseWrites)-1].Answered)
+	// A Lease that was merely left to expire would pass on too, but not this soon.
+	if taken := second.awaitRequest("the Lease", proxy.LeaseWrites, proxy.Succeeded); taken.Arrived.Sub(leaseWrites[len(leaseWrites)-1].Arrived) >= leaseDuration {
+		t.Error("the Lease was not released")
+	}
+
+	third := s.start(fewWorkers)
+	second.awaitMidBurst(f)
+	s.mark(invariant.Interrupted)
+	killed := time.Now()
+	second.Kill()
+	s.target("kill -9 to the next leader's first Job", third.awaitTakeover(killed), leaseDuration+handoverTarget)
+	s.mark(invariant.Resumed)
+	f.awaitRecovery()
+	s.finish()
+}
+
+func TestALeaderThatThawsAfterItsLeaseWritesNothing(t *testing.T) {
+	t.Parallel()
+	s := newScenario(t)
+	leader, standby := s.startLeader(), s.start()
+	f := s.usualFleet()
+
+	leader.awaitMidBurst(f)
+	s.mark(invariant.Interrupted)
+	frozen := time.Now()
+	s.must(leader.Signal(syscall.SIGSTOP))
+	leader.Heal()
+	s.injected(f.count-len(f.runs(f.nextSlot().Add(-f.every))), "starts owed at the freeze")
+	s.target("freeze to the next leader's first Job", standby.awaitTakeover(frozen), leaseDuration+handoverTarget)
+	s.mark(invariant.Resumed)
+
+	// Once a Job is pruned, its name no longer stops a second one.
+	standby.awaitRequest("a prune", mayHaveDeleted, proxy.Succeeded)
+	s.must(leader.Signal(syscall.SIGCONT))
+	leader.mustBeDeposed()
+	f.awaitRecovery()
+	s.finish()
+}
+
+func TestALeaderThatIsCutOffStopsBeforeItsLeasePasses(t *testing.T) {
+	t.Parallel()
+	s := newScenario(t)
+	leader, standby := s.startLeader(), s.start()
+	f := s.usualFleet()
+
+	leader.awaitMidBurst(f)
+	s.mark(invariant.Interrupted)
+	cut := time.Now()
+	leader.Inject(proxy.Swallow(proxy.Everything))
+	leader.EndWatches()
+	s.target("cut to the next leader's first Job", standby.awaitTakeover(cut), leaseDuration+handoverTarget)
+	s.mark(invariant.Resumed)
+
+	leader.Heal()
+	leader.mustBeDeposed()
+	s.injected(leader.count(proxy.Since(cut), proxy.Unanswered), "requests swallowed")
+	f.awaitRecovery()
+	s.finish()
+}
+
+func (s *scenario) startLeader() *replica {
+	s.t.Helper()
+	r := s.start(fewWorkers)
+	r.awaitRequest("the Lease", proxy.LeaseWrites, proxy.Succeeded)
+	return r
+}
+
+// startColdStandby checks that a standby is ready when, and only when, it has read the Jobs.
+func (s *scenario) startColdStandby() *replica {
+	s.t.Helper()
+	r := s.launch(proxy.Throttle(func(r proxy.Request) bool { return r.Resource == "jobs" }), fewWorkers)
+	s.await("two attempts to read the Jobs", func() bool { return r.count(proxy.Faulted) >= 2 })
+	if status, _ := s.get(r.HealthURL + "/readyz"); status != http.StatusServiceUnavailable {
+		s.t.Errorf("/readyz gave %d before the Jobs were read", status)
+	}
+	r.Heal()
+	s.must(r.WaitReady(s.ctx))
+	return r
+}
+
+// awaitTakeover returns the time from the leader's fall to this standby's first Job.
+func (r *replica) awaitTakeover(fall time.Time) time.Duration {
+	r.s.t.Helper()
+	created := r.awaitRequest("the next leader's first Job", proxy.JobCreates, proxy.Succeeded)
+	elected := r.awaitRequest("the Lease", proxy.LeaseWrites, proxy.Succeeded)
+	if elected.Arrived.Before(fall) {
+		r.s.t.Error("the standby took the Lease from a healthy leader")
+	}
+	if first := r.Requests(proxy.BatchWrites)[0]; first.Arrived.Before(elected.Answered) {
+		r.s.t.Errorf("a standby sent %s %s", first.Method, first.Path)
+	}
+	return created.Answered.Sub(fall)
+}
+
+func (r *replica) mustBeDeposed() {
+	r.s.t.Helper()
+	ctx, cancel := context.WithTimeout(r.s.ctx, patience)
+	defer cancel()
+	code, err := r.Wait(ctx)
+	r.s.must(err)
+	if code != 1 {
+		r.s.t.Errorf("the deposed leader's exit code is %d, not 1", code)
+	}
+	r.awaitLog("lost the Lease")
+	renewals := r.Requests(proxy.LeaseWrites, proxy.Succeeded)
+	r.mustNotWriteFrom(renewals[len(renewals)-1].Arrived.Add(leaseDuration))
+}
+
+func (r *replica) mustNotWriteFrom(leasePasses time.Time) {
+	r.s.t.Helper()
+	if late := r.Requests(proxy.Since(leasePasses), proxy.Writes); len(late) > 0 {
+		r.s.t.Errorf("%d writes came after the Lease could pass; the first, %s later, was %s %s",
+			len(late), late[0].Arrived.Sub(leasePasses), late[0].Method, late[0].Path)
+		return
+	}
+	r.s.figure("no write after the Lease could pass")
+}

@@ -1,0 +1,132 @@
+package chaos
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/invariant"
+	"github.com/punctual-cron/punctual/test/internal/proxy"
+)
+
+const (
+	lag     = 3 * time.Second
+	transit = 2 * time.Second
+	// lockTime is how long Punctual keeps a Job, whatever the history limit.
+	lockTime = 6 * time.Second
+	silence  = 3 * time.Second
+)
+
+// finish is called once the faults have stopped. It checks the whole history, and logs the figures.
+func (s *scenario) finish() invariant.Report {
+	s.t.Helper()
+	s.awaitSettled()
+	s.suspendAll()
+	runs := s.recorder.Runs()
+	if len(runs) == 0 {
+		s.t.Fatal("nothing ran")
+	}
+	time.Sleep(time.Until(runs[len(runs)-1].Stored.Add(max(lockTime, lag))))
+	s.awaitSettled()
+	s.mark(invariant.Quiet)
+	s.awaitSilence()
+	s.mark(invariant.Settled)
+
+	report := invariant.Check(s.history())
+	doubles := report.Gaps
+	for _, violation := range report.Violations {
+		if violation.Rule == invariant.RuleOnce {
+			doubles++
+		}
+	}
+	s.t.Logf("FIGURES %s: %d slots, %d runs, %d misses, %d doubles; %s",
+		s.t.Name(), report.Runs+report.Misses, report.Runs, report.Misses, doubles, strings.Join(s.figures, "; "))
+	s.reject(report.Violations)
+	if report.Gaps > 0 {
+		s.t.Errorf("%d slots ran twice, though the test deleted no Job", report.Gaps)
+	}
+	return report
+}
+
+// awaitSettled looks for a moment at which the Settled mark holds. No moment can be
+// named beforehand, since new slots keep coming and status trails each of them.
+func (s *scenario) awaitSettled() {
+	s.t.Helper()
+	for began := time.Now(); ; time.Sleep(300 * time.Millisecond) {
+		asked := time.Now()
+		history := s.history()
+		history.Changes = append(history.Changes, invariant.Change{Kind: invariant.Settled, Time: asked})
+		violations := invariant.Check(history).Violations
+		forGood := slices.ContainsFunc(violations, func(v invariant.Violation) bool { return v.At < len(history.Changes)-1 })
+		if len(violations) == 0 {
+			return
+		}
+		if forGood || time.Since(began) > patience {
+			s.reject(violations)
+			s.t.FailNow()
+		}
+	}
+}
+
+func (s *scenario) reject(violations []invariant.Violation) {
+	s.t.Helper()
+	for _, violation := range violations[:min(len(violations), 10)] {
+		s.t.Errorf("one of %d violations: %.400s", len(violations), violation)
+	}
+}
+
+// suspendAll returns once Punctual has noted it, after which nothing starts.
+func (s *scenario) suspendAll() {
+	s.t.Helper()
+	cronJobs := s.Client.BatchV1().CronJobs(metav1.NamespaceAll)
+	all, err := cronJobs.List(s.ctx, metav1.ListOptions{})
+	s.must(err)
+	s.inParallel(len(all.Items), func(i int) error {
+		return s.patch(all.Items[i].Namespace, all.Items[i].Name, `{"spec":{"suspend":true}}`)
+	})
+	for _, cronJob := range all.Items {
+		s.await("the ledger of "+cronJob.Namespace+"/"+cronJob.Name+" to show the suspension", func() bool {
+			ledger, err := v1alpha1.ParseLedger(s.read(cronJob.Namespace, cronJob.Name).Annotations[v1alpha1.LedgerAnnotation])
+			return err == nil && (ledger.Hold.Reason == v1alpha1.ReasonSuspended || ledger.Hold.Reason == v1alpha1.ReasonInvalidSchedule)
+		})
+	}
+}
+
+// awaitSilence covers what never reaches the history: events, and writes that fail or change nothing.
+func (s *scenario) awaitSilence() {
+	s.t.Helper()
+	time.Sleep(silence)
+	notLease := func(r proxy.Request) bool { return r.Resource != "leases" }
+	s.await("the writes to stop", func() bool {
+		return !slices.ContainsFunc(s.replicas, func(r *replica) bool {
+			return r.count(proxy.Since(time.Now().Add(-silence)), proxy.Writes, notLease) > 0
+		})
+	})
+}
+
+func (s *scenario) history() invariant.History {
+	s.t.Helper()
+	changes, err := s.recorder.Changes(s.ctx)
+	s.must(err)
+	deleted := sets.New[string]()
+	for _, r := range s.replicas {
+		for _, request := range r.Requests(mayHaveDeleted) {
+			deleted.Insert(request.Namespace + "/" + request.Name)
+		}
+	}
+	for i, change := range changes {
+		if change.Kind == invariant.Deleted && change.Job != nil {
+			changes[i].Ours = deleted.Has(change.Job.Namespace + "/" + change.Job.Name)
+		}
+	}
+	return invariant.History{Changes: changes, Lag: lag, Transit: transit}
+}
+
+func mayHaveDeleted(r proxy.Request) bool {
+	return r.Method == http.MethodDelete && r.Resource == "jobs" && r.Status/100 != 4
+}
