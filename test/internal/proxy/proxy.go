@@ -28,7 +28,7 @@ type Proxy struct {
 	watches  []*stream
 }
 
-// Start serves HTTP/2 with a certificate that the client trusts. Only the
+// Start serves HTTP/1.1 and 2 with a certificate that the client trusts. Only the
 // address and the authority are taken from config.
 func Start(config *rest.Config, certificate tls.Certificate) (*Proxy, error) {
 	target, err := url.Parse(config.Host)
@@ -51,7 +51,7 @@ func Start(config *rest.Config, certificate tls.Certificate) (*Proxy, error) {
 	})
 	p.server.Config.ErrorLog = silent
 	p.server.EnableHTTP2 = true
-	p.server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	p.server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}
 	p.server.StartTLS()
 	return p, nil
 }
