@@ -1,0 +1,123 @@
+package kube
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	getCronJob = "GET /apis/batch/v1/namespaces/team/cronjobs/report"
+	postJob    = "POST /apis/batch/v1/namespaces/team/jobs"
+	// The number does not survive a float64.
+	novelSpec    = `{"novel":{"bytes":9007199254740993},"parallelism":2}`
+	novelCronJob = `{"metadata":{"uid":"report-uid"},"spec":{"jobTemplate":{"spec":` + novelSpec + `}}}`
+)
+
+func release(minorsAhead int, suffix string) string {
+	return fmt.Sprintf(`{"gitVersion":"v1.%d.%s"}`, int(compiledFor.Minor())+minorsAhead, suffix)
+}
+
+func newJob() *batchv1.Job {
+	return &batchv1.Job{ObjectMeta: metav1.ObjectMeta{
+		Namespace: "team", Name: "report-1",
+		OwnerReferences: []metav1.OwnerReference{{Kind: "CronJob", Name: "report", UID: "report-uid", Controller: new(true)}},
+	}}
+}
+
+func TestCompiledForIsTheReleaseInGoMod(t *testing.T) {
+	goMod, err := os.ReadFile("../../../go.mod")
+	if err != nil {
+		t.Fatal(err)
+	}
+	match := regexp.MustCompile(`(?m)^\s*k8s\.io/api v0\.(\d+)\.`).FindSubmatch(goMod)
+	if match == nil || compiledFor.String() != "1."+string(match[1]) {
+		t.Errorf("compiledFor is %s, but go.mod has %q", compiledFor, match)
+	}
+}
+
+func TestOnlyANewerServerGetsTheRawTemplate(t *testing.T) {
+	for version, raw := range map[string]bool{
+		release(-3, "3"): false, release(0, "9"): false, release(1, "0"): true, release(2, "1-eks-a1b2"): true, `{}`: false,
+	} {
+		posted := make(chan string, 1)
+		client, _ := serve(t, map[string]http.HandlerFunc{
+			"GET /version": reply(version),
+			getCronJob:     reply(novelCronJob),
+			postJob: func(w http.ResponseWriter, r *http.Request) {
+				body, _ := io.ReadAll(r.Body)
+				posted <- string(body)
+				fmt.Fprint(w, `{"metadata":{"uid":"job-uid"}}`)
+			},
+		})
+		created, err := client.CreateJob(t.Context(), newJob())
+		if err != nil || created.UID != "job-uid" {
+			t.Fatalf("%s: got %v, %v", version, created, err)
+		}
+		body := <-posted
+		if strings.Contains(body, novelSpec) != raw {
+			t.Errorf("%s: posted %s", version, body)
+		}
+		for _, part := range []string{`"kind":"Job"`, `"apiVersion":"batch/v1"`, `"name":"report-1"`, `"uid":"report-uid"`} {
+			if !strings.Contains(body, part) {
+				t.Errorf("%s: %s lacks %s", version, body, part)
+			}
+		}
+	}
+}
+
+func TestNoJobIsPostedWithoutItsOwnCronJobsTemplate(t *testing.T) {
+	for name, cronJob := range map[string]http.HandlerFunc{
+		"deleted":    http.NotFound,
+		"made again": reply(strings.Replace(novelCronJob, "report-uid", "other", 1)),
+		"cut short":  reply(novelCronJob[:40]),
+	} {
+		client, _ := serve(t, map[string]http.HandlerFunc{
+			"GET /version": reply(release(1, "0")),
+			getCronJob:     cronJob,
+			postJob:        func(http.ResponseWriter, *http.Request) { t.Errorf("%s: a Job was posted", name) },
+		})
+		if _, err := client.CreateJob(t.Context(), newJob()); err == nil {
+			t.Errorf("%s: no error", name)
+		}
+	}
+}
+
+func TestARawCreateKeepsTheServersReason(t *testing.T) {
+	client, _ := serve(t, map[string]http.HandlerFunc{
+		"GET /version": reply(release(1, "0")),
+		getCronJob:     reply(novelCronJob),
+		postJob: func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(http.StatusConflict)
+			fmt.Fprint(w, `{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"AlreadyExists","code":409}`)
+		},
+	})
+	if _, err := client.CreateJob(t.Context(), newJob()); !apierrors.IsAlreadyExists(err) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnUpgradeIsFollowedWithoutAskingForEachJob(t *testing.T) {
+	var asked atomic.Int32
+	client, clk := serve(t, map[string]http.HandlerFunc{"GET /version": func(w http.ResponseWriter, r *http.Request) {
+		[]http.HandlerFunc{reply(release(0, "0")), reply(release(1, "0")), http.NotFound}[asked.Add(1)-1](w, r)
+	}})
+	for i, newer := range []bool{false, true, true} {
+		for range 3 {
+			if got := client.server.isNewer(t.Context()); got != newer || int(asked.Load()) != i+1 {
+				t.Fatalf("in hour %d: got %t after %d requests", i, got, asked.Load())
+			}
+		}
+		clk.SetTime(clk.Now().Add(time.Hour))
+	}
+}

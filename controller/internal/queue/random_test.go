@@ -1,0 +1,126 @@
+package queue_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+)
+
+// Under random adds, takes and returns:
+//  1. A key is handed out only if it was asked for, and to one worker at a time.
+//  2. It comes with the turn that was asked for, or a look if it was added since.
+//  3. No namespace is given a second worker unless one stays free.
+//  4. More urgent work of an idle namespace is passed over only for work 30 seconds old.
+//  5. Within a namespace and any turn but a look, the earliest goes first.
+//  6. A worker waits only when no idle namespace has work, so nothing is lost.
+func TestRandomOperationsKeepTheInvariants(t *testing.T) {
+	for seed := range uint64(30) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			workers := 1 + random.IntN(8)
+			withQueue(t, workers, func(b *bench) {
+				m := &mirror{bench: b, workers: workers, wanted: map[queue.Key]queue.Ticket{}}
+				for range 400 {
+					switch choice := random.IntN(10); {
+					case choice < 3:
+						m.add(key(fmt.Sprintf("%c%d", 'a'+random.IntN(4), random.IntN(8))))
+					case choice < 6 && len(m.held) > 0:
+						since := time.Now().Add(-time.Duration(random.IntN(40)) * time.Second)
+						m.done(random.IntN(len(m.held)), &queue.Ticket{Turn: queue.Turn(random.IntN(int(queue.FirstLedger) + 1)), Since: since})
+					case choice < 7 && len(m.held) > 0:
+						m.done(random.IntN(len(m.held)), nil)
+					default:
+						m.get()
+					}
+				}
+				for m.get(); len(m.held) > 0; m.get() {
+					m.done(0, nil)
+				}
+				if len(m.wanted) > 0 {
+					b.t.Errorf("lost %v", m.wanted)
+				}
+			})
+		})
+	}
+}
+
+// mirror keeps a plain account of what the queue should hold.
+type mirror struct {
+	*bench
+	workers int
+	wanted  map[queue.Key]queue.Ticket
+	held    []lease
+}
+
+func (m *mirror) add(key queue.Key) {
+	if m.wanted[key].Turn != queue.Start || m.holds(key) {
+		m.wanted[key] = queue.Ticket{Turn: queue.Look}
+	}
+	m.Add(key)
+	m.collect()
+}
+
+func (m *mirror) done(index int, next *queue.Ticket) {
+	// The return and the requeue are two steps, between which a waiting Get may rightly choose.
+	if m.asked != nil {
+		next = nil
+	}
+	key := m.held[index].key
+	m.held = slices.Delete(m.held, index, index+1)
+	if _, added := m.wanted[key]; !added && next != nil {
+		m.wanted[key] = *next
+	}
+	m.Done(key, next)
+	m.collect()
+}
+
+// collect follows a Get that was left waiting.
+func (m *mirror) collect() {
+	if m.asked != nil {
+		m.get()
+	}
+}
+
+func (m *mirror) holds(key queue.Key) bool {
+	return slices.ContainsFunc(m.held, func(l lease) bool { return l.key == key })
+}
+
+func (m *mirror) busyIn(namespace string) bool {
+	return slices.ContainsFunc(m.held, func(l lease) bool { return l.key.Namespace == namespace && l.turn != queue.Look })
+}
+
+func (m *mirror) get() {
+	if len(m.held) == m.workers {
+		return
+	}
+	waited := m.asked != nil
+	got := m.take()
+	ticket, wanted := m.wanted[got.key]
+	if got.ok {
+		if !wanted || m.holds(got.key) || got.turn != ticket.Turn {
+			m.t.Fatalf("got %+v, with %v wanted and %v held", got, m.wanted, m.held)
+		}
+		if got.turn != queue.Look && m.busyIn(got.key.Namespace) && len(m.held)+1 == m.workers {
+			m.t.Fatalf("%+v took the last worker from %v", got, m.held)
+		}
+		delete(m.wanted, got.key)
+		m.held = append(m.held, got)
+	}
+	for key, other := range m.wanted {
+		ready := other.Turn == queue.Look || !m.busyIn(key.Namespace)
+		switch {
+		case m.holds(key):
+		case !got.ok && ready:
+			m.t.Fatalf("a worker waits, though %v is ready", key)
+		case !got.ok || waited:
+		case ready && other.Turn < got.turn && time.Since(ticket.Since) < 30*time.Second:
+			m.t.Fatalf("%+v went before %v with %+v", got, key, other)
+		case got.turn != queue.Look && other.Turn == got.turn && key.Namespace == got.key.Namespace && other.Since.Before(ticket.Since):
+			m.t.Fatalf("%+v went before the earlier %v", got, key)
+		}
+	}
+}

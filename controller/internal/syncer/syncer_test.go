@@ -1,0 +1,178 @@
+package syncer
+
+import (
+	"context"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clocktesting "k8s.io/utils/clock/testing"
+
+	"github.com/punctual-cron/punctual/controller/internal/model"
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+)
+
+// rig is a Syncer in charge of one hourly CronJob, at its first slot. No watch
+// event arrives unless a test delivers it.
+type rig struct {
+	*Syncer
+	t       *testing.T
+	server  *model.Server
+	clock   *clocktesting.FakePassiveClock
+	cronJob *batchv1.CronJob
+}
+
+func newRig(t *testing.T) *rig {
+	clk := clocktesting.NewFakePassiveClock(time.Date(2027, 1, 12, 8, 0, 0, 0, time.UTC))
+	r := &rig{t: t, server: model.NewServer(clk), clock: clk}
+	r.Syncer = New(Config{API: r.server, Clock: clk, Metrics: NewMetrics(), DefaultZone: time.UTC, Watched: true, Enqueue: func(queue.Key) {}})
+	r.cronJob = r.server.AddCronJob(&batchv1.CronJob{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "report"},
+		Spec:       batchv1.CronJobSpec{Schedule: "@hourly", ConcurrencyPolicy: batchv1.ForbidConcurrent},
+	})
+	if err := r.List(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	r.pass(time.Hour)
+	return r
+}
+
+func (r *rig) pass(d time.Duration) { r.clock.SetTime(r.clock.Now().Add(d)) }
+
+// settle does all the work that is due.
+func (r *rig) settle() {
+	r.t.Helper()
+	for _, key := range r.Keys() {
+		for syncs := 0; r.Sync(r.t.Context(), key, queue.FirstLedger).Ticket != nil; syncs++ {
+			if syncs == 20 {
+				r.t.Fatal("the syncer spins")
+			}
+		}
+	}
+}
+
+func (r *rig) expect(jobs, active int, events string) {
+	r.t.Helper()
+	var reasons []string
+	for _, event := range r.server.Events() {
+		reasons = append(reasons, event.Reason)
+	}
+	gotJobs, gotActive, gotEvents := len(r.server.Jobs()), len(r.server.CronJobs()[0].Status.Active), strings.Join(reasons, " ")
+	if gotJobs != jobs || gotActive != active || gotEvents != events {
+		r.t.Errorf("got %d Jobs, %d active and %q; want %d, %d and %q", gotJobs, gotActive, gotEvents, jobs, active, events)
+	}
+}
+
+func TestASyncDoesOnlyWhatItsTurnAllows(t *testing.T) {
+	r := newRig(t)
+	for _, step := range []struct {
+		turn, next   queue.Turn
+		jobs, active int
+	}{
+		{queue.Look, queue.Start, 0, 0},
+		{queue.Start, queue.Record, 1, 0},
+		{queue.Start, queue.Record, 1, 0},
+		{queue.Record, queue.Announce, 1, 1},
+		{queue.Prune, queue.Announce, 1, 1},
+	} {
+		if next := r.Sync(t.Context(), r.Keys()[0], step.turn); next.Ticket == nil || next.Ticket.Turn != step.next {
+			t.Fatalf("after turn %d: got %+v, want turn %d", step.turn, next.Ticket, step.next)
+		}
+		r.expect(step.jobs, step.active, "")
+	}
+}
+
+// lostReplies does each create, and then reports a broken connection.
+type lostReplies struct{ *model.Server }
+
+func (l lostReplies) CreateJob(ctx context.Context, job *batchv1.Job) (*batchv1.Job, error) {
+	_, _ = l.Server.CreateJob(ctx, job)
+	return nil, io.ErrUnexpectedEOF
+}
+
+func TestACreateWhoseReplyIsLostCountsAsAStart(t *testing.T) {
+	r := newRig(t)
+	r.API = lostReplies{r.server}
+	r.settle()
+	r.expect(1, 1, "SuccessfulCreate")
+}
+
+func TestAJobThatNoWatchEverShowsCannotHoldSlotsForGood(t *testing.T) {
+	r := newRig(t)
+	r.settle()
+	if err := r.server.RemoveJob(r.server.Jobs()[0]); err != nil {
+		t.Fatal(err)
+	}
+	r.pass(time.Hour)
+	r.settle()
+	r.expect(1, 1, "SuccessfulCreate MissingJob SuccessfulCreate")
+}
+
+func TestAnUpdateWithANewUIDIsAnotherCronJob(t *testing.T) {
+	r := newRig(t)
+	r.server.RemoveCronJob(r.cronJob)
+	again := r.cronJob.DeepCopy()
+	again.CreationTimestamp = metav1.Time{}
+	r.CronJobChanged(NewCronJob(r.cronJob), NewCronJob(r.server.AddCronJob(again)))
+	r.settle()
+	r.expect(0, 0, "")
+	if keys := r.Keys(); len(keys) != 1 || keys[0].UID == r.cronJob.UID {
+		t.Errorf("the keys are %v", keys)
+	}
+}
+
+func TestStatusIsStoredWhenThereIsNoRoomForTheLedger(t *testing.T) {
+	r := newRig(t)
+	r.server.EditCronJob(r.cronJob, func(c *batchv1.CronJob) {
+		c.Annotations = map[string]string{"full": strings.Repeat("x", 256<<10-10)}
+	})
+	r.settle()
+	r.expect(1, 1, "FailedRecord SuccessfulCreate")
+}
+
+// noEvents loses every event.
+type noEvents struct{ *model.Server }
+
+func (noEvents) CreateEvent(context.Context, *corev1.Event) error { return io.ErrUnexpectedEOF }
+
+func TestAWarningOutlastsAnOutage(t *testing.T) {
+	r := newRig(t)
+	r.pass(time.Hour)
+	r.API = noEvents{r.server}
+	r.settle()
+	r.API = r.server
+	r.pass(10 * time.Second)
+	r.settle()
+	r.expect(1, 1, "MissSchedule")
+}
+
+func TestOnlyAFreshWriteByTheBuiltInControllerIsASighting(t *testing.T) {
+	for name, c := range map[string]struct {
+		manager string
+		age     time.Duration
+		want    float64
+	}{
+		"just now":          {"kube-controller-manager", 0, 1},
+		"before the switch": {"kube-controller-manager", 2 * time.Hour, 0},
+		"someone else":      {"kubectl", 0, 0},
+	} {
+		r := newRig(t)
+		r.CronJobChanged(nil, NewCronJob(r.server.EditCronJob(r.cronJob, func(cronJob *batchv1.CronJob) {
+			cronJob.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: c.manager, Subresource: "status", Time: &metav1.Time{Time: r.clock.Now().Add(-c.age)}}}
+		})))
+		registry := prometheus.NewRegistry()
+		registry.MustRegister(r.Metrics.builtInWrites)
+		families, err := registry.Gather()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := families[0].GetMetric()[0].GetCounter().GetValue(); got != c.want {
+			t.Errorf("%s: %v sightings, want %v", name, got, c.want)
+		}
+	}
+}
