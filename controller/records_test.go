@@ -1,0 +1,114 @@
+package controller_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+)
+
+func TestAJobIsPrunedOnlyOnceItsRecordIsStored(t *testing.T) {
+	eachDriver(t, all, func(w *world) {
+		w.add("1 0 * * *", noHistory)
+		w.run()
+		w.intercept("patch", refuse)
+		w.until(minute)
+		w.EndJob(w.onlyJob(), batchv1.JobComplete)
+		w.until(3 * minute)
+		equal(w, "Jobs while status cannot be written", len(w.Jobs()), 1)
+		w.stopIntercepting()
+		w.until(5 * minute)
+		equal(w, "Jobs", len(w.Jobs()), 0)
+		equal(w, "starts", w.starts(), "1m0s")
+		w.settled()
+	})
+}
+
+func TestAJobHeldByAFinalizerIsDeletedOnce(t *testing.T) {
+	eachDriver(t, all, func(w *world) {
+		w.lag = 20 * second
+		w.add(everyMinute, noHistory)
+		first := w.run()
+		w.until(minute)
+		w.EndJob(w.EditJob(w.onlyJob(), func(job *batchv1.Job) { job.Finalizers = []string{"example.com/hold"} }), batchv1.JobComplete)
+		w.until(3 * minute)
+		first.stop()
+		w.run()
+		w.until(5 * minute)
+		equal(w, "deletes", count(w.takeRequests(), "delete jobs"), 1)
+	})
+}
+
+func TestSuccessesThatAreDeletedAtOnceAllReachStatus(t *testing.T) {
+	eachDriver(t, watching, func(w *world) {
+		for i := range 20 {
+			w.add("1 0 * * *", named("default", fmt.Sprint("report", i)))
+		}
+		w.run()
+		w.until(minute + 5*second)
+		for _, job := range w.Jobs() {
+			w.removeJob(w.EndJob(job, batchv1.JobComplete))
+		}
+		w.until(minute + 6*second)
+		for _, cronJob := range w.CronJobs() {
+			equal(w, "lastSuccessfulTime", w.sinceMidnight(cronJob.Status.LastSuccessfulTime), minute+5*second)
+		}
+		w.settled()
+	})
+}
+
+func TestJobsThatOnlyLookLikeOursAreLeftAlone(t *testing.T) {
+	eachDriver(t, all, func(w *world) {
+		w.add("0 9 * * *", noHistory)
+		for name, owners := range map[string][]metav1.OwnerReference{
+			"report-1": nil,
+			"report-2": {{APIVersion: "example.com/v1", Kind: "Backup", Name: "report", UID: "other", Controller: new(true)}},
+			"report-3": {{APIVersion: "batch/v1", Kind: "CronJob", Name: "report", UID: "earlier", Controller: new(true)}},
+		} {
+			job := w.addJob(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name, OwnerReferences: owners}})
+			w.EndJob(job, batchv1.JobComplete)
+		}
+		w.run()
+		w.until(minute)
+		equal(w, "Jobs", len(w.Jobs()), 3)
+		equal(w, "lastSuccessfulTime", w.status().LastSuccessfulTime, nil)
+	})
+}
+
+func TestAWipedLedgerIsWrittenBackWithABackOff(t *testing.T) {
+	eachDriver(t, all, func(w *world) {
+		cronJob := w.add("1,2 0 * * *")
+		w.until(2 * minute)
+		w.run()
+		w.EditCronJob(cronJob, wipeLedger)
+		w.until(2*minute + 10*second)
+		equal(w, "the misses that came back", len(w.ledger().Misses), 1)
+
+		w.takeRequests()
+		for tick := range time.Duration(600) {
+			if _, present := w.CronJobs()[0].Annotations[v1alpha1.LedgerAnnotation]; present {
+				w.EditCronJob(cronJob, wipeLedger)
+			}
+			w.until(2*minute + 11*second + tick*second)
+		}
+		within(w, "writes in ten minutes of wiping", count(w.takeRequests(), "patch cronjobs/status"), 5, 20)
+		w.until(15 * minute)
+		equal(w, "the misses that came back", len(w.ledger().Misses), 1)
+	})
+}
+
+func TestNormalEventsAreLimitedButWarningsAreNot(t *testing.T) {
+	eachDriver(t, watching, func(w *world) {
+		cronJob := w.add("@every 10s")
+		w.run()
+		w.until(8 * minute)
+		within(w, "events for 48 starts", len(w.Events()), 25, 27)
+		w.EditCronJob(cronJob, func(c *batchv1.CronJob) { c.Spec.Schedule = "soon" })
+		w.until(9 * minute)
+		equal(w, "Warnings", w.warnings(), "UnparseableSchedule")
+	})
+}
