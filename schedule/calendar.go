@@ -76,6 +76,10 @@ type timesOfDay struct {
 
 func (t timesOfDay) size() int { return t.hours.size() * t.minutes.size() }
 
+func (t timesOfDay) has(minuteOfDay int) bool {
+	return t.hours.has(minuteOfDay/60) && t.minutes.has(minuteOfDay%60)
+}
+
 func (t timesOfDay) first() int { return t.hours.lowest()*60 + t.minutes.lowest() }
 
 func (t timesOfDay) last() int { return t.hours.highest()*60 + t.minutes.highest() }

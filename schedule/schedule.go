@@ -12,13 +12,21 @@
 // occurrence only, and the times that a change skips are one slot, at the
 // instant of the change.
 //
+// # Calendars
+//
+// A Calendar adds slots to a schedule and drops slots from it. See Rules for
+// what it can say, and Schedule.With for the limits of a search.
+//
 // # Range
 //
 // Any time is a valid argument, but slots exist only in the years 1 to 9999
 // (UTC), so that each can be stored as a Kubernetes timestamp.
 package schedule
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // Inside the package an instant is Unix seconds, since a time.Duration
 // overflows after 292 years.
@@ -42,11 +50,40 @@ type Schedule struct {
 	slots         slots // nil if the schedule names no time at all
 	zone          *time.Location
 	hasZonePrefix bool
+	// Both are nil without a Calendar.
+	rules    *parsedRules
+	timeline *timeline
+}
+
+// With returns the schedule under a calendar, in place of any earlier one. Its
+// slots are the schedule's own and those of AlsoAt, each instant once, less
+// those that the other rules drop. An @every schedule keeps its grid. The only
+// error is AlsoAt on an @every schedule.
+//
+// Under a calendar that is not zero, searches are bounded. Next and Previous
+// jump over dropped slots by the day or more, and report none after 4,000
+// jumps. They never pass a slot by, and always find one within ten years. The
+// way to NotBefore or NotAfter is free, and a range of dates is one jump however
+// long. Count stops at 10,000. Below that it is exact over ten years, and over
+// more it is too low if it runs out of jumps.
+func (s Schedule) With(calendar Calendar) (Schedule, error) {
+	s.rules, s.timeline = calendar.rules, nil
+	if s.rules == nil {
+		return s, nil
+	}
+	if s.rules.hasAlsoAt && s.Interval() != 0 {
+		return Schedule{}, errors.New("alsoAt: cannot add slots to an @every schedule, which counts from its last slot")
+	}
+	s.timeline = zones.timeline(s.Zone())
+	return s, nil
 }
 
 // Next returns the first slot strictly after the given time, in UTC and in
 // whole seconds, or false if there is none.
 func (s Schedule) Next(after time.Time) (time.Time, bool) {
+	if s.rules != nil {
+		return slotTime(s.newSearch().next(clampedInstant(after), lastInstant))
+	}
 	if s.slots == nil {
 		return time.Time{}, false
 	}
@@ -56,15 +93,22 @@ func (s Schedule) Next(after time.Time) (time.Time, bool) {
 // Previous returns the latest slot at or before the given time, in UTC and in
 // whole seconds, or false if there is none.
 func (s Schedule) Previous(through time.Time) (time.Time, bool) {
+	if s.rules != nil {
+		return slotTime(s.newSearch().previous(clampedInstant(through)))
+	}
 	if s.slots == nil {
 		return time.Time{}, false
 	}
 	return slotTime(s.slots.previous(clampedInstant(through)))
 }
 
-// Count returns the number of slots in (after, through].
+// Count returns the number of slots in (after, through]. Under a calendar it
+// saturates at 10,000; see With.
 func (s Schedule) Count(after, through time.Time) int64 {
 	from, to := clampedInstant(after), clampedInstant(through)
+	if s.rules != nil {
+		return s.newSearch().count(from, to)
+	}
 	if s.slots == nil || from >= to {
 		return 0
 	}
@@ -113,11 +157,26 @@ func (s Schedule) Zone() *time.Location {
 // and anchors. Two calendar schedules are equal if they name the same local
 // times, their zones keep the same time from 1970 on, and no clock change from
 // 1970 on sets them apart. All schedules that name no time are equal.
+//
+// Their Calendars must also hold the same rules, whatever the order, spelling
+// and duplicates, and be read in zones that keep the same time. Different rules
+// that happen to give the same slots may count as different.
 func (s Schedule) Equal(other Schedule) bool {
+	if !s.sameRules(other) {
+		return false
+	}
 	if s.slots == nil {
 		return other.slots == nil
 	}
 	return s.slots.equal(other.slots)
+}
+
+func (s Schedule) sameRules(other Schedule) bool {
+	if s.rules == nil || other.rules == nil {
+		return s.rules == other.rules
+	}
+	return s.rules.equal(other.rules) &&
+		(!s.rules.dependsOnZone() || s.timeline.equalFrom(comparedFrom, other.timeline))
 }
 
 // clampedInstant rounds down, which keeps the meaning of both "after" and

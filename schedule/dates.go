@@ -1,0 +1,74 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+)
+
+// dateRange is the local days [first, last], numbered from 1970-01-01.
+type dateRange struct {
+	first, last int64
+}
+
+var dateShape = regexp.MustCompile(`^\d{4}-\d\d-\d\d$`)
+
+func parseDate(text string) (day int64, err error) {
+	trimmed := strings.TrimSpace(text)
+	if !dateShape.MatchString(trimmed) {
+		return 0, fmt.Errorf("%s is not a date in the form YYYY-MM-DD", quote(text))
+	}
+	midnight, err := time.Parse(time.DateOnly, trimmed)
+	if err != nil {
+		return 0, fmt.Errorf("%s is a date that does not exist", quote(text))
+	}
+	return midnight.Unix() / secondsPerDay, nil
+}
+
+func parseDateRange(field, from, to string) (days dateRange, err error) {
+	if strings.TrimSpace(from) == "" {
+		return dateRange{}, fmt.Errorf("%s.from: is required with to", field)
+	}
+	if strings.TrimSpace(to) == "" {
+		return dateRange{}, fmt.Errorf("%s.to: is required with from", field)
+	}
+	if days.first, err = parseDate(from); err != nil {
+		return dateRange{}, fmt.Errorf("%s.from: %w", field, err)
+	}
+	if days.last, err = parseDate(to); err != nil {
+		return dateRange{}, fmt.Errorf("%s.to: %w", field, err)
+	}
+	if days.last < days.first {
+		return dateRange{}, fmt.Errorf("%s.to: %s is before from, %s", field, quote(to), quote(from))
+	}
+	return days, nil
+}
+
+type dateRanges []dateRange
+
+// merged sorts the ranges and joins those that touch, so that a set of days has
+// one form and a search leaves it in one jump.
+func (r dateRanges) merged() dateRanges {
+	var joined dateRanges
+	for _, days := range slices.SortedFunc(slices.Values(r), func(a, b dateRange) int { return cmp.Compare(a.first, b.first) }) {
+		if end := len(joined) - 1; end >= 0 && days.first <= joined[end].last+1 {
+			joined[end].last = max(joined[end].last, days.last)
+		} else {
+			joined = append(joined, days)
+		}
+	}
+	return joined
+}
+
+// holding needs merged ranges.
+func (r dateRanges) holding(day int64) (dateRange, bool) {
+	i := sort.Search(len(r), func(i int) bool { return r[i].last >= day })
+	if i == len(r) || r[i].first > day {
+		return dateRange{}, false
+	}
+	return r[i], true
+}

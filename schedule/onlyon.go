@@ -1,0 +1,119 @@
+package schedule
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const shortestMonth = 28
+
+// monthDays holds days, as indexes from 0, for each length and first weekday
+// that a month can have. No onlyOn entry depends on anything else.
+type monthDays [4][7]bitSet
+
+var everyDay = func() (all monthDays) {
+	for extra := range all {
+		for first := range all[extra] {
+			all[extra][first] = 1<<(shortestMonth+extra) - 1
+		}
+	}
+	return all
+}()
+
+func (d *monthDays) in(m month) bitSet {
+	return d[m.length()-shortestMonth][m.firstWeekday()]
+}
+
+// dayRule picks the index of a day. An index outside the month picks none.
+type dayRule func(length, firstWeekday int) int
+
+func parseOnlyOn(entries []string) (monthDays, error) {
+	if len(entries) == 0 {
+		return everyDay, nil
+	}
+	var days monthDays
+	for i, entry := range entries {
+		rule, err := parseDayRule(strings.ToUpper(strings.TrimSpace(entry)))
+		if err != nil {
+			return monthDays{}, fmt.Errorf("onlyOn[%d]: %s: %w", i, quote(entry), err)
+		}
+		for extra := range days {
+			for first := range days[extra] {
+				if index := rule(shortestMonth+extra, first); index < shortestMonth+extra {
+					days[extra][first] |= 1 << index
+				}
+			}
+		}
+	}
+	return days, nil
+}
+
+func parseDayRule(entry string) (dayRule, error) {
+	if name, ordinal, ok := strings.Cut(entry, "#"); ok {
+		return parseNthWeekday(strings.TrimSpace(name), strings.TrimSpace(ordinal))
+	}
+	if entry == "L" {
+		return func(length, _ int) int { return length - 1 }, nil
+	}
+	number, ok := strings.CutSuffix(entry, "W")
+	if number = strings.TrimSpace(number); number == "L" {
+		return func(length, first int) int { return nearestWeekday(length-1, length, first) }, nil
+	}
+	date, err := strconv.Atoi(number)
+	if !ok || err != nil {
+		return nil, errors.New("expected one day in a form such as L, LW, 15W, TUE#1 or FRI#L")
+	}
+	if date < 1 || date > 31 {
+		return nil, errors.New("the day before W must be 1 to 31")
+	}
+	return func(length, first int) int { return nearestWeekday(date-1, length, first) }, nil
+}
+
+// parseNthWeekday takes no numbers for weekdays: cron and Quartz, where # comes
+// from, number them differently.
+func parseNthWeekday(name, ordinal string) (dayRule, error) {
+	weekday, ok := weekdayNamed(name)
+	if !ok {
+		return nil, errors.New("the weekday before # must be a name, MON to SUN")
+	}
+	earliest := func(first int) int { return (int(weekday) - first + 7) % 7 }
+	if ordinal == "L" {
+		return func(length, first int) int { return earliest(first) + (length-1-earliest(first))/7*7 }, nil
+	}
+	n, err := strconv.Atoi(ordinal)
+	if err != nil || n < 1 || n > 5 {
+		return nil, errors.New("# must be followed by 1 to 5, or L for the last")
+	}
+	return func(_, first int) int { return earliest(first) + (n-1)*7 }, nil
+}
+
+// weekdayNamed accepts three letters or more of a name: TUE, TUES, TUESDAY.
+func weekdayNamed(name string) (time.Weekday, bool) {
+	for weekday := time.Sunday; weekday <= time.Saturday; weekday++ {
+		if len(name) >= 3 && strings.HasPrefix(strings.ToUpper(weekday.String()), name) {
+			return weekday, true
+		}
+	}
+	return 0, false
+}
+
+// nearestWeekday never crosses the edge of the month, in either direction.
+func nearestWeekday(index, length, firstWeekday int) int {
+	switch weekday := time.Weekday((firstWeekday + index) % 7); {
+	case index >= length:
+		return index
+	case weekday == time.Saturday && index == 0:
+		return index + 2
+	case weekday == time.Saturday:
+		return index - 1
+	case weekday == time.Sunday && index == length-1:
+		return index - 2
+	case weekday == time.Sunday:
+		return index + 1
+	default:
+		return index
+	}
+}

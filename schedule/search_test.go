@@ -1,0 +1,98 @@
+package schedule_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/punctual-cron/punctual/schedule"
+)
+
+// nothingLeft holds the worst cases: each search uses all its jumps.
+var nothingLeft = []struct {
+	name, expression string
+	rules            schedule.Rules
+}{
+	{"all-excepted", "* * * * *", exceptCron("* * * * *")},
+	{"interleaved", "*/2 * * * *", exceptCron("*/2 * * * *")},
+	{"interval", "@every 2m", exceptCron("*/2 * * * *")},
+	{"drifting-interval", "@every 14m", exceptCron("*/2 * * * *")},
+	{"days-never-meet", "* * 1-20 * *", onlyOn("L")},
+	{"10-alsoAt-20-crons", "0 * * * *", schedule.Rules{AlsoAt: hourlyAtFirst(10), Except: exceptCron(hourlyAtFirst(20)...).Except}},
+}
+
+func hourlyAtFirst(minutes int) (expressions []string) {
+	for minute := range minutes {
+		expressions = append(expressions, fmt.Sprintf("%d * * * *", minute))
+	}
+	return expressions
+}
+
+func TestSearchEndsWhenRulesLeaveNothing(t *testing.T) {
+	now := utcMinute(t, "2026-06-10")
+	for _, tc := range nothingLeft {
+		t.Run(tc.name, func(t *testing.T) {
+			s := mustApply(t, mustParse(t, tc.expression, "America/New_York"), tc.rules)
+			wantNoNext(t, s, now)
+			wantNoPrevious(t, s, now)
+			wantCount(t, s, now, now.AddDate(5000, 0, 0), 0)
+		})
+	}
+}
+
+func TestSearchReachesTenYearsAtAJumpADay(t *testing.T) {
+	// Only a Tuesday 1 January is left, and none comes between these two.
+	rules := exceptCron("* * * 2-12 *", "* * 2-31 * *", "* * * * 0,1,3-6")
+	first, second := utcMinute(t, "2019-01-01"), utcMinute(t, "2030-01-01")
+	for _, name := range []string{"UTC", "Europe/London"} {
+		s := mustApply(t, mustParse(t, "@daily", name), rules)
+		wantNext(t, s, second.AddDate(-10, 0, 0), second)
+		wantPrevious(t, s, first.AddDate(10, 0, 0), first)
+	}
+}
+
+func TestCountUnderRules(t *testing.T) {
+	start := utcMinute(t, "2026-01-01")
+	minutely := mustParse(t, "* * * * *", "UTC")
+	odd := mustApply(t, minutely, exceptCron("*/2 * * * *"))
+	wantCount(t, odd, start, start.Add(2*9999*time.Minute), 9999)
+	wantCount(t, odd, start, start.AddDate(1, 0, 0), 10_000)
+	wantCount(t, odd, start.AddDate(1, 0, 0), start, 0)
+
+	noon := mustApply(t, minutely, exceptCron("1-59 * * * *", "* 0-11,13-23 * * *"))
+	wantCount(t, noon, start, start.AddDate(10, 0, 0), 3652)
+}
+
+func BenchmarkNothingLeft(b *testing.B) {
+	now := utcMinute(b, "2026-06-10")
+	for _, tc := range nothingLeft {
+		s := mustApply(b, mustParse(b, tc.expression, "America/New_York"), tc.rules)
+		b.Run(tc.name, func(b *testing.B) {
+			for b.Loop() {
+				s.Next(now)
+			}
+		})
+	}
+}
+
+func BenchmarkUnderRules(b *testing.B) {
+	now := utcMinute(b, "2026-12-01T12:00")
+	minutely, calendar := mustParse(b, "* * * * *", "America/New_York"), mustCalendar(b, exceptCron("* * * 12 *"))
+	s, err := minutely.With(calendar)
+	if err != nil {
+		b.Fatal(err)
+	}
+	before, after := now.AddDate(0, -1, 0), now.AddDate(1, 0, 0)
+	for name, call := range map[string]func(){
+		"With":            func() { _, _ = minutely.With(calendar) },
+		"Next-kept":       func() { s.Next(before) },
+		"Next-over-month": func() { s.Next(now) },
+		"Count-saturated": func() { s.Count(now, after) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				call()
+			}
+		})
+	}
+}
