@@ -28,6 +28,17 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  - apiGroups: [punctual.dev]
+    resources: [cronjobpolicies]
+    verbs: [list, watch]
+  - apiGroups: [punctual.dev]
+    resources: [cronjobpolicies/status]
+    verbs: [patch]
+  # To notice when the CRD is installed, without polling.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [cronjobpolicies.punctual.dev]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -14,7 +15,7 @@ const LedgerAnnotation = "punctual.dev/ledger"
 
 const (
 	ledgerVersion  = 1
-	maxLedgerBytes = 16 << 10
+	maxLedgerBytes = 64 << 10
 	// Far above any true count, and far enough below the integer limit to add to.
 	maxLedgerCount = 1 << 50
 )
@@ -28,18 +29,19 @@ type Ledger struct {
 	// Revision rises with each change, so that an old copy can be told from a new one.
 	Revision int64 `json:"revision"`
 
-	// Schedule and TimeZone are the last valid ones seen.
-	Schedule string `json:"schedule,omitempty"`
-	TimeZone string `json:"timeZone,omitempty"`
+	// Schedule, TimeZone and the policy's Calendar are the last valid ones seen.
+	Schedule string   `json:"schedule,omitempty"`
+	TimeZone string   `json:"timeZone,omitempty"`
+	Calendar Calendar `json:"calendar,omitzero"`
 	// Since is when their meaning last changed. They name no slot up to this time.
 	Since time.Time `json:"since,omitzero"`
-	// Carried is a slot from before Since that is still owed, because both the
-	// old and the new schedule name it.
-	Carried time.Time `json:"carried,omitzero"`
+	// Carried lists the slots up to Since that are still owed, because both the
+	// old and the new schedule name them, oldest first.
+	Carried []time.Time `json:"carried,omitempty"`
 
 	// LatestSlot is the latest slot that was started or missed.
 	LatestSlot time.Time `json:"latestSlot,omitzero"`
-	// NextRun is for people to read. No decision depends on it.
+	// NextRun is when the next slot is due, for people to read. No decision depends on it.
 	NextRun time.Time `json:"nextRun,omitzero"`
 	Hold    Hold      `json:"hold,omitzero"`
 	// Misses are the last five, oldest first.
@@ -47,6 +49,10 @@ type Ledger struct {
 
 	LastFailure    Failure `json:"lastFailure,omitzero"`
 	FailuresInARow int64   `json:"failuresInARow,omitempty"`
+	// Template is a checksum of the Job template, kept under stopAfterFailures.
+	// Excused is how many of the failures in a row came before it last changed.
+	Template uint32 `json:"template,omitempty"`
+	Excused  int64  `json:"excused,omitempty"`
 	// CountedThrough is the latest finish time among the Jobs whose outcome has
 	// been counted. Counted has digests of those that finished in that very second.
 	CountedThrough time.Time `json:"countedThrough,omitzero"`
@@ -99,6 +105,16 @@ const (
 	ReasonScheduleChanged Reason = "ScheduleChanged"
 	// ReasonNameTaken means that another Job had the slot's name.
 	ReasonNameTaken Reason = "NameTaken"
+	// ReasonSkipped means that the slot passed during an outage, and missedRuns is Skip.
+	ReasonSkipped Reason = "Skipped"
+	// ReasonCatchUpLimit means that more slots were owed than maxCatchUp keeps.
+	ReasonCatchUpLimit Reason = "CatchUpLimit"
+	// ReasonTooManyFailures means that stopAfterFailures was reached.
+	ReasonTooManyFailures Reason = "TooManyFailures"
+	// ReasonInvalidPolicy means that the CronJob's policy cannot be applied.
+	ReasonInvalidPolicy Reason = "InvalidPolicy"
+	// ReasonPolicyRequired means that the CronJob is labelled as needing a policy, and has none.
+	ReasonPolicyRequired Reason = "PolicyRequired"
 )
 
 type versionedLedger struct {
@@ -115,7 +131,7 @@ func (l Ledger) Encode() (string, error) {
 	return string(text), nil
 }
 
-// ParseLedger reads the value of LedgerAnnotation, which may be at most 16 KiB.
+// ParseLedger reads the value of LedgerAnnotation, which may be at most 64 KiB.
 // The caller must check that the UID is the CronJob's.
 func ParseLedger(text string) (Ledger, error) {
 	if len(text) > maxLedgerBytes {
@@ -143,8 +159,11 @@ func ParseLedger(text string) (Ledger, error) {
 // normalize makes times comparable with ==, and refuses what could not be
 // added to or written back.
 func (l *Ledger) normalize() error {
-	times := []*time.Time{&l.Since, &l.Carried, &l.LatestSlot, &l.NextRun, &l.Hold.Slot, &l.LastFailure.Time, &l.CountedThrough}
-	counts := []int64{l.Revision, l.FailuresInARow}
+	times := []*time.Time{&l.Since, &l.LatestSlot, &l.NextRun, &l.Hold.Slot, &l.LastFailure.Time, &l.CountedThrough}
+	counts := []int64{l.Revision, l.FailuresInARow, l.Excused}
+	for i := range l.Carried {
+		times = append(times, &l.Carried[i])
+	}
 	for i := range l.Misses {
 		miss := &l.Misses[i]
 		times = append(times, &miss.First, &miss.Last)
@@ -155,6 +174,9 @@ func (l *Ledger) normalize() error {
 		if year := t.Year(); year < 1 || year > 9999 {
 			return fmt.Errorf("it has a time in the year %d", year)
 		}
+	}
+	if !slices.IsSortedFunc(l.Carried, time.Time.Compare) {
+		return errors.New("its carried slots are out of order")
 	}
 	for _, count := range counts {
 		if count < 0 || count > maxLedgerCount {

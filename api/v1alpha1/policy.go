@@ -1,0 +1,205 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+const (
+	// PolicyLabel, with the value PolicyRequired, holds a CronJob until a policy selects it.
+	PolicyLabel = "punctual.dev/policy"
+	// PolicyRequired is the one value of PolicyLabel.
+	PolicyRequired = "required"
+
+	// ConditionReady is false while a policy is invalid, which holds its CronJobs.
+	ConditionReady = "Ready"
+)
+
+// CronJobPolicy says how Punctual runs some of the CronJobs in its namespace:
+// what happens to missed runs, how starts are spread, on which days they run and
+// when they stop. A slot is a time that a CronJob's schedule names.
+//
+// One policy governs a CronJob; policies do not merge. One that names the CronJob
+// beats one that selects it by label, then the oldest wins, then the first by name.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=cjp
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Missed runs",type=string,JSONPath=`.spec.missedRuns`
+// +kubebuilder:printcolumn:name="Spread",type=string,JSONPath=`.spec.spread`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type CronJobPolicy struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec chooses the CronJobs and says how to run them.
+	// +required
+	Spec CronJobPolicySpec `json:"spec"`
+	// status says whether the policy is valid.
+	// +optional
+	Status CronJobPolicyStatus `json:"status,omitzero"`
+}
+
+// CronJobPolicyList is a list of CronJobPolicies.
+//
+// +kubebuilder:object:root=true
+type CronJobPolicyList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []CronJobPolicy `json:"items"`
+}
+
+// CronJobPolicySpec chooses the CronJobs and says how to run them.
+//
+// +kubebuilder:object:generate=true
+// +kubebuilder:validation:XValidation:rule="has(self.cronJobNames) != has(self.selector)",message="set exactly one of cronJobNames and selector"
+// +kubebuilder:validation:XValidation:rule="!(self.missedRuns == 'RunAll' && self.whenBlocked == 'Skip')",fieldPath=".whenBlocked",message="Skip cannot go with missedRuns: RunAll, which runs every slot"
+// +kubebuilder:validation:XValidation:rule="!has(self.notBefore) || !has(self.notAfter) || self.notBefore <= self.notAfter",fieldPath=".notAfter",message="must not be before notBefore"
+type CronJobPolicySpec struct {
+	// cronJobNames chooses CronJobs in this namespace by name. Set this or selector.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=52
+	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	CronJobNames []string `json:"cronJobNames,omitempty"`
+
+	// selector chooses CronJobs in this namespace by their labels. An empty one
+	// chooses them all. Set this or cronJobNames.
+	// +optional
+	Selector *Selector `json:"selector,omitempty"`
+
+	// missedRuns says what to do with slots that were not started on time.
+	// RunLatest starts the latest and records the others as missed. Skip drops
+	// those that were over a minute past due when the controller took charge.
+	// RunAll starts each one, oldest first, within startingDeadlineSeconds.
+	// +optional
+	// +kubebuilder:default=RunLatest
+	MissedRuns MissedRuns `json:"missedRuns,omitempty"`
+
+	// maxCatchUp is how many of the newest owed slots RunAll keeps.
+	// +optional
+	// +kubebuilder:default=10
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000
+	MaxCatchUp int32 `json:"maxCatchUp,omitempty"`
+
+	// onResume says whether the slots that passed while the CronJob was suspended,
+	// stopped after failures or held for its schedule or policy are still owed
+	// (CatchUp) or dropped (Skip).
+	// +optional
+	// +kubebuilder:default=CatchUp
+	OnResume OnResume `json:"onResume,omitempty"`
+
+	// whenBlocked says whether a slot that Forbid or maxActive holds starts as
+	// soon as it can (Wait) or is dropped (Skip).
+	// +optional
+	// +kubebuilder:default=Wait
+	WhenBlocked WhenBlocked `json:"whenBlocked,omitempty"`
+
+	// maxActive holds a slot while this many Jobs are unfinished. It applies only
+	// under concurrencyPolicy: Allow. By default there is no cap.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000
+	MaxActive int32 `json:"maxActive,omitempty"`
+
+	// replace says when the new Job starts under concurrencyPolicy: Replace. That
+	// is as soon as the old Job is deleted (Immediately), or only once its Pods
+	// are gone (AfterTermination).
+	// +optional
+	// +kubebuilder:default=Immediately
+	Replace Replace `json:"replace,omitempty"`
+
+	// manualJobs says whether an unfinished Job from `kubectl create job --from`
+	// counts toward Forbid and maxActive (Count) or not (Ignore).
+	// +optional
+	// +kubebuilder:default=Count
+	ManualJobs ManualJobs `json:"manualJobs,omitempty"`
+
+	// spread delays each CronJob's starts by up to this long, such as 5m, and never
+	// to its next slot. The delay depends only on the namespace and name.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}(h|m|s)){1,3}$') && duration(self) <= duration('744h')",message="must be whole hours, minutes and seconds up to 744h, such as 90s, 5m or 1h30m"
+	Spread *metav1.Duration `json:"spread,omitempty"`
+
+	Calendar `json:",inline"`
+
+	// stopAfterFailures holds the CronJob after this many failed Jobs in a row,
+	// until its jobTemplate changes or a manual Job succeeds. Its spec is not touched.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000
+	StopAfterFailures int32 `json:"stopAfterFailures,omitempty"`
+
+	// scheduledTimeEnv names an environment variable that gives every container
+	// its Job's slot, in RFC 3339 and the CronJob's time zone.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[A-Za-z_][A-Za-z0-9_]*$')",message="must be letters, digits and _, and not begin with a digit"
+	ScheduledTimeEnv string `json:"scheduledTimeEnv,omitempty"`
+}
+
+// MissedRuns says what to do with slots that were not started on time.
+//
+// +kubebuilder:validation:Enum=RunLatest;Skip;RunAll
+type MissedRuns string
+
+// OnResume says whether the slots that passed during a hold are owed.
+//
+// +kubebuilder:validation:Enum=CatchUp;Skip
+type OnResume string
+
+// WhenBlocked says what to do with a slot that unfinished Jobs hold.
+//
+// +kubebuilder:validation:Enum=Wait;Skip
+type WhenBlocked string
+
+// Replace says when a replacement Job starts.
+//
+// +kubebuilder:validation:Enum=Immediately;AfterTermination
+type Replace string
+
+// ManualJobs says whether manual Jobs hold a slot.
+//
+// +kubebuilder:validation:Enum=Count;Ignore
+type ManualJobs string
+
+// The values of CronJobPolicySpec's fields, which describe them.
+const (
+	MissedRunsRunLatest MissedRuns = "RunLatest"
+	MissedRunsSkip      MissedRuns = "Skip"
+	MissedRunsRunAll    MissedRuns = "RunAll"
+
+	OnResumeCatchUp OnResume = "CatchUp"
+	OnResumeSkip    OnResume = "Skip"
+
+	WhenBlockedWait WhenBlocked = "Wait"
+	WhenBlockedSkip WhenBlocked = "Skip"
+
+	ReplaceImmediately      Replace = "Immediately"
+	ReplaceAfterTermination Replace = "AfterTermination"
+
+	ManualJobsCount  ManualJobs = "Count"
+	ManualJobsIgnore ManualJobs = "Ignore"
+)
+
+// CronJobPolicyStatus says whether a policy is valid.
+//
+// +kubebuilder:object:generate=true
+type CronJobPolicyStatus struct {
+	// observedGeneration is the generation that the conditions describe.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// conditions has Ready. While that is False, its message names the bad field
+	// and the policy's CronJobs start nothing.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=8
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
