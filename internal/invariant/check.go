@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
 
 const never = -1
@@ -24,6 +26,8 @@ type checker struct {
 	cronJobs map[types.UID]*cronJob
 	inOrder  []*cronJob
 	jobs     map[types.UID]*job
+	// policies is by the name of the CronJob.
+	policies map[types.NamespacedName]*v1alpha1.CronJobPolicy
 
 	interruptions []interruption
 	eventsLost    []int
@@ -44,6 +48,7 @@ type job struct {
 // Check replays a history. CronJobs without a time zone are taken to be in UTC.
 func Check(h History) Report {
 	c := &checker{History: h, cronJobs: map[types.UID]*cronJob{}, jobs: map[types.UID]*job{}}
+	c.policies = map[types.NamespacedName]*v1alpha1.CronJobPolicy{}
 	var stepped time.Duration
 	for _, change := range h.Changes {
 		stepped += change.Step
@@ -70,9 +75,12 @@ func (c *checker) apply(change Change) {
 	}
 	switch change.Kind {
 	case Written, Deleted:
-		if change.CronJob != nil {
+		switch {
+		case change.CronJob != nil:
 			c.cronJobChanged(change)
-		} else {
+		case change.Policy != nil:
+			c.policyChanged(change)
+		default:
 			c.jobChanged(change)
 		}
 	case Interrupted:
@@ -84,11 +92,12 @@ func (c *checker) apply(change Change) {
 			}
 		}
 		for _, cj := range c.inOrder {
-			cj.noteLostLedger(c.highWater)
+			c.noteLostLedger(cj)
 		}
 	case EventsLost:
 		c.eventsLost = append(c.eventsLost, c.at)
 	case Settled:
+		c.checkPoliciesSettled()
 		for _, cj := range c.inOrder {
 			if !cj.deleted {
 				c.checkSettled(cj, change.Time)
@@ -117,9 +126,9 @@ func (c *checker) jobChanged(change Change) {
 	j.Job = change.Job
 	if change.Kind == Deleted {
 		j.deleted = c.at
-		if change.Ours {
-			c.checkDelete(owner, j)
-		}
+	}
+	if change.Ours && (change.Kind == Deleted || j.DeletionTimestamp != nil) {
+		c.checkDelete(owner, j)
 	}
 }
 

@@ -1,9 +1,11 @@
 package invariant
 
 import (
+	"errors"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
@@ -28,13 +30,16 @@ type cronJob struct {
 	ourWrites []int
 	// storedThrough is the latest slot that status ever showed.
 	storedThrough time.Time
-	// ledgerLost is when a leader last took charge and found no true ledger.
+	// ledgerLost is when a leader last took charge and found no true ledger, or
+	// last held the CronJob as invalid. Edits up to then cannot be judged.
 	ledgerLost time.Time
+	wasInvalid bool
 }
 
 // spec is one generation of a CronJob. until is the change that replaced it.
 type spec struct {
 	*batchv1.CronJobSpec
+	policy  *v1alpha1.CronJobPolicySpec
 	version *version
 	until   int
 }
@@ -42,6 +47,7 @@ type spec struct {
 // version is a stretch in which the schedule kept one meaning.
 type version struct {
 	schedule    schedule.Schedule
+	calendar    *v1alpha1.Calendar
 	valid       bool
 	from, until int
 	// endedBy is the latest that the clock had shown when it was replaced.
@@ -54,12 +60,14 @@ type version struct {
 	datedBy time.Time
 }
 
+func (v *version) sameAs(other *version) bool {
+	return v.valid == other.valid && v.schedule.Equal(other.schedule) && equality.Semantic.DeepEqual(v.calendar, other.calendar)
+}
+
 func (v *version) names(slot time.Time) bool {
-	if !v.valid || v.schedule.Interval() > 0 {
-		return v.valid
-	}
-	previous, ok := v.schedule.Previous(slot)
-	return ok && previous.Equal(slot)
+	// An interval is taken to be in step with the slot.
+	previous, ok := v.schedule.From(slot.Add(-v.schedule.Interval())).Previous(slot)
+	return v.valid && ok && previous.Equal(slot)
 }
 
 func (c *checker) cronJobChanged(change Change) {
@@ -86,30 +94,56 @@ func (c *checker) cronJobChanged(change Change) {
 	cj.ourWrites = append(cj.ourWrites, c.at)
 	text := object.Annotations[v1alpha1.LedgerAnnotation]
 	if ledger, err := v1alpha1.ParseLedger(text); err == nil {
+		c.noteRecorded(cj, &ledger)
 		cj.recordLedger(ledger)
 		cj.ledgerText = text
-		current.recorded = true
 	}
+}
+
+// noteRecorded finds the version that a ledger was made for. The write's
+// precondition makes that the current schedule, but the policy may be older.
+func (c *checker) noteRecorded(cj *cronJob, ledger *v1alpha1.Ledger) {
+	if cj.ledger.Hold.Reason == v1alpha1.ReasonInvalidPolicy || ledger.Hold.Reason == v1alpha1.ReasonInvalidPolicy || cj.wasInvalid {
+		c.loseLedger(cj)
+	}
+	cj.wasInvalid = c.anySpec(cj, func(s spec) bool { return !s.version.valid })
+	c.anySpec(cj, func(s spec) bool {
+		v := s.version
+		if !equality.Semantic.DeepEqual(v.calendar, &ledger.Calendar) {
+			return false
+		}
+		if !equality.Semantic.DeepEqual(&cj.ledger.Calendar, &ledger.Calendar) {
+			v.datedBy = c.highWater // a calendar counts from when it is seen
+		}
+		v.recorded = true
+		return true
+	})
 }
 
 func (c *checker) specChanged(cj *cronJob, object *batchv1.CronJob) {
 	next := &version{from: c.at, until: never, datedBy: timeOf(&object.CreationTimestamp)}
-	if zone, err := schedule.LoadZone(ptr.Deref(object.Spec.TimeZone, "UTC")); err == nil {
-		next.schedule, err = schedule.Parse(object.Spec.Schedule, zone)
-		next.valid = err == nil
+	if len(cj.specs) > 0 {
+		next.datedBy = c.highWater
 	}
+	policy := c.policyOf(object)
+	zone, zoneErr := schedule.LoadZone(ptr.Deref(object.Spec.TimeZone, "UTC"))
+	base, baseErr := schedule.Parse(object.Spec.Schedule, zone)
+	calendar, calendarErr := parseCalendar(&policy.Calendar)
+	combined, err := base.With(calendar)
+	next.schedule, next.calendar, next.valid = combined, &policy.Calendar, errors.Join(zoneErr, baseErr, calendarErr, err) == nil
+	cj.wasInvalid = cj.wasInvalid || !next.valid
 	if n := len(cj.specs); n == 0 {
 		cj.versions = append(cj.versions, next)
 	} else {
 		cj.specs[n-1].until = c.at
-		if current := cj.specs[n-1].version; current.valid == next.valid && (!next.valid || current.schedule.Equal(next.schedule)) {
+		if current := cj.specs[n-1].version; current.sameAs(next) {
 			next = current
 		} else {
 			current.until, current.endedBy = c.at, c.highWater
 			cj.versions = append(cj.versions, next)
 		}
 	}
-	cj.specs = append(cj.specs, spec{&object.Spec, next, never})
+	cj.specs = append(cj.specs, spec{&object.Spec, policy, next, never})
 }
 
 func (cj *cronJob) recordLedger(ledger v1alpha1.Ledger) {
@@ -127,10 +161,16 @@ func (cj *cronJob) recordLedger(ledger v1alpha1.Ledger) {
 	cj.ledger = ledger
 }
 
-func (cj *cronJob) noteLostLedger(now time.Time) {
-	if text := cj.Annotations[v1alpha1.LedgerAnnotation]; text != cj.ledgerText || text == "" && cj.Generation > 1 {
-		cj.ledgerLost = now
+func (c *checker) noteLostLedger(cj *cronJob) {
+	if text := cj.Annotations[v1alpha1.LedgerAnnotation]; text != cj.ledgerText || text == "" && len(cj.specs) > 1 {
+		c.loseLedger(cj)
 	}
+}
+
+// loseLedger first checks all that can still be judged.
+func (c *checker) loseLedger(cj *cronJob) {
+	c.checkAccounted(cj, cj.ledger.LatestSlot)
+	cj.ledgerLost = c.highWater
 }
 
 func (cj *cronJob) add(j *job) {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
 
 // History is all that happened, in the order in which the API server committed it.
@@ -29,6 +31,7 @@ type Change struct {
 	// A write has one of these: the object as stored, or as it last was.
 	CronJob *batchv1.CronJob
 	Job     *batchv1.Job
+	Policy  *v1alpha1.CronJobPolicy
 	// Ours means that Punctual made the write.
 	Ours bool
 	// Step is how far the clock moved, for ClockStepped.
@@ -75,7 +78,8 @@ const (
 	RuleEarly     = "no Job starts early"
 	RuleDeadline  = "no Job starts past its deadline"
 	RuleEdit      = "no Job starts for a time before an edit"
-	RuleForbid    = "Forbid never has two unfinished Jobs"
+	RuleForbid    = "Forbid, maxActive and AfterTermination limit unfinished Jobs"
+	RuleHeld      = "a suspended or invalid CronJob starts nothing"
 	RuleTouch     = "only the CronJob's own history or replaced Jobs are deleted"
 	RulePrune     = "a Job is pruned only once it is recorded"
 	RuleStatus    = "status converges to the truth"

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
@@ -15,8 +14,10 @@ func (c *checker) checkSettled(cj *cronJob, now time.Time) {
 	if _, err := v1alpha1.ParseLedger(cj.Annotations[v1alpha1.LedgerAnnotation]); err != nil {
 		c.fail(cj, RuleStatus, "the ledger is unreadable: %v", err)
 	}
-	if !ptr.Deref(cj.Spec.Suspend, false) {
-		c.checkAccounted(cj, now.Add(-c.Lag))
+	s := cj.specs[len(cj.specs)-1]
+	stopped := s.policy.StopAfterFailures > 0 && cj.ledger.FailuresInARow >= int64(s.policy.StopAfterFailures)
+	if !s.holdsAll() && !stopped {
+		c.checkAccounted(cj, now.Add(-c.Lag-s.spread()))
 	}
 	if hold := cj.ledger.Hold; hold.Reason == v1alpha1.ReasonBlocked && !slices.ContainsFunc(cj.jobs, (*job).active) {
 		c.fail(cj, RuleStatus, "%s is held by %s, though no Job is unfinished", stamp(hold.Slot), hold.Job)

@@ -26,22 +26,31 @@ func (c *checker) checkStart(cj *cronJob, j *job, now time.Time) {
 		return
 	}
 
-	if now.Before(j.slot) {
+	if !c.anySpec(cj, func(s spec) bool { return !s.holdsAll() }) {
+		c.fail(cj, RuleHeld, "%s started", j.Name)
+	}
+	if !c.anySpec(cj, func(s spec) bool { due, _ := c.due(cj, s, j.slot); return !now.Before(due) }) {
 		c.fail(cj, RuleEarly, "%s started at %s", stamp(j.slot), stamp(now))
 	}
-	lateness := int64((now.Sub(j.slot) - c.Transit) / time.Second)
-	if !c.anySpec(cj, func(s spec) bool { return s.StartingDeadlineSeconds == nil || lateness <= *s.StartingDeadlineSeconds }) {
+	if !c.anySpec(cj, func(s spec) bool {
+		_, due := c.due(cj, s, j.slot)
+		return s.StartingDeadlineSeconds == nil || int64((now.Sub(due)-c.Transit)/time.Second) <= *s.StartingDeadlineSeconds
+	}) {
 		c.fail(cj, RuleDeadline, "%s started at %s", stamp(j.slot), stamp(now))
 	}
 	// With no ledger the controller can only guess at edits, as documented.
-	wasScheduled := !j.slot.After(cj.ledgerLost) || c.wasScheduled(cj, j.slot)
+	wasScheduled := !j.slot.After(cj.ledgerLost) || cj.wasInvalid || c.wasScheduled(cj, j.slot)
 	if !wasScheduled || !c.anySpec(cj, func(s spec) bool { return s.version.names(j.slot) }) {
 		c.fail(cj, RuleEdit, "%s started at %s", stamp(j.slot), stamp(now))
 	}
-	if !c.anySpec(cj, func(s spec) bool { return s.ConcurrencyPolicy != batchv1.ForbidConcurrent }) {
-		if i := slices.IndexFunc(cj.jobs, func(other *job) bool { return other.createdByUs && other.active() }); i >= 0 {
-			c.fail(cj, RuleForbid, "%s started while %s was unfinished", j.Name, cj.jobs[i].Name)
+	var unfinished []string
+	for _, other := range cj.jobs {
+		if other.createdByUs && other.active() {
+			unfinished = append(unfinished, other.Name)
 		}
+	}
+	if !c.anySpec(cj, func(s spec) bool { return s.allows(len(unfinished)) }) {
+		c.fail(cj, RuleForbid, "%s started while %v were unfinished", j.Name, unfinished)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -99,7 +100,7 @@ func (s *Server) PatchCronJobStatus(_ context.Context, namespace, name string, m
 }
 
 // CreateJob implements syncer.API.
-func (s *Server) CreateJob(_ context.Context, job *batchv1.Job) (*batchv1.Job, error) {
+func (s *Server) CreateJob(_ context.Context, job *batchv1.Job, _ ...corev1.EnvVar) (*batchv1.Job, error) {
 	return s.createJob(job, true)
 }
 
@@ -116,11 +117,11 @@ func (s *Server) createJob(job *batchv1.Job, ours bool) (*batchv1.Job, error) {
 }
 
 // DeleteJob implements syncer.API.
-func (s *Server) DeleteJob(_ context.Context, namespace, name string, uid types.UID) error {
-	return s.deleteJob(namespace, name, uid, true)
+func (s *Server) DeleteJob(_ context.Context, namespace, name string, uid types.UID, pods metav1.DeletionPropagation) error {
+	return s.deleteJob(namespace, name, uid, pods, true)
 }
 
-func (s *Server) deleteJob(namespace, name string, uid types.UID, ours bool) error {
+func (s *Server) deleteJob(namespace, name string, uid types.UID, pods metav1.DeletionPropagation, ours bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	old, err := get(s.jobs, jobResource, namespace, name)
@@ -131,6 +132,11 @@ func (s *Server) deleteJob(namespace, name string, uid types.UID, ours bool) err
 		return apierrors.NewConflict(jobResource, name, errors.New("it has another UID"))
 	}
 	job := *old
+	// A second delete, in the background, ends the wait that one in the foreground began.
+	job.Finalizers = slices.DeleteFunc(slices.Clone(job.Finalizers), func(f string) bool { return f == metav1.FinalizerDeleteDependents })
+	if pods == metav1.DeletePropagationForeground {
+		job.Finalizers = append(job.Finalizers, metav1.FinalizerDeleteDependents)
+	}
 	switch {
 	case len(job.Finalizers) == 0:
 		s.commit(invariant.Change{Kind: invariant.Deleted, Job: &job, Ours: ours})

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 
+	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/invariant"
 )
 
@@ -30,6 +31,7 @@ type Server struct {
 	changed  *sync.Cond
 	cronJobs map[types.NamespacedName]*batchv1.CronJob
 	jobs     map[types.NamespacedName]*batchv1.Job
+	policies map[types.NamespacedName]*v1alpha1.CronJobPolicy
 	events   []*corev1.Event
 	// changes is the whole history. A change's resource version is its index plus 2.
 	changes []invariant.Change
@@ -38,6 +40,7 @@ type Server struct {
 // NewServer returns an empty server.
 func NewServer(clk clock.PassiveClock) *Server {
 	s := &Server{clock: clk, cronJobs: map[types.NamespacedName]*batchv1.CronJob{}, jobs: map[types.NamespacedName]*batchv1.Job{}}
+	s.policies = map[types.NamespacedName]*v1alpha1.CronJobPolicy{}
 	s.changed = sync.NewCond(&s.mu)
 	return s
 }
@@ -110,6 +113,8 @@ func (s *Server) commit(change invariant.Change) {
 		put(s.cronJobs, change.CronJob, s.version(), change.Kind)
 	case change.Job != nil:
 		put(s.jobs, change.Job, s.version(), change.Kind)
+	case change.Policy != nil:
+		put(s.policies, change.Policy, s.version(), change.Kind)
 	}
 	s.changed.Broadcast()
 }

@@ -37,12 +37,17 @@ func (s *Server) EditCronJob(cronJob *batchv1.CronJob, edit func(*batchv1.CronJo
 }
 
 func manage(cronJob *batchv1.CronJob, at metav1.Time) {
-	owned := &metav1.FieldsV1{}
-	owned.SetRawString(`{"f:spec":{"f:schedule":{}}}`)
+	fields := `{"f:spec":{"f:schedule":{}}}`
 	if cronJob.Spec.TimeZone != nil {
-		owned.SetRawString(`{"f:spec":{"f:schedule":{},"f:timeZone":{}}}`)
+		fields = `{"f:spec":{"f:schedule":{},"f:timeZone":{}}}`
 	}
-	cronJob.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "kubectl", Time: &at, FieldsV1: owned}}
+	cronJob.ManagedFields = managedAt(at, fields)
+}
+
+func managedAt(at metav1.Time, fields string) []metav1.ManagedFieldsEntry {
+	owned := &metav1.FieldsV1{}
+	owned.SetRawString(fields)
+	return []metav1.ManagedFieldsEntry{{Manager: "kubectl", Time: &at, FieldsV1: owned}}
 }
 
 // RemoveCronJob deletes a CronJob. Its Jobs stay: there is no garbage collector.
@@ -58,7 +63,7 @@ func (s *Server) AddJob(job *batchv1.Job) (*batchv1.Job, error) { return s.creat
 
 // RemoveJob deletes a Job as someone other than the controller.
 func (s *Server) RemoveJob(job *batchv1.Job) error {
-	return s.deleteJob(job.Namespace, job.Name, job.UID, false)
+	return s.deleteJob(job.Namespace, job.Name, job.UID, metav1.DeletePropagationBackground, false)
 }
 
 // EditJob changes the stored Job of that name. A terminating one goes with its last finalizer.

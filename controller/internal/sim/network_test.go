@@ -7,6 +7,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/internal/invariant"
@@ -85,6 +87,17 @@ func (n network) ListJobs(ctx context.Context, each func(*batchv1.Job)) (string,
 	return listSlowly(ctx, n, n.w.server.ListJobs, each)
 }
 
+func (n network) ListPolicies(ctx context.Context, each func(*unstructured.Unstructured)) (string, error) {
+	return listSlowly(ctx, n, n.w.server.ListPolicies, each)
+}
+
+func (n network) PatchPolicyStatus(ctx context.Context, namespace, name string, patch []byte) (*unstructured.Unstructured, error) {
+	n.w.requests++
+	return call(n, "patch", func() (*unstructured.Unstructured, error) {
+		return n.w.server.PatchPolicyStatus(ctx, namespace, name, patch)
+	})
+}
+
 // listSlowly hands the items over only after the reply's journey.
 func listSlowly[T any](ctx context.Context, n network, list func(context.Context, func(T)) (string, error), each func(T)) (string, error) {
 	var items []T
@@ -117,7 +130,7 @@ func (n network) PatchCronJobStatus(ctx context.Context, namespace, name string,
 	return call(n, "patch", func() (*batchv1.CronJob, error) { return n.w.server.PatchCronJobStatus(ctx, namespace, name, patch) })
 }
 
-func (n network) CreateJob(ctx context.Context, job *batchv1.Job) (*batchv1.Job, error) {
+func (n network) CreateJob(ctx context.Context, job *batchv1.Job, _ ...corev1.EnvVar) (*batchv1.Job, error) {
 	n.w.requests++
 	var happened bool
 	created, err := call(n, "create", func() (*batchv1.Job, error) {
@@ -135,9 +148,9 @@ func (n network) CreateJob(ctx context.Context, job *batchv1.Job) (*batchv1.Job,
 	return created, err
 }
 
-func (n network) DeleteJob(ctx context.Context, namespace, name string, uid types.UID) error {
+func (n network) DeleteJob(ctx context.Context, namespace, name string, uid types.UID, pods metav1.DeletionPropagation) error {
 	n.w.requests++
-	_, err := call(n, "delete", func() (struct{}, error) { return struct{}{}, n.w.server.DeleteJob(ctx, namespace, name, uid) })
+	_, err := call(n, "delete", func() (struct{}, error) { return struct{}{}, n.w.server.DeleteJob(ctx, namespace, name, uid, pods) })
 	return err
 }
 

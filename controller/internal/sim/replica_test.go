@@ -11,6 +11,8 @@ import (
 	"github.com/go-logr/logr"
 	batchv1 "k8s.io/api/batch/v1"
 
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/controller/internal/model"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/syncer"
 	"github.com/punctual-cron/punctual/internal/invariant"
@@ -28,6 +30,7 @@ type replica struct {
 
 	cronJobs *watch[batchv1.CronJob, syncer.CronJob]
 	jobs     *watch[batchv1.Job, syncer.Job]
+	policies *watch[v1alpha1.CronJobPolicy, syncer.Policy]
 
 	leading, dead, busy bool
 	queued              map[queue.Key]queue.Turn
@@ -46,7 +49,7 @@ func (w *world) startReplica() {
 		queued: map[queue.Key]queue.Turn{}, timers: map[queue.Key]time.Duration{}, unanswered: map[string]bool{},
 	}
 	r.syncer = syncer.New(syncer.Config{
-		API: network{r}, Clock: w.clock, Logger: logr.Discard(), Metrics: metrics, DefaultZone: time.UTC, Watched: !w.sweep,
+		API: network{r}, PolicyAPI: network{r}, Clock: w.clock, Logger: logr.Discard(), Metrics: metrics, DefaultZone: time.UTC, Watched: !w.sweep,
 		Enqueue: func(key queue.Key) {
 			if r.leading && !w.sweep {
 				r.queued[key] = queue.Look
@@ -63,6 +66,13 @@ func (w *world) startReplica() {
 		name: func(j *batchv1.Job) string { return j.Name },
 		trim: syncer.NewJob, changed: r.syncer.JobChanged, deleted: r.syncer.JobDeleted,
 	}
+	r.policies = &watch[v1alpha1.CronJobPolicy, syncer.Policy]{
+		w: w, list: w.server.Policies, object: func(c *invariant.Change) *v1alpha1.CronJobPolicy { return c.Policy },
+		name:    func(p *v1alpha1.CronJobPolicy) string { return p.Name },
+		trim:    func(p *v1alpha1.CronJobPolicy) *syncer.Policy { return syncer.NewPolicy(model.Untyped(p)) },
+		changed: func(_, p *syncer.Policy) { r.syncer.PolicyChanged(p) }, deleted: r.syncer.PolicyDeleted,
+	}
+	r.policies.relist()
 	r.cronJobs.relist()
 	r.jobs.relist()
 	w.replicas = append(w.replicas, r)
@@ -74,6 +84,8 @@ func (r *replica) takeCharge() bool {
 	if r.syncer.List(context.Background()) != nil || r.dead {
 		return false
 	}
+	// In the product the watch of policies begins only now.
+	r.policies.deliver(len(r.w.server.Changes()))
 	r.leading, r.sweptAt = true, r.w.elapsed
 	r.queueAll()
 	r.w.note("%s takes charge", r.name)
@@ -139,9 +151,11 @@ func (r *replica) keepUp() {
 	}
 	r.cronJobs.deliverOverdue()
 	r.jobs.deliverOverdue()
+	r.policies.deliverOverdue()
 }
 
 func (r *replica) catchUp() {
 	r.cronJobs.deliver(len(r.w.server.Changes()))
 	r.jobs.deliver(len(r.w.server.Changes()))
+	r.policies.deliver(len(r.w.server.Changes()))
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -45,6 +46,11 @@ func (w *world) trace(cronJob string, end int) (lines []string) {
 func describe(change invariant.Change) string {
 	c, job := change.CronJob, change.Job
 	switch {
+	case change.Policy != nil && change.Kind == invariant.Deleted:
+		return change.Policy.Name + " policy deleted"
+	case change.Policy != nil && !change.Ours:
+		spec, _ := json.Marshal(change.Policy.Spec)
+		return fmt.Sprintf("%s policy is %s", change.Policy.Name, spec)
 	case c != nil && change.Kind == invariant.Deleted:
 		return c.Name + " deleted"
 	case c != nil && change.Ours:

@@ -51,6 +51,7 @@ func (w *world) actAsUser() {
 	cronJob := pick(w, w.server.CronJobs())
 	edit := func(what string, change func(*batchv1.CronJob)) {
 		w.inject(what)
+		w.catchUpPolicies()
 		w.server.EditCronJob(cronJob, change)
 	}
 	switch w.IntN(24) {
@@ -74,6 +75,7 @@ func (w *world) actAsUser() {
 	case 9:
 		if w.chance(0.3) {
 			w.inject("delete and recreate")
+			w.catchUpPolicies()
 			w.server.RemoveCronJob(cronJob)
 			w.addCronJob(cronJob.Name)
 		}
@@ -85,6 +87,8 @@ func (w *world) actAsUser() {
 		if job := pick(w, w.server.Jobs()); job != nil {
 			w.removeJob(job)
 		}
+	case 17, 18, 19:
+		w.changePolicy(cronJob.Name)
 	}
 }
 
@@ -120,7 +124,7 @@ func (w *world) addForeignJob(cronJob *batchv1.CronJob) {
 }
 
 func (w *world) endJob() {
-	unfinished := slices.DeleteFunc(w.server.Jobs(), func(job *batchv1.Job) bool { return len(job.Status.Conditions) > 0 })
+	unfinished := slices.DeleteFunc(w.server.Jobs(), func(job *batchv1.Job) bool { return len(job.Status.Conditions) > 0 || job.DeletionTimestamp != nil })
 	job := pick(w, unfinished)
 	if job == nil {
 		return
@@ -136,6 +140,15 @@ func (w *world) endJob() {
 func (w *world) removeJob(job *batchv1.Job) {
 	if w.overlapEnds == 0 && w.server.RemoveJob(job) == nil {
 		w.injected["Job deleted by someone else"]++
+	}
+}
+
+// releaseTerminating is the garbage collector, which lets a Job go once its Pods have.
+func (w *world) releaseTerminating(chance float64) {
+	for _, job := range w.server.Jobs() {
+		if job.DeletionTimestamp != nil && w.chance(chance) {
+			w.server.EditJob(job, func(job *batchv1.Job) { job.Finalizers = nil })
+		}
 	}
 }
 

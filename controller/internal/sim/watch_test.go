@@ -78,6 +78,8 @@ func (wa *watch[Full, Trimmed]) relist() {
 func (w *world) deliverSome() {
 	switch r := w.anyReplica(); {
 	case r == nil:
+	case w.chance(0.1):
+		r.policies.deliver(1)
 	case w.chance(0.5):
 		r.cronJobs.deliver(1 + w.IntN(6))
 	default:

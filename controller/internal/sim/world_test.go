@@ -36,7 +36,8 @@ type world struct {
 	// elapsed is monotonic time, which timers follow. stepped is the wall clock's offset from it.
 	elapsed, stepped time.Duration
 	// sweep runs the replicas without watches or timers.
-	sweep bool
+	sweep       bool
+	usePolicies bool
 	// faultRate is the chance of each fault around a request. It differs by seed,
 	// since some bugs need many faults and others a long run without any.
 	faultRate float64
@@ -64,10 +65,13 @@ func newWorld(seed uint64) *world {
 	w.clock = clocktesting.NewFakePassiveClock(pick(w, epochs).Add(-w.upTo(time.Hour)))
 	w.server = model.NewServer(w.clock)
 	w.sweep = w.chance(0.15)
+	w.usePolicies = w.chance(0.5)
 	w.faultRate = pick(w, []float64{0, 0.002, 0.01, 0.04})
 	w.meddling = pick(w, []float64{0.1, 0.3, 1})
 	for i := range 1 + w.IntN(3) {
-		w.addCronJob(fmt.Sprintf("cron%d", i))
+		name := fmt.Sprintf("cron%d", i)
+		w.changePolicy(name)
+		w.addCronJob(name)
 	}
 	return w
 }
@@ -114,6 +118,7 @@ func (w *world) step() {
 		w.advance(min(w.untilNextTimer(), 5*time.Minute))
 	case roll < 0.87:
 		w.endJob()
+		w.releaseTerminating(0.5)
 	case roll < 0.91:
 		w.actAsUser()
 	case roll < 0.91+w.faultRate:
@@ -158,6 +163,7 @@ func (w *world) runCalmly(d time.Duration) {
 		for w.leader() == nil {
 			w.recover()
 		}
+		w.releaseTerminating(1)
 		if !w.drain() || w.elapsed >= end {
 			break
 		}
