@@ -75,6 +75,9 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 	if watched {
 		config.Enqueue = c.enqueue
 	}
+	if options.PolicyClient != nil {
+		config.PolicyAPI = kube.Policies{Client: options.PolicyClient}
+	}
 	c.syncer = syncer.New(config)
 	return c, nil
 }
@@ -111,7 +114,7 @@ func (c *Controller) Run(ctx context.Context) {
 
 	q := queue.New(name, c.options.Workers, c.options.Clock)
 	c.queue.Store(q)
-	logger.Info("Running CronJobs", "count", c.enqueueAll(), "workers", c.options.Workers)
+	logger.Info("Running CronJobs", "objects", c.enqueueAll(), "workers", c.options.Workers)
 
 	// Requests outlive the context for a moment, so that their result is known.
 	requests, abandonRequests := context.WithCancel(context.WithoutCancel(ctx))

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -93,9 +94,18 @@ func (d *informerDriver) wakeAt(q *queue.Queue, key queue.Key, at time.Time) {
 	q.AddAfter(key, at.Sub(d.c.options.Clock.Now()))
 }
 
-// run watches for steps of the wall clock. Timers count elapsed time, so after
-// a step, or after the machine has been asleep, all of them are wrong.
 func (d *informerDriver) run(ctx context.Context) {
+	var policies sync.WaitGroup
+	defer policies.Wait()
+	if d.c.options.PolicyClient != nil {
+		policies.Go(func() { d.c.watchPolicies(ctx) })
+	}
+	d.watchClock(ctx)
+}
+
+// watchClock looks for steps of the wall clock. Timers count elapsed time, so
+// after a step, or after the machine has been asleep, all of them are wrong.
+func (d *informerDriver) watchClock(ctx context.Context) {
 	clock := d.c.options.Clock
 	began := clock.Now()
 	var drift time.Duration

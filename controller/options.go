@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/utils/clock"
 )
 
@@ -23,6 +24,9 @@ type Options struct {
 	// Paused is asked before each sync and must not block. While it returns true
 	// nothing is decided or written: use it when the clock cannot be trusted.
 	Paused func() bool
+	// PolicyClient reads CronJobPolicies and watches for their CRD, which need not
+	// be installed. Without it, policies are ignored.
+	PolicyClient dynamic.Interface
 	// Registerer receives the controller's metrics. By default none does.
 	Registerer prometheus.Registerer
 	// Clock is the real one by default.

@@ -13,6 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
 
 const preflightTimeout = 15 * time.Second
@@ -48,10 +50,14 @@ func permissions(o *options) (all []authorizationv1.ResourceAttributes) {
 			all = append(all, on)
 		}
 	}
+	policies := v1alpha1.PolicyResource.GroupResource()
 	read := []string{"get", "list"}
 	if o.gates.Enabled(cronJobControllerV2) {
 		read = append(read, "watch")
+		need(authorizationv1.ResourceAttributes{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions", Name: policies.String()}, read[1:]...)
 	}
+	need(authorizationv1.ResourceAttributes{Group: policies.Group, Resource: policies.Resource}, read[1:]...)
+	need(authorizationv1.ResourceAttributes{Group: policies.Group, Resource: policies.Resource, Subresource: "status"}, "patch")
 	need(authorizationv1.ResourceAttributes{Group: batchv1.GroupName, Resource: "cronjobs"}, read...)
 	need(authorizationv1.ResourceAttributes{Group: batchv1.GroupName, Resource: "cronjobs", Subresource: "status"}, "patch")
 	need(authorizationv1.ResourceAttributes{Group: batchv1.GroupName, Resource: "jobs"}, append(read, "create", "delete")...)

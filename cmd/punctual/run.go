@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
@@ -51,7 +52,13 @@ func run(ctx context.Context, o *options) error {
 	if err != nil {
 		return fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
-	options := controller.Options{Workers: o.workers, DefaultTimeZone: o.zone, Paused: skew.tooLarge, Registerer: registry, Clock: clk}
+	policyClient, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return fmt.Errorf("connecting to %s: %w", config.Host, err)
+	}
+	options := controller.Options{
+		Workers: o.workers, DefaultTimeZone: o.zone, PolicyClient: policyClient, Paused: skew.tooLarge, Registerer: registry, Clock: clk,
+	}
 	if o.election.LeaderElect {
 		options.FlushTimeout = handoverFlushTimeout
 	}

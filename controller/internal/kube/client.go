@@ -86,18 +86,18 @@ func (c *Client) GetJob(ctx context.Context, namespace, name string) (*batchv1.J
 }
 
 // CreateJob creates a Job that a CronJob controls.
-func (c *Client) CreateJob(ctx context.Context, job *batchv1.Job) (*batchv1.Job, error) {
+func (c *Client) CreateJob(ctx context.Context, job *batchv1.Job, injected ...corev1.EnvVar) (*batchv1.Job, error) {
 	if c.server.isNewer(ctx) {
-		return c.createFromRawTemplate(ctx, job)
+		return c.createFromRawTemplate(ctx, job, injected)
 	}
 	return c.clientset.BatchV1().Jobs(job.Namespace).Create(ctx, job, metav1.CreateOptions{FieldManager: fieldManager})
 }
 
-// DeleteJob deletes a Job, and its Pods in the background.
-func (c *Client) DeleteJob(ctx context.Context, namespace, name string, uid types.UID) error {
+// DeleteJob deletes a Job and its Pods.
+func (c *Client) DeleteJob(ctx context.Context, namespace, name string, uid types.UID, pods metav1.DeletionPropagation) error {
 	return c.clientset.BatchV1().Jobs(namespace).Delete(ctx, name, metav1.DeleteOptions{
 		Preconditions:     &metav1.Preconditions{UID: &uid},
-		PropagationPolicy: new(metav1.DeletePropagationBackground),
+		PropagationPolicy: &pods,
 	})
 }
 

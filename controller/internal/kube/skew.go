@@ -8,8 +8,11 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/discovery"
 	"k8s.io/utils/clock"
@@ -51,7 +54,7 @@ func (s *serverVersion) isNewer(ctx context.Context) bool {
 }
 
 // createFromRawTemplate posts the template's spec as the API server has it.
-func (c *Client) createFromRawTemplate(ctx context.Context, job *batchv1.Job) (*batchv1.Job, error) {
+func (c *Client) createFromRawTemplate(ctx context.Context, job *batchv1.Job, injected []corev1.EnvVar) (*batchv1.Job, error) {
 	rest, owner := c.clientset.BatchV1().RESTClient(), metav1.GetControllerOfNoCopy(job)
 	result := rest.Get().Namespace(job.Namespace).Resource("cronjobs").Name(owner.Name).
 		SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
@@ -63,21 +66,24 @@ func (c *Client) createFromRawTemplate(ctx context.Context, job *batchv1.Job) (*
 		metav1.ObjectMeta `json:"metadata"`
 		Spec              struct {
 			JobTemplate struct {
-				Spec json.RawMessage `json:"spec"`
+				Spec map[string]any `json:"spec"`
 			} `json:"jobTemplate"`
 		} `json:"spec"`
 	}
-	if err := json.Unmarshal(raw, &cronJob); err != nil {
+	if err := utiljson.Unmarshal(raw, &cronJob); err != nil {
 		return nil, fmt.Errorf("reading the Job template: %w", err)
 	}
 	if cronJob.UID != owner.UID {
 		return nil, fmt.Errorf("the CronJob %s has been replaced by another", owner.Name)
 	}
+	for _, variable := range injected {
+		injectRaw(cronJob.Spec.JobTemplate.Spec, variable)
+	}
 
 	body, err := json.Marshal(struct {
 		metav1.TypeMeta
 		Metadata *metav1.ObjectMeta `json:"metadata"`
-		Spec     json.RawMessage    `json:"spec"`
+		Spec     map[string]any     `json:"spec"`
 	}{metav1.TypeMeta{APIVersion: batchv1.SchemeGroupVersion.String(), Kind: "Job"}, &job.ObjectMeta, cronJob.Spec.JobTemplate.Spec})
 	if err != nil {
 		return nil, fmt.Errorf("encoding the Job: %w", err)
@@ -86,4 +92,26 @@ func (c *Client) createFromRawTemplate(ctx context.Context, job *batchv1.Job) (*
 	err = rest.Post().Namespace(job.Namespace).Resource("jobs").Param("fieldManager", fieldManager).
 		SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Do(ctx).Into(created)
 	return created, err
+}
+
+// injectRaw puts a variable first in every container, in place of any of that name.
+func injectRaw(jobSpec map[string]any, variable corev1.EnvVar) {
+	for _, list := range []string{"initContainers", "containers"} {
+		field, _, _ := unstructured.NestedFieldNoCopy(jobSpec, "template", "spec", list)
+		containers, _ := field.([]any)
+		for _, item := range containers {
+			container, ok := item.(map[string]any)
+			if !ok {
+				continue
+			}
+			env := []any{map[string]any{"name": variable.Name, "value": variable.Value}}
+			others, _ := container["env"].([]any)
+			for _, other := range others {
+				if fields, _ := other.(map[string]any); fields["name"] != variable.Name {
+					env = append(env, other)
+				}
+			}
+			container["env"] = env
+		}
+	}
 }

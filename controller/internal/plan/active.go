@@ -11,13 +11,7 @@ import (
 // listActive rebuilds status.active from the Jobs, and reports the entries
 // whose Job vanished unfinished.
 func (p *planner) listActive() {
-	var active []*Job
-	for i := range p.Jobs {
-		if job := &p.Jobs[i]; job.active() {
-			active = append(active, job)
-		}
-	}
-	slices.SortFunc(active, oldestFirst)
+	active := p.jobsWhere((*Job).active)
 	active = active[max(0, len(active)-MaxActive):]
 
 	missing := sets.New(p.status.Active...).Insert(p.CronJob.Stored.Status.Active...)
@@ -37,16 +31,6 @@ func (p *planner) listActive() {
 	for _, job := range active {
 		p.status.Active = append(p.status.Active, job.JobRef)
 	}
-}
-
-// oldestActive returns the unfinished Job that has existed longest, or nil.
-func (p *planner) oldestActive() (oldest *Job) {
-	for i := range p.Jobs {
-		if job := &p.Jobs[i]; job.active() && (oldest == nil || oldestFirst(job, oldest) < 0) {
-			oldest = job
-		}
-	}
-	return oldest
 }
 
 func oldestFirst(a, b *Job) int {

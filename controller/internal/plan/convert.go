@@ -21,7 +21,9 @@ const manualAnnotation = "cronjob.kubernetes.io/instantiate"
 // NewCronJob extracts a plan's input from a CronJob.
 func NewCronJob(in *batchv1.CronJob) CronJob {
 	out := CronJob{
+		Namespace:       in.Namespace,
 		Name:            in.Name,
+		PolicyRequired:  in.Labels[v1alpha1.PolicyLabel] == v1alpha1.PolicyRequired,
 		UID:             in.UID,
 		Created:         seconds(&in.CreationTimestamp),
 		Generation:      in.Generation,
@@ -101,9 +103,10 @@ func NewJob(in *batchv1.Job) Job {
 	out := Job{
 		JobRef:      JobRef{Name: in.Name, UID: in.UID},
 		Created:     seconds(&in.CreationTimestamp),
+		Manual:      IsManual(in),
 		Terminating: in.DeletionTimestamp != nil,
 	}
-	if text, ok := in.Annotations[batchv1.CronJobScheduledTimestampAnnotation]; ok && !IsManual(in) {
+	if text, ok := in.Annotations[batchv1.CronJobScheduledTimestampAnnotation]; ok && !out.Manual {
 		if slot, err := time.Parse(time.RFC3339, text); err == nil {
 			out.Slot = seconds(&metav1.Time{Time: slot})
 		}

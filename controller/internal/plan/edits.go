@@ -8,65 +8,93 @@ import (
 )
 
 // followEdits makes a changed schedule count from when it was changed.
-func (p *planner) followEdits(current schedule.Schedule) timeline {
-	text, zone := p.CronJob.Schedule, current.Zone().String()
-	if p.ledger.Schedule != text || p.ledger.TimeZone != zone {
-		if old, known := p.recordedSchedule(); !known {
-			p.guessEdit(current)
-		} else if !old.Equal(current) {
-			p.applyEdit(old, current)
-		}
-		p.ledger.Schedule, p.ledger.TimeZone = text, zone
+func (p *planner) followEdits(current *calendared) timeline {
+	l := p.ledger
+	var written []time.Time
+	if l.Schedule != p.CronJob.Schedule {
+		written = append(written, p.CronJob.ScheduleWritten)
 	}
-	return p.timeline(current)
+	zone := current.Zone().String()
+	if l.TimeZone != zone && (len(written) == 0 || !current.HasZonePrefix()) {
+		written = append(written, p.CronJob.TimeZoneWritten)
+	}
+	if !sameCalendar(&l.Calendar, &current.calendar) {
+		// A policy also comes and goes with labels and deletions, which leave no date.
+		written = append(written, p.now)
+	}
+	if len(written) == 0 {
+		return p.timeline(current.Schedule)
+	}
+
+	if old, known := p.recordedSchedule(); !known {
+		p.guessEdit(current)
+	} else if !old.Equal(current.Schedule) {
+		p.applyEdit(old, current.Schedule, p.dateEdit(written...))
+	}
+	l.Schedule, l.TimeZone, l.Calendar = p.CronJob.Schedule, zone, current.calendar
+	return p.timeline(current.Schedule)
 }
 
 func (p *planner) timeline(s schedule.Schedule) timeline {
 	return timeline{schedule: s, since: p.ledger.Since, carried: p.ledger.Carried}
 }
 
-// applyEdit closes the old schedule's account.
-func (p *planner) applyEdit(old, current schedule.Schedule) {
-	var written []time.Time
-	if p.ledger.Schedule != p.CronJob.Schedule {
-		written = append(written, p.CronJob.ScheduleWritten)
-	}
-	if p.ledger.TimeZone != current.Zone().String() && !current.HasZonePrefix() {
-		written = append(written, p.CronJob.TimeZoneWritten)
-	}
-	edited := p.dateEdit(written...)
-
+// applyEdit closes the old schedule's account. Of the slots that it leaves owed,
+// those that the new schedule names too are carried over.
+func (p *planner) applyEdit(old, current schedule.Schedule, edited time.Time) {
 	before := p.timeline(old)
 	p.recordStarts(&before, edited)
-	p.ledger.Carried = time.Time{}
-	switch slot, owed := p.latestOwed(&before, edited); {
-	case !owed:
-	case names(current, slot):
-		p.ledger.Carried = slot
-	case p.hold.Reason == v1alpha1.ReasonSuspended:
-		p.miss(span{slot, slot, 1}, v1alpha1.ReasonSuspended)
-	default:
-		p.miss(span{slot, slot, 1}, v1alpha1.ReasonScheduleChanged)
+	p.keepNewest(&before, p.dueBy(&before, edited), p.policy.slotsKept())
+
+	sameKind := old.Interval() == current.Interval() || current.Interval() == 0
+	var carried []time.Time
+	var dropped span
+	settled := p.settledThrough()
+	for slot, ok := before.next(settled, settled); ok && !slot.After(edited); slot, ok = before.next(settled, slot) {
+		if sameKind && names(current, slot) {
+			carried = append(carried, slot)
+			continue
+		}
+		if dropped.last, dropped.count = slot, dropped.count+1; dropped.count == 1 {
+			dropped.first = slot
+		}
 	}
-	p.ledger.Since = edited
+
+	reason := v1alpha1.ReasonScheduleChanged
+	if p.hold.Slot.IsZero() {
+		reason = p.cause(edited, reason)
+	}
+	if interval := current.Interval(); interval > 0 && interval == old.Interval() {
+		// Only the calendar changed, and that does not shift an interval.
+		anchor := later(settled, p.ledger.Since)
+		edited = anchor.Add(max(0, edited.Sub(anchor)).Truncate(interval))
+	}
+	if len(carried) > 0 && carried[0].Before(dropped.last) {
+		p.recordMiss(dropped, reason) // settling these would drop the earlier ones too
+	} else {
+		p.miss(dropped, reason)
+	}
+	p.ledger.Since, p.ledger.Carried = edited, carried
 }
 
 // guessEdit stands in for the ledger. A CronJob that was never changed, or whose
 // last run fits its schedule, is taken to have had that schedule all along.
-func (p *planner) guessEdit(current schedule.Schedule) {
-	if p.CronJob.Generation <= 1 {
-		return
+func (p *planner) guessEdit(current *calendared) {
+	last := p.status.LastSchedule
+	fits := !last.IsZero() && (names(current.base, last) || names(current.Schedule, last))
+	if p.CronJob.Generation > 1 && !fits {
+		written := []time.Time{p.CronJob.ScheduleWritten}
+		if p.CronJob.TimeZone != "" {
+			written = append(written, p.CronJob.TimeZoneWritten)
+		}
+		// A schedule written at creation was not edited, whatever else was.
+		if edited := p.dateEdit(written...); edited.After(p.CronJob.Created) {
+			p.ledger.Since = edited
+		}
 	}
-	if last := p.status.LastSchedule; !last.IsZero() && (current.Interval() > 0 || names(current, last)) {
-		return
-	}
-	written := []time.Time{p.CronJob.ScheduleWritten}
-	if p.CronJob.TimeZone != "" {
-		written = append(written, p.CronJob.TimeZoneWritten)
-	}
-	// A schedule written at creation was not edited, whatever else was.
-	if edited := p.dateEdit(written...); edited.After(p.CronJob.Created) {
-		p.ledger.Since = edited
+	// The slots that a policy adds count from when it was written.
+	if added := p.dateEdit(p.policy.written); len(current.calendar.AlsoAt) > 0 && added.After(later(p.settledThrough(), p.ledger.Since)) {
+		p.applyEdit(current.base, current.Schedule, added)
 	}
 }
 
@@ -79,9 +107,6 @@ func (p *planner) dateEdit(written ...time.Time) time.Time {
 			t = p.now
 		}
 		edited = later(edited, t)
-	}
-	if len(written) == 0 {
-		return later(edited, p.now)
 	}
 	return edited
 }

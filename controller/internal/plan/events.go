@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 )
 
-// Event reasons. All but the last three are also the built-in controller's.
+// Event reasons. The first group are also the built-in controller's.
 const (
 	EventSuccessfulCreate    = "SuccessfulCreate"
 	EventSuccessfulDelete    = "SuccessfulDelete"
@@ -26,9 +26,14 @@ const (
 	EventUnparseableSchedule = "UnparseableSchedule"
 	EventUnsupportedSchedule = "UnsupportedSchedule"
 	EventUnknownTimeZone     = "UnknownTimeZone"
-	EventStoredTimeAhead     = "StoredTimeAhead"
-	EventLedgerRebuilt       = "LedgerRebuilt"
-	EventFailedRecord        = "FailedRecord"
+
+	EventInvalidPolicy   = "InvalidPolicy"
+	EventPolicyConflict  = "PolicyConflict"
+	EventPolicyRequired  = "PolicyRequired"
+	EventTooManyFailures = "TooManyFailures"
+	EventStoredTimeAhead = "StoredTimeAhead"
+	EventLedgerRebuilt   = "LedgerRebuilt"
+	EventFailedRecord    = "FailedRecord"
 )
 
 const maxMessageBytes = 1024
@@ -40,19 +45,23 @@ type Event struct {
 	Message string
 }
 
-// NewEvent bounds the message and removes control codes, since it may quote
-// users' text and will be shown in terminals.
+// NewEvent returns an event with a printable message.
 func NewEvent(warning bool, reason, message string) Event {
+	return Event{Warning: warning, Reason: reason, Message: Printable(message)}
+}
+
+// Printable bounds a message and removes control codes, since it may quote
+// users' text and will be shown in terminals.
+func Printable(message string) string {
 	if len(message) > maxMessageBytes {
 		message = message[:maxMessageBytes-len("...")] + "..."
 	}
-	message = strings.Map(func(r rune) rune {
+	return strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) {
 			return ' '
 		}
 		return r
 	}, strings.ToValidUTF8(message, ""))
-	return Event{Warning: warning, Reason: reason, Message: message}
 }
 
 func (p *planner) note(reason, format string, args ...any) {

@@ -16,12 +16,16 @@ type Input struct {
 	// Remembered is the Record of this controller's previous plan, stored or not.
 	Remembered *Record
 	// Refusal is the latest attempt to start a Job, if it failed.
-	Refusal     Refusal
+	Refusal Refusal
+	Choice
+	// TookCharge is when this controller became the leader.
+	TookCharge  time.Time
 	DefaultZone *time.Location
 }
 
 // CronJob is the part of a batch/v1 CronJob that decisions depend on.
 type CronJob struct {
+	Namespace  string
 	Name       string
 	UID        types.UID
 	Created    time.Time
@@ -38,6 +42,10 @@ type CronJob struct {
 	DeadlineSeconds              *int64
 	SuccessfulLimit, FailedLimit *int32
 
+	// Template is a checksum of the Job template, and is never 0.
+	Template       uint32
+	PolicyRequired bool
+
 	// Stored is the status and ledger on the API server. The ledger has no UID
 	// when it is absent, unreadable or another object's.
 	Stored Record
@@ -52,6 +60,7 @@ type Job struct {
 	Slot                       time.Time
 	Created, Started, Finished time.Time
 	Outcome                    Outcome
+	Manual                     bool
 
 	// Terminating means that the Job has a deletion timestamp.
 	Terminating bool

@@ -14,18 +14,22 @@ const missesKept = 5
 var Reasons = []v1alpha1.Reason{
 	v1alpha1.ReasonSuspended, v1alpha1.ReasonBlocked, v1alpha1.ReasonRefused, v1alpha1.ReasonInvalidSchedule,
 	v1alpha1.ReasonSuperseded, v1alpha1.ReasonDeadlineExceeded, v1alpha1.ReasonScheduleChanged, v1alpha1.ReasonNameTaken,
+	v1alpha1.ReasonSkipped, v1alpha1.ReasonCatchUpLimit, v1alpha1.ReasonTooManyFailures, v1alpha1.ReasonInvalidPolicy, v1alpha1.ReasonPolicyRequired,
 }
 
 // miss settles slots that will never get a Job.
 func (p *planner) miss(slots span, reason v1alpha1.Reason) {
-	if slots.count == 0 {
-		return
+	if slots.count > 0 {
+		p.recordMiss(slots, reason)
+		p.settle(slots.last)
 	}
+}
+
+func (p *planner) recordMiss(slots span, reason v1alpha1.Reason) {
 	miss := v1alpha1.Miss{Reason: reason, First: slots.first, Last: slots.last, Count: slots.count}
 	p.Misses = p.appendMiss(p.Misses, miss)
 	all := p.appendMiss(p.ledger.Misses, miss)
 	p.ledger.Misses = all[max(0, len(all)-missesKept):]
-	p.settle(slots.last)
 }
 
 // appendMiss joins a miss to the one before it when it continues that one, so
@@ -46,7 +50,7 @@ func (p *planner) reportMisses() {
 	report := p.note
 	var sentences []string
 	for _, miss := range p.Misses {
-		if miss.Reason != v1alpha1.ReasonSuspended {
+		if !p.onPurpose(miss.Reason) {
 			report = p.warn
 		}
 		slots := "the slot " + stamp(miss.Last)
@@ -56,6 +60,16 @@ func (p *planner) reportMisses() {
 		sentences = append(sentences, fmt.Sprintf("Missed %s (%s): %s", slots, miss.Reason, p.explainMiss(miss.Reason)))
 	}
 	report(EventMissSchedule, "%s", strings.Join(sentences, ". "))
+}
+
+// onPurpose reports whether the owner asked for such slots to be passed over.
+func (p *planner) onPurpose(reason v1alpha1.Reason) bool {
+	switch reason {
+	case v1alpha1.ReasonSuspended, v1alpha1.ReasonSkipped, v1alpha1.ReasonCatchUpLimit, v1alpha1.ReasonTooManyFailures:
+		return true
+	default:
+		return reason == v1alpha1.ReasonBlocked && p.policy.WhenBlocked == v1alpha1.WhenBlockedSkip
+	}
 }
 
 func (p *planner) explainMiss(reason v1alpha1.Reason) string {
@@ -79,6 +93,16 @@ func (p *planner) explainMiss(reason v1alpha1.Reason) string {
 		return "the schedule was changed and no longer names it"
 	case v1alpha1.ReasonNameTaken:
 		return p.Refusal.Message
+	case v1alpha1.ReasonSkipped:
+		return "no controller was running, and the policy says missedRuns: Skip"
+	case v1alpha1.ReasonCatchUpLimit:
+		return "more slots were owed than the policy's maxCatchUp"
+	case v1alpha1.ReasonTooManyFailures:
+		return "the policy's stopAfterFailures was reached"
+	case v1alpha1.ReasonInvalidPolicy:
+		return "the policy was invalid"
+	case v1alpha1.ReasonPolicyRequired:
+		return "a policy was required and there was none"
 	default:
 		return "it was held"
 	}

@@ -67,6 +67,7 @@ func (p *planner) count(job *Job) {
 	default:
 		l.FailuresInARow = 0
 	}
+	l.Excused = min(l.Excused, l.FailuresInARow)
 
 	if job.Finished.After(l.CountedThrough) {
 		l.CountedThrough, l.Counted = job.Finished, nil

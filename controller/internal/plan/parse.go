@@ -29,10 +29,19 @@ func (p *planner) parseSchedule() (schedule.Schedule, bool) {
 	if s.Raised() {
 		p.warnOnce(EventUnsupportedSchedule, "The interval is too short, so Jobs start every %s", schedule.MinInterval)
 	}
-	if _, fires := s.Next(p.now); !fires {
+	return s, true
+}
+
+// warnIfNever excepts a window that has closed, which is how a one-off run ends.
+func (p *planner) warnIfNever(current *calendared) {
+	if _, fires := current.From(p.now).Next(p.now); fires || current.calendar.NotAfter != nil {
+		return
+	}
+	if _, fires := current.base.Next(p.now); fires {
+		p.warnOnce(EventInvalidSchedule, "The policy leaves the schedule %q no slot in the next ten years", p.CronJob.Schedule)
+	} else {
 		p.warnOnce(EventInvalidSchedule, "The schedule %q never fires", p.CronJob.Schedule)
 	}
-	return s, true
 }
 
 // recordedSchedule returns the schedule that the ledger last saw, if any.
@@ -44,6 +53,18 @@ func (p *planner) recordedSchedule() (schedule.Schedule, bool) {
 	if err != nil {
 		return schedule.Schedule{}, false
 	}
-	s, err := schedule.Parse(p.ledger.Schedule, zone)
+	base, err := schedule.Parse(p.ledger.Schedule, zone)
+	if err != nil {
+		return schedule.Schedule{}, false
+	}
+	return p.withRecordedCalendar(base)
+}
+
+func (p *planner) withRecordedCalendar(base schedule.Schedule) (schedule.Schedule, bool) {
+	calendar, err := parseCalendar(&p.ledger.Calendar)
+	if err != nil {
+		return schedule.Schedule{}, false
+	}
+	s, err := base.With(calendar)
 	return s, err == nil
 }

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
@@ -32,11 +33,19 @@ type Start struct {
 	Name string
 	// Slot is in the CronJob's time zone.
 	Slot time.Time
+	// Due is later than Slot under a policy with a spread.
+	Due time.Time
+	// Backlog means that a later slot is owed too.
+	Backlog bool
+	// Env names the variable that gives containers the slot, if any.
+	Env string
 	// TooLate is the first instant at which the slot may no longer start. It is
 	// zero when there is no deadline.
 	TooLate time.Time
 	// Replace lists the Jobs to delete first.
 	Replace []Job
+	// AfterPods means: delete those in the foreground, and create nothing yet.
+	AfterPods bool
 	// UnlessExists names a Job that would hold this slot. It should not exist,
 	// but another controller may have made it too recently for the caches to show.
 	UnlessExists string
@@ -50,19 +59,25 @@ type planner struct {
 	// status and ledger point into Plan.Record.
 	status *Status
 	ledger *v1alpha1.Ledger
+	// policy is never nil.
+	policy *Policy
 	// hold is the one in force before this plan.
 	hold v1alpha1.Hold
 	// warned collects the digests of the standing Warnings that still apply.
 	warned []string
 }
 
+var noPolicy Policy
+
 // Make decides what to do at the given time. It does not change its input.
 func Make(in Input, now time.Time) Plan {
 	p := &planner{Input: in, now: time.Unix(now.Unix(), 0).UTC()}
 	p.status, p.ledger = &p.Record.Status, &p.Record.Ledger
+	p.policy = cmp.Or(in.Policy, &noPolicy)
 
 	p.recall()
 	p.countOutcomes()
+	p.excuseFailures()
 	p.listActive()
 	p.settleSlots()
 	p.pruneHistory()

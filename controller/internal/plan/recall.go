@@ -43,7 +43,7 @@ func (p *planner) recall() {
 		isNew := p.warnOnce(EventStoredTimeAhead, "Ignoring a stored time that is more than 3 hours ahead of the clock")
 		if isNew && p.ledger.LatestSlot.IsZero() {
 			// Nothing believable says what has run, so start afresh.
-			p.ledger.Since, p.ledger.Carried = p.now, time.Time{}
+			p.ledger.Since, p.ledger.Carried = p.now, nil
 		}
 	}
 }
@@ -58,10 +58,14 @@ func newer(a, b *v1alpha1.Ledger) bool {
 // believable drops the times that are far ahead, and reports whether one of
 // them would have stopped the schedule.
 func (p *planner) believable(r Record) (_ Record, wouldStop bool) {
-	for _, t := range [...]*time.Time{&r.Status.LastSchedule, &r.Ledger.LatestSlot, &r.Ledger.Since, &r.Ledger.Carried} {
+	for _, t := range [...]*time.Time{&r.Status.LastSchedule, &r.Ledger.LatestSlot, &r.Ledger.Since} {
 		if p.farAhead(*t) {
 			*t, wouldStop = time.Time{}, true
 		}
+	}
+	// Carried slots lie before Since, or are nonsense.
+	if n := len(r.Ledger.Carried); n > 0 && r.Ledger.Carried[n-1].After(r.Ledger.Since) {
+		r.Ledger.Carried = nil
 	}
 	for _, t := range [...]*time.Time{&r.Status.LastSuccess, &r.Ledger.CountedThrough, &r.Ledger.LastFailure.Time} {
 		if p.farAhead(*t) {

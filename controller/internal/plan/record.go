@@ -53,10 +53,10 @@ func (s *Status) Equal(other *Status) bool {
 // sameLedger is spelt out because it runs several times in every sync.
 func sameLedger(a, b *v1alpha1.Ledger) bool {
 	return a.UID == b.UID && a.Schedule == b.Schedule && a.TimeZone == b.TimeZone &&
-		a.Since.Equal(b.Since) && a.Carried.Equal(b.Carried) &&
+		a.Since.Equal(b.Since) && slices.Equal(a.Carried, b.Carried) && sameCalendar(&a.Calendar, &b.Calendar) &&
 		a.LatestSlot.Equal(b.LatestSlot) && a.NextRun.Equal(b.NextRun) &&
 		a.Hold == b.Hold && slices.Equal(a.Misses, b.Misses) &&
-		a.LastFailure == b.LastFailure && a.FailuresInARow == b.FailuresInARow &&
+		a.LastFailure == b.LastFailure && a.FailuresInARow == b.FailuresInARow && a.Template == b.Template && a.Excused == b.Excused &&
 		a.CountedThrough.Equal(b.CountedThrough) && slices.Equal(a.Counted, b.Counted) &&
 		slices.Equal(a.Warned, b.Warned)
 }

@@ -7,33 +7,40 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
 
-// settleSlots brings every slot up to now to one of four states: started,
+// skipAfter is how far past due a slot must be for missedRuns: Skip to drop it.
+const skipAfter = time.Minute
+
+// settleSlots brings every slot that is due to one of four states: started,
 // missed, held, or about to start.
 func (p *planner) settleSlots() {
 	p.ledger.NextRun = time.Time{}
-	current, valid := p.parseSchedule()
+	base, valid := p.parseSchedule()
 	if !valid {
 		p.recordStarts(nil, p.now.Add(maxStepBack))
 		p.ledger.Hold.Reason = v1alpha1.ReasonInvalidSchedule
 		return
 	}
-	slots := p.followEdits(current)
+	current, heldByPolicy := p.applyCalendar(base)
+	p.warnIfNever(&current)
+	slots := p.followEdits(&current)
 	p.recordStarts(&slots, p.now.Add(maxStepBack))
+	if p.CronJob.Deleting || p.holdAll(&slots, heldByPolicy) {
+		return
+	}
 
-	if p.CronJob.Deleting {
-		return
+	through := p.dueBy(&slots, p.now)
+	p.skipAfterHold(&slots, through)
+	p.skipAfterOutage(&slots)
+	p.keepNewest(&slots, through, p.policy.slotsKept())
+	for {
+		slot, ok := slots.next(p.settledThrough(), time.Time{})
+		if !ok || slot.After(through) || !p.decide(&slots, slot, through) {
+			break
+		}
 	}
-	if p.CronJob.Suspend {
-		// Its slots are counted when it is resumed, so that it costs nothing until then.
-		p.ledger.Hold.Reason = v1alpha1.ReasonSuspended
-		return
-	}
-	if slot, owed := p.latestOwed(&slots, p.now); owed {
-		p.decide(slot, current)
-	}
-	if next, ok := slots.next(p.settledThrough(), p.now); ok && next.Year() <= 9999 {
-		p.ledger.NextRun = next
-		p.wakeAt(next)
+	if next, ok := slots.next(p.settledThrough(), through); ok {
+		p.ledger.NextRun = p.due(&slots, next)
+		p.wakeAt(p.ledger.NextRun)
 	}
 }
 
@@ -56,22 +63,50 @@ func (p *planner) recordStarts(slots *timeline, through time.Time) {
 	}
 }
 
-// latestOwed returns the latest slot owed at a time, and misses the others.
-func (p *planner) latestOwed(slots *timeline, at time.Time) (time.Time, bool) {
-	owed := slots.between(p.settledThrough(), at)
-	if owed.count > 1 {
-		p.supersede(slots, owed.last)
+// skipAfterHold is onResume: Skip.
+func (p *planner) skipAfterHold(slots *timeline, through time.Time) {
+	if p.policy.OnResume == v1alpha1.OnResumeSkip && p.hold.Reason != "" && p.hold.Slot.IsZero() {
+		p.miss(slots.between(p.settledThrough(), through), p.hold.Reason)
 	}
-	return owed.last, owed.count > 0
+}
+
+// skipAfterOutage is missedRuns: Skip. It goes by when the controller took
+// charge, so that waiting in the controller's own queue never causes a skip.
+func (p *planner) skipAfterOutage(slots *timeline) {
+	if p.policy.MissedRuns == v1alpha1.MissedRunsSkip && !p.TookCharge.After(p.now) {
+		through := p.dueBy(slots, p.TookCharge.Add(-skipAfter-time.Second))
+		p.missThrough(slots, through, v1alpha1.ReasonSkipped)
+	}
+}
+
+// keepNewest misses all but that many of the slots owed up to a time.
+func (p *planner) keepNewest(slots *timeline, through time.Time, keep int64) {
+	owed := slots.between(p.settledThrough(), through)
+	if owed.count <= keep {
+		return
+	}
+	oldestKept := owed.last
+	for range keep - 1 {
+		oldestKept, _ = slots.previous(p.settledThrough(), oldestKept.Add(-time.Second))
+	}
+	p.supersede(slots, oldestKept)
 }
 
 // supersede misses every owed slot before the given one.
 func (p *planner) supersede(slots *timeline, by time.Time) {
-	through := by.Add(-time.Second)
-	if held := p.hold.Slot; !held.IsZero() && held.Before(by) {
+	reason := v1alpha1.ReasonSuperseded
+	if p.policy.runsAll() {
+		reason = v1alpha1.ReasonCatchUpLimit
+	}
+	p.missThrough(slots, by.Add(-time.Second), reason)
+}
+
+// missThrough misses the owed slots up to a time, for the given reason unless they were held.
+func (p *planner) missThrough(slots *timeline, through time.Time, reason v1alpha1.Reason) {
+	if held := p.hold.Slot; !held.IsZero() && !held.After(through) {
 		p.miss(slots.between(p.settledThrough(), held), p.hold.Reason)
 	}
-	p.miss(slots.between(p.settledThrough(), through), p.cause(through, v1alpha1.ReasonSuperseded))
+	p.miss(slots.between(p.settledThrough(), through), p.cause(through, reason))
 }
 
 // cause blames the hold that covered a slot, since that is what someone can mend.
@@ -83,8 +118,9 @@ func (p *planner) cause(slot time.Time, otherwise v1alpha1.Reason) v1alpha1.Reas
 }
 
 func (p *planner) settle(slot time.Time) {
-	p.ledger.LatestSlot = later(p.ledger.LatestSlot, slot)
-	if !p.ledger.Carried.After(slot) {
-		p.ledger.Carried = time.Time{}
+	l := p.ledger
+	l.LatestSlot = later(l.LatestSlot, slot)
+	for len(l.Carried) > 0 && !l.Carried[0].After(slot) {
+		l.Carried = l.Carried[1:]
 	}
 }

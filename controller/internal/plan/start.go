@@ -1,93 +1,81 @@
 package plan
 
 import (
-	"slices"
 	"strconv"
 	"time"
 
-	batchv1 "k8s.io/api/batch/v1"
-
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/schedule"
 )
 
 // noDeadlineFrom is about 30 years. Treating more as no deadline avoids overflow.
 const noDeadlineFrom = 1_000_000_000
 
-// decide misses, holds or starts the latest owed slot.
-func (p *planner) decide(slot time.Time, s schedule.Schedule) {
-	name, tooLate := p.jobName(slot, s), p.tooLate(slot)
+// decide starts or holds the oldest owed slot, or else misses it and returns true.
+func (p *planner) decide(slots *timeline, slot, through time.Time) (missed bool) {
+	due := p.due(slots, slot)
+	newest, _ := slots.previous(p.settledThrough(), through)
+	start := &Start{
+		Name: p.jobName(slots, slot), Slot: slot.In(slots.schedule.Zone()), Due: due, TooLate: p.tooLate(due),
+		Backlog: newest.After(slot), Env: p.policy.ScheduledTimeEnv,
+	}
 	refused := p.Refusal.Slot.Equal(slot)
+	blocker := p.blocker()
 	switch {
 	case refused && p.Refusal.NameTaken:
-		p.miss(span{slot, slot, 1}, v1alpha1.ReasonNameTaken)
-		return
-	case !tooLate.IsZero() && !p.now.Before(tooLate):
-		p.miss(span{slot, slot, 1}, p.cause(slot, v1alpha1.ReasonDeadlineExceeded))
-		return
+		p.miss(single(slot), v1alpha1.ReasonNameTaken)
+		return true
+	case !start.TooLate.IsZero() && !p.now.Before(start.TooLate):
+		p.miss(single(slot), p.cause(slot, v1alpha1.ReasonDeadlineExceeded))
+		return true
+	case blocker != nil && p.policy.WhenBlocked == v1alpha1.WhenBlockedSkip:
+		p.hold.Job = blocker.Name
+		p.miss(single(slot), v1alpha1.ReasonBlocked)
+		return true
+	case blocker == nil:
+		blocker = p.replace(start, p.due(slots, later(slot, newest)))
 	}
 
-	if blocker := p.blocker(); blocker != nil {
-		if p.holdSlot(slot, v1alpha1.ReasonBlocked, blocker.Name) {
+	switch {
+	case blocker != nil:
+		if p.holdSlot(start, v1alpha1.ReasonBlocked, blocker.Name) {
 			p.note(EventJobAlreadyActive, "The slot %s waits for %s", stamp(slot), p.describeJob(blocker))
 		}
-		return
-	}
-	if refused || p.hold.Reason == v1alpha1.ReasonRefused && p.hold.Slot.Equal(slot) {
-		if p.holdSlot(slot, v1alpha1.ReasonRefused, "") {
-			p.warn(EventFailedCreate, "Could not create Job %s, and will keep trying: %s", name, p.Refusal.Message)
+		if len(start.Replace) == 0 {
+			return false
+		}
+	case refused || p.hold.Reason == v1alpha1.ReasonRefused && p.hold.Slot.Equal(slot):
+		if p.holdSlot(start, v1alpha1.ReasonRefused, "") {
+			p.warn(EventFailedCreate, "Could not create Job %s, and will keep trying: %s", start.Name, p.Refusal.Message)
 		}
 	}
-
-	p.Start = &Start{Name: name, Slot: slot.In(s.Zone()), TooLate: tooLate}
-	switch p.CronJob.Concurrency {
-	case batchv1.ReplaceConcurrent:
-		p.Start.Replace = p.replaceable()
-	case batchv1.ForbidConcurrent:
-		if missed := p.ledger.LatestSlot; missed.After(p.status.LastSchedule) {
-			p.Start.UnlessExists = p.jobName(missed, s)
-		}
+	if missed := p.ledger.LatestSlot; p.limitsActive() && missed.After(p.status.LastSchedule) {
+		start.UnlessExists = p.jobName(slots, missed)
 	}
+	p.Start = start
+	return false
 }
 
 // holdSlot reports whether the hold is news.
-func (p *planner) holdSlot(slot time.Time, reason v1alpha1.Reason, job string) bool {
-	p.ledger.Hold = v1alpha1.Hold{Reason: reason, Slot: slot, Job: job}
-	p.wakeAt(p.tooLate(slot))
-	return p.hold.Reason != reason || !p.hold.Slot.Equal(slot)
+func (p *planner) holdSlot(start *Start, reason v1alpha1.Reason, job string) bool {
+	p.ledger.Hold = v1alpha1.Hold{Reason: reason, Slot: start.Slot.UTC(), Job: job}
+	p.wakeAt(start.TooLate)
+	return p.hold.Reason != reason || !p.hold.Slot.Equal(start.Slot)
 }
 
-func (p *planner) tooLate(slot time.Time) time.Time {
+func (p *planner) tooLate(due time.Time) time.Time {
 	seconds := p.CronJob.DeadlineSeconds
 	if seconds == nil || *seconds >= noDeadlineFrom {
 		return time.Time{}
 	}
 	// Lateness is counted in whole seconds, so the deadline's own second is in time.
-	return slot.Add(time.Duration(*seconds+1) * time.Second)
-}
-
-func (p *planner) blocker() *Job {
-	if p.CronJob.Concurrency != batchv1.ForbidConcurrent {
-		return nil
-	}
-	return p.oldestActive()
-}
-
-func (p *planner) replaceable() (jobs []Job) {
-	for i := range p.Jobs {
-		if job := &p.Jobs[i]; job.scheduled() && job.Outcome == Unfinished && job.deletable() {
-			jobs = append(jobs, *job)
-		}
-	}
-	slices.SortFunc(jobs, func(a, b Job) int { return oldestFirst(&a, &b) })
-	return jobs
+	return due.Add(time.Duration(*seconds+1) * time.Second)
 }
 
 // jobName is the built-in controller's name for a slot, so that it locks the
 // slot against either controller.
-func (p *planner) jobName(slot time.Time, s schedule.Schedule) string {
+func (p *planner) jobName(slots *timeline, slot time.Time) string {
 	suffix := slot.Unix()
-	if interval := s.Interval(); interval == 0 || interval >= time.Minute {
+	if interval := slots.schedule.Interval(); interval == 0 || interval >= time.Minute {
 		suffix /= 60
 	}
 	return p.CronJob.Name + "-" + strconv.FormatInt(suffix, 10)

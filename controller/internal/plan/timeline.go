@@ -1,16 +1,19 @@
 package plan
 
 import (
+	"sort"
 	"time"
 
 	"github.com/punctual-cron/punctual/schedule"
 )
 
-// timeline is the slots of one version of a CronJob's schedule.
+// timeline is the slots of one version of a CronJob's schedule. Its methods
+// take settled, the latest slot dealt with, since an interval counts from there.
 type timeline struct {
 	schedule schedule.Schedule
 	// since and carried are the ledger's.
-	since, carried time.Time
+	since   time.Time
+	carried []time.Time
 }
 
 // span is a run of consecutive slots.
@@ -19,14 +22,28 @@ type span struct {
 	count       int64
 }
 
-// next returns the first slot later than both times. settled must be the latest
-// slot dealt with, since an interval counts from there.
+func single(slot time.Time) span { return span{slot, slot, 1} }
+
+// next returns the first slot later than both times.
 func (t *timeline) next(settled, after time.Time) (time.Time, bool) {
 	after = later(settled, after)
-	if t.carried.After(after) {
-		return t.carried, true
+	if i := t.carriedThrough(after); i < len(t.carried) {
+		return t.carried[i], true
 	}
 	return t.schedule.From(later(settled, t.since)).Next(later(after, t.since))
+}
+
+// previous returns the last slot in (settled, through].
+func (t *timeline) previous(settled, through time.Time) (time.Time, bool) {
+	if from := later(settled, t.since); through.After(from) {
+		if last, ok := t.schedule.From(from).Previous(through); ok && last.After(from) {
+			return last, true
+		}
+	}
+	if i := t.carriedThrough(through); i > 0 && t.carried[i-1].After(settled) {
+		return t.carried[i-1], true
+	}
+	return time.Time{}, false
 }
 
 // between returns the slots in (settled, through].
@@ -35,25 +52,19 @@ func (t *timeline) between(settled, through time.Time) span {
 	if !ok || first.After(through) {
 		return span{}
 	}
-	slots := span{first: first, last: first}
-	if first.Equal(t.carried) {
-		slots.count++
-	}
+	last, _ := t.previous(settled, through)
 	from := later(settled, t.since)
-	anchored := t.schedule.From(from)
-	if last, ok := anchored.Previous(through); ok && last.After(from) {
-		slots.last = last
-		slots.count += anchored.Count(from, through)
-	}
-	return slots
+	count := int64(t.carriedThrough(through)-t.carriedThrough(settled)) + t.schedule.From(from).Count(from, through)
+	return span{first, later(first, last), max(1, count)}
 }
 
-// names reports whether a calendar schedule has this slot. An interval has no
-// slots of its own.
+// carriedThrough counts the carried slots up to a time.
+func (t *timeline) carriedThrough(through time.Time) int {
+	return sort.Search(len(t.carried), func(i int) bool { return t.carried[i].After(through) })
+}
+
+// names reports whether a schedule has this slot. An interval is taken to be in step with it.
 func names(s schedule.Schedule, slot time.Time) bool {
-	if s.Interval() > 0 {
-		return false
-	}
-	previous, ok := s.Previous(slot)
+	previous, ok := s.From(slot.Add(-s.Interval())).Previous(slot)
 	return ok && previous.Equal(slot)
 }

@@ -23,6 +23,8 @@ const (
 	// Look only plans, to find the turn that a key needs. It makes no request.
 	Look Turn = iota
 	Start
+	// Backlog is the start of a slot that is not its CronJob's latest.
+	Backlog
 	Record
 	Prune
 	Announce

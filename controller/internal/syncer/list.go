@@ -11,7 +11,7 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 )
 
-// List reads every Job and CronJob consistently. It must succeed once before the
+// List reads every Job, CronJob and policy consistently. It must succeed once before the
 // first Sync, because a watch may not yet have shown all that an earlier leader
 // wrote. Where there are no watches, calling it is how changes are seen.
 // It queues nothing.
@@ -33,7 +33,10 @@ func (s *Syncer) List(ctx context.Context) error {
 	if err := s.listCronJobs(ctx); err != nil {
 		return fmt.Errorf("listing CronJobs: %w", err)
 	}
-	s.rival.beginAt(s.Clock.Now())
+	if err := s.listPolicies(ctx); err != nil {
+		return fmt.Errorf("listing CronJobPolicies: %w", err)
+	}
+	s.tookCharge.CompareAndSwap(nil, new(s.Clock.Now()))
 	return nil
 }
 
@@ -85,7 +88,7 @@ func (s *Syncer) listCronJobs(ctx context.Context) error {
 			}
 		})
 		if news {
-			s.rival.check(cronJob.key, cronJob.Name, cronJob.builtInWrote)
+			s.checkRival(cronJob.key, cronJob.Name, cronJob.builtInWrote)
 		}
 	})
 	if err != nil {

@@ -22,9 +22,9 @@ const (
 
 // unsureStart is a create that failed, though a Job of that name may exist.
 type unsureStart struct {
-	name    string
-	slot    time.Time
-	existed bool
+	name      string
+	slot, due time.Time
+	existed   bool
 }
 
 // findDoubt returns a Job whose existence must be known before a plan can be
@@ -89,7 +89,7 @@ func (r *review) settleStart(ctx context.Context, unsure *unsureStart, job *batc
 	switch {
 	case r.owns(job) && !plan.IsManual(job):
 		if !unsure.existed {
-			r.Metrics.started(job.CreationTimestamp.Sub(unsure.slot))
+			r.Metrics.started(job.CreationTimestamp.Sub(unsure.due))
 			r.report(plan.NewEvent(false, plan.EventSuccessfulCreate, "Created job "+job.Name))
 		}
 		r.enterStart(ctx, job, unsure.slot)

@@ -27,12 +27,12 @@ func NewMetrics() *Metrics {
 	m := &Metrics{
 		skew: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name:    "cronjob_controller_job_creation_skew_duration_seconds",
-			Help:    "Time from a slot until its Job was created, in the built-in controller's buckets.",
+			Help:    "Time from when a slot was due until its Job was created, in the built-in controller's buckets.",
 			Buckets: prometheus.ExponentialBuckets(1, 2, 10),
 		}),
 		lateness: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name:    "punctual_start_lateness_seconds",
-			Help:    "Time from a slot until its Job was created.",
+			Help:    "Time from when a slot was due until its Job was created.",
 			Buckets: []float64{.005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 15, 30, 60, 120, 300, 900, 3600},
 		}),
 		runs: counter("punctual_runs_total", "Jobs that were started for a slot."),

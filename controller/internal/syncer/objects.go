@@ -2,6 +2,7 @@ package syncer
 
 import (
 	"bytes"
+	"hash/crc32"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -20,6 +21,7 @@ type CronJob struct {
 	plan.CronJob
 	key     queue.Key
 	version string
+	labels  map[string]string
 	// template is in protobuf, a tenth of its size in memory as a struct.
 	template    []byte
 	templateErr error
@@ -29,8 +31,9 @@ type CronJob struct {
 
 // NewCronJob trims a CronJob.
 func NewCronJob(in *batchv1.CronJob) *CronJob {
-	out := &CronJob{CronJob: plan.NewCronJob(in), key: queue.Key{Namespace: in.Namespace, UID: in.UID}, version: in.ResourceVersion}
+	out := &CronJob{CronJob: plan.NewCronJob(in), key: queue.Key{Namespace: in.Namespace, UID: in.UID}, version: in.ResourceVersion, labels: in.Labels}
 	out.template, out.templateErr = in.Spec.JobTemplate.Marshal()
+	out.Template = max(1, crc32.ChecksumIEEE(out.template))
 	for _, entry := range in.ManagedFields {
 		if entry.Manager == builtInManager && entry.Subresource == "status" && entry.Time != nil {
 			out.builtInWrote = entry.Time.Time

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/controller/internal/plan"
 )
@@ -18,7 +19,7 @@ func (r *review) prune(ctx context.Context) {
 		if wake := r.plan.WakeAt; i > 0 && !wake.IsZero() && !r.Clock.Now().Before(wake) {
 			break
 		}
-		if err := r.deleteJob(ctx, job); err == nil {
+		if err := r.deleteJob(ctx, job, metav1.DeletePropagationBackground); err == nil {
 			deleted++
 		} else if r.pruneRetry.failures == 0 && deleted == i {
 			r.reportFailedDelete(job.Name, err)
@@ -33,7 +34,7 @@ func (r *review) prune(ctx context.Context) {
 	r.startRetry.reset()
 }
 
-func (r *review) deleteJob(ctx context.Context, job plan.JobRef) error {
+func (r *review) deleteJob(ctx context.Context, job plan.JobRef, pods metav1.DeletionPropagation) error {
 	// The mark comes first, because the watch event can overtake the reply.
 	mark := func(deleted bool) {
 		r.table.update(r.key, func(e *entry) {
@@ -41,7 +42,7 @@ func (r *review) deleteJob(ctx context.Context, job plan.JobRef) error {
 		})
 	}
 	mark(true)
-	switch err := r.API.DeleteJob(ctx, r.key.Namespace, job.Name, job.UID); {
+	switch err := r.API.DeleteJob(ctx, r.key.Namespace, job.Name, job.UID, pods); {
 	case err == nil:
 		r.report(plan.NewEvent(false, plan.EventSuccessfulDelete, "Deleted job "+job.Name))
 	case apierrors.IsNotFound(err), apierrors.IsConflict(err):

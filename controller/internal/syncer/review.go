@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/controller/internal/plan"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
@@ -46,6 +47,8 @@ func (s *Syncer) review(key queue.Key) (*review, bool) {
 		Jobs:        r.jobs,
 		Remembered:  r.record,
 		Refusal:     r.refusal,
+		Choice:      r.choice,
+		TookCharge:  ptr.Deref(s.tookCharge.Load(), time.Time{}).Truncate(time.Second).UTC(),
 		DefaultZone: s.DefaultZone,
 	}, r.now)
 	r.wakeBy(r.plan.WakeAt)
@@ -86,7 +89,12 @@ func (r *review) nextWork() work {
 
 	start := r.plan.Start
 	if start != nil && (!start.Slot.Equal(r.refusal.Slot) || r.ready(&r.startRetry)) {
-		return work{queue.Ticket{Turn: queue.Start, Since: start.Slot}, (*review).start}
+		ticket := queue.Ticket{Turn: queue.Start, Since: start.Due}
+		if start.Backlog {
+			// By its slot's age it would at once get the share that is kept for work that has waited.
+			ticket = queue.Ticket{Turn: queue.Backlog}
+		}
+		return work{ticket, (*review).start}
 	}
 	mayStore := !r.record.Equal(&r.Stored) && r.ready(&r.storeRetry) && (!r.undone() || r.ready(&r.restoreRetry))
 	switch {

@@ -1,12 +1,9 @@
 package syncer
 
 import (
-	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/clock"
 
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 )
@@ -17,41 +14,21 @@ const (
 	rivalLogEvery = time.Minute
 )
 
-// rival notices the built-in controller at work beside this one.
-type rival struct {
-	logger klog.Logger
-	clock  clock.PassiveClock
-	writes prometheus.Counter
-
-	mu         sync.Mutex // guards all below
-	inCharge   time.Time
-	lastLogged time.Time
-}
-
-func (r *rival) beginAt(now time.Time) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.inCharge.IsZero() {
-		r.inCharge = now
-	}
-}
-
-// check takes the time at which the built-in controller wrote an object.
-func (r *rival) check(key queue.Key, name string, wrote time.Time) {
-	if wrote.IsZero() {
+// checkRival notices the built-in controller at work beside this one. It takes
+// the time at which that controller wrote an object.
+func (s *Syncer) checkRival(key queue.Key, name string, wrote time.Time) {
+	inCharge := s.tookCharge.Load()
+	if inCharge == nil || wrote.Before(inCharge.Add(rivalGrace)) {
 		return
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	now := r.clock.Now()
+	now := s.Clock.Now()
 	// An old write stays in managedFields, and is seen again with every later change.
-	if r.inCharge.IsZero() || wrote.Before(r.inCharge.Add(rivalGrace)) || now.Sub(wrote) > rivalLogEvery {
+	if now.Sub(wrote) > rivalLogEvery {
 		return
 	}
-	r.writes.Inc()
-	if now.Sub(r.lastLogged) >= rivalLogEvery {
-		r.lastLogged = now
-		r.logger.Error(nil, "The built-in CronJob controller is also running; turn it off with kube-controller-manager --controllers=*,-cronjob-controller",
+	s.Metrics.builtInWrites.Inc()
+	if logged := s.rivalLogged.Load(); (logged == nil || now.Sub(*logged) >= rivalLogEvery) && s.rivalLogged.CompareAndSwap(logged, &now) {
+		s.Logger.Error(nil, "The built-in CronJob controller is also running; turn it off with kube-controller-manager --controllers=*,-cronjob-controller",
 			"object", klog.KRef(key.Namespace, name))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -31,7 +32,7 @@ func (r *review) start(ctx context.Context) {
 }
 
 func (r *review) tryStart(ctx context.Context, start *plan.Start) error {
-	job, err := r.newJob(start)
+	job, injected, err := r.newJob(start)
 	if err != nil {
 		return err
 	}
@@ -40,23 +41,23 @@ func (r *review) tryStart(ctx context.Context, start *plan.Start) error {
 			return err
 		}
 	}
-	if err := r.replace(ctx, start.Replace); err != nil {
+	if err := r.replace(ctx, start); err != nil || start.AfterPods {
 		return err
 	}
 
 	now := r.Clock.Now()
-	if now.Before(start.Slot) || !start.TooLate.IsZero() && !now.Before(start.TooLate) {
+	if now.Before(start.Due) || !start.TooLate.IsZero() && !now.Before(start.TooLate) {
 		return nil // the next plan decides what becomes of the slot
 	}
-	created, err := r.create(ctx, job, start.TooLate)
+	created, err := r.create(ctx, job, injected, start.TooLate)
 	if err != nil {
 		if exists := apierrors.IsAlreadyExists(err); exists || mayHaveHappened(err) {
-			r.unsure = &unsureStart{name: start.Name, slot: start.Slot, existed: exists}
+			r.unsure = &unsureStart{name: start.Name, slot: start.Slot, due: start.Due, existed: exists}
 		}
 		return err
 	}
 
-	lateness := r.Clock.Now().Sub(start.Slot)
+	lateness := r.Clock.Now().Sub(start.Due)
 	r.Metrics.started(lateness)
 	r.Logger.V(2).Info("Started a Job", "cronJob", r.ref(), "job", created.Name, "lateness", lateness)
 	r.report(plan.NewEvent(false, plan.EventSuccessfulCreate, "Created job "+created.Name))
@@ -64,14 +65,14 @@ func (r *review) tryStart(ctx context.Context, start *plan.Start) error {
 	return nil
 }
 
-func (r *review) create(ctx context.Context, job *batchv1.Job, tooLate time.Time) (*batchv1.Job, error) {
+func (r *review) create(ctx context.Context, job *batchv1.Job, injected []corev1.EnvVar, tooLate time.Time) (*batchv1.Job, error) {
 	if !tooLate.IsZero() {
 		// The client sends a request again after a Retry-After, which is at least a second.
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, max(tooLate.Sub(r.Clock.Now()), time.Second))
 		defer cancel()
 	}
-	return r.API.CreateJob(ctx, job)
+	return r.API.CreateJob(ctx, job, injected...)
 }
 
 // enterStart makes a slot's Job an input to every plan from now on.
@@ -91,13 +92,17 @@ func (r *review) enterStart(ctx context.Context, created *batchv1.Job, slot time
 	}
 }
 
-func (r *review) replace(ctx context.Context, jobs []plan.Job) error {
+func (r *review) replace(ctx context.Context, start *plan.Start) error {
+	jobs, pods := start.Replace, metav1.DeletePropagationBackground
+	if start.AfterPods {
+		pods = metav1.DeletePropagationForeground
+	}
 	if slices.ContainsFunc(jobs, func(job plan.Job) bool { return job.Slot.After(r.Stored.Status.LastSchedule) }) {
 		// These Jobs are the only proof that their slots ran.
 		r.storeNow(ctx, r.key)
 	}
 	for i := range jobs {
-		if err := r.deleteJob(ctx, jobs[i].JobRef); err != nil {
+		if err := r.deleteJob(ctx, jobs[i].JobRef, pods); err != nil {
 			if r.startRetry.failures == 0 {
 				r.reportFailedDelete(jobs[i].Name, err)
 			}
@@ -105,27 +110,6 @@ func (r *review) replace(ctx context.Context, jobs []plan.Job) error {
 		}
 	}
 	return nil
-}
-
-func (r *review) newJob(start *plan.Start) (*batchv1.Job, error) {
-	var template batchv1.JobTemplateSpec
-	if err := errors.Join(r.templateErr, template.Unmarshal(r.template)); err != nil {
-		return nil, fmt.Errorf("copying the Job template: %w", err)
-	}
-	job := &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace:   r.key.Namespace,
-			Name:        start.Name,
-			Labels:      template.Labels,
-			Annotations: template.Annotations,
-			OwnerReferences: []metav1.OwnerReference{
-				*metav1.NewControllerRef(r.GetObjectMeta(), batchv1.SchemeGroupVersion.WithKind("CronJob")),
-			},
-		},
-		Spec: template.Spec,
-	}
-	metav1.SetMetaDataAnnotation(&job.ObjectMeta, batchv1.CronJobScheduledTimestampAnnotation, start.Slot.Format(time.RFC3339))
-	return job, nil
 }
 
 // mayHaveHappened is false only when the API server said no.

@@ -10,6 +10,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
@@ -30,14 +31,17 @@ type API interface {
 	GetCronJob(ctx context.Context, namespace, name string) (*batchv1.CronJob, error)
 	PatchCronJobStatus(ctx context.Context, namespace, name string, mergePatch []byte) (*batchv1.CronJob, error)
 	GetJob(ctx context.Context, namespace, name string) (*batchv1.Job, error)
-	CreateJob(ctx context.Context, job *batchv1.Job) (*batchv1.Job, error)
-	DeleteJob(ctx context.Context, namespace, name string, uid types.UID) error
+	// CreateJob is told of the variables that were put in every container, in
+	// case it has to read the template afresh.
+	CreateJob(ctx context.Context, job *batchv1.Job, injected ...corev1.EnvVar) (*batchv1.Job, error)
+	DeleteJob(ctx context.Context, namespace, name string, uid types.UID, pods metav1.DeletionPropagation) error
 	CreateEvent(ctx context.Context, event *corev1.Event) error
 }
 
-// Config is what a Syncer needs. Every field is required.
+// Config is what a Syncer needs. Every field but PolicyAPI is required.
 type Config struct {
 	API         API
+	PolicyAPI   PolicyAPI
 	Clock       clock.PassiveClock
 	Logger      klog.Logger
 	Metrics     *Metrics
@@ -53,7 +57,8 @@ type Config struct {
 type Syncer struct {
 	Config
 	table table
-	rival rival
+	// tookCharge is when List first succeeded.
+	tookCharge, rivalLogged atomic.Pointer[time.Time]
 	// eventSerial keeps the names of events apart.
 	eventSerial atomic.Int64
 }
@@ -62,8 +67,7 @@ type Syncer struct {
 func New(config Config) *Syncer {
 	return &Syncer{
 		Config: config,
-		table:  table{entries: map[queue.Key]*entry{}},
-		rival:  rival{logger: config.Logger, clock: config.Clock, writes: config.Metrics.builtInWrites},
+		table:  table{entries: map[queue.Key]*entry{}, policies: map[string]map[types.UID]*policyEntry{}},
 	}
 }
 
@@ -79,7 +83,7 @@ type Next struct {
 func (s *Syncer) Sync(ctx context.Context, key queue.Key, turn queue.Turn) Next {
 	r, ok := s.review(key)
 	if !ok {
-		return Next{}
+		return s.syncPolicy(ctx, key, turn)
 	}
 	work := r.nextWork()
 	if work.do != nil && work.Turn <= turn {

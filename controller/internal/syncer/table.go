@@ -2,6 +2,7 @@ package syncer
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -22,6 +23,9 @@ type table struct {
 	entries map[queue.Key]*entry
 	// listedAt is the version of the latest full list of CronJobs.
 	listedAt string
+	// policies is by namespace.
+	policies         map[string]map[types.UID]*policyEntry
+	policiesListedAt string
 	// deletedWhileListing keeps a list from bringing back what a watch saw deleted.
 	deletedWhileListing sets.Set[types.UID]
 }
@@ -36,6 +40,9 @@ type entry struct {
 	// unwatched holds the Jobs that no watch has shown, and when they were last
 	// known to exist. A watch that never showed a Job may never show its deletion.
 	unwatched map[types.UID]time.Time
+	// choice is the CronJob's policy, if chosen is set.
+	choice plan.Choice
+	chosen bool
 
 	// memory belongs to the worker that holds the key.
 	memory memory
@@ -45,8 +52,9 @@ type entry struct {
 type snapshot struct {
 	*CronJob
 	*memory
-	wiped *plan.Record
-	jobs  []plan.Job
+	wiped  *plan.Record
+	jobs   []plan.Job
+	choice plan.Choice
 	// oldestUnwatched is the Job that has gone longest without being seen, if any.
 	oldestUnwatched plan.JobRef
 	unwatchedSince  time.Time
@@ -59,7 +67,7 @@ func (t *table) snapshot(key queue.Key) (snapshot, bool) {
 	if e == nil || e.cronJob == nil {
 		return snapshot{}, false
 	}
-	s := snapshot{CronJob: e.cronJob, memory: &e.memory, wiped: e.wiped, jobs: make([]plan.Job, 0, len(e.jobs))}
+	s := snapshot{CronJob: e.cronJob, memory: &e.memory, wiped: e.wiped, choice: t.choosePolicy(e), jobs: make([]plan.Job, 0, len(e.jobs))}
 	for _, job := range e.jobs {
 		s.jobs = append(s.jobs, job.Job)
 	}
@@ -78,6 +86,11 @@ func (t *table) keys() []queue.Key {
 	for key, e := range t.entries {
 		if e.cronJob != nil {
 			keys = append(keys, key)
+		}
+	}
+	for _, inNamespace := range t.policies {
+		for _, policy := range inNamespace {
+			keys = append(keys, policy.key)
 		}
 	}
 	t.mu.Unlock()
@@ -112,6 +125,7 @@ func (e *entry) setCronJob(cronJob *CronJob) bool {
 		}
 		return false
 	}
+	e.chosen = e.chosen && e.cronJob != nil && maps.Equal(e.cronJob.labels, cronJob.labels)
 	if e.wiped == nil && e.cronJob != nil {
 		e.wiped = &e.cronJob.Stored
 	}

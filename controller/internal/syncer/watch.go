@@ -6,7 +6,7 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 )
 
-// Keys returns every known CronJob.
+// Keys returns every known CronJob and policy.
 func (s *Syncer) Keys() []queue.Key { return s.table.keys() }
 
 // CronJobChanged takes a watch event. old is nil for a new CronJob.
@@ -22,7 +22,7 @@ func (s *Syncer) CronJobChanged(old, cronJob *CronJob) {
 		}
 	})
 	if news {
-		s.rival.check(cronJob.key, cronJob.Name, cronJob.builtInWrote)
+		s.checkRival(cronJob.key, cronJob.Name, cronJob.builtInWrote)
 		s.Enqueue(cronJob.key)
 	}
 }
@@ -50,7 +50,7 @@ func (s *Syncer) JobChanged(old, job *Job) {
 		e.markWatched(job.UID)
 	})
 	if first && job.byBuiltIn {
-		s.rival.check(job.owner, job.Name, job.Created)
+		s.checkRival(job.owner, job.Name, job.Created)
 	}
 	if news {
 		s.Enqueue(job.owner)

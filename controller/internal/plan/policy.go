@@ -1,0 +1,133 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/schedule"
+)
+
+const defaultMaxCatchUp = 10
+
+// Policy is a CronJobPolicy, parsed once. The zero Policy gives the defaults.
+type Policy struct {
+	v1alpha1.CronJobPolicySpec
+	Name string
+	// Problem names the field that makes the policy invalid.
+	Problem string
+
+	created, written time.Time
+	selector         labels.Selector
+	calendar         schedule.Calendar
+}
+
+// NewPolicy parses a policy. An invalid one still selects its CronJobs, in order to hold them.
+func NewPolicy(in *v1alpha1.CronJobPolicy) *Policy {
+	p := &Policy{CronJobPolicySpec: in.Spec, Name: in.Name, created: seconds(&in.CreationTimestamp), selector: labels.Nothing()}
+	p.written = p.created
+	for _, entry := range in.ManagedFields {
+		if entry.Subresource == "" {
+			p.written = later(p.written, seconds(entry.Time))
+		}
+	}
+
+	var err error
+	if p.calendar, err = parseCalendar(&p.Calendar); err != nil {
+		p.Problem = "spec." + err.Error()
+	}
+	if in.Spec.Selector != nil {
+		if selector, err := parseSelector(in.Spec.Selector); err != nil {
+			p.Problem = fmt.Sprintf("spec.selector: %v", err)
+		} else {
+			p.selector = selector
+		}
+	}
+	return p
+}
+
+func parseSelector(in *v1alpha1.Selector) (labels.Selector, error) {
+	selector := metav1.LabelSelector{MatchLabels: map[string]string{}}
+	for key, value := range in.MatchLabels {
+		selector.MatchLabels[key] = string(value)
+	}
+	for _, r := range in.MatchExpressions {
+		requirement := metav1.LabelSelectorRequirement{Key: r.Key, Operator: r.Operator}
+		for _, value := range r.Values {
+			requirement.Values = append(requirement.Values, string(value))
+		}
+		selector.MatchExpressions = append(selector.MatchExpressions, requirement)
+	}
+	return metav1.LabelSelectorAsSelector(&selector)
+}
+
+func parseCalendar(in *v1alpha1.Calendar) (schedule.Calendar, error) {
+	rules := schedule.Rules{AlsoAt: in.AlsoAt, OnlyOn: in.OnlyOn, NotBefore: seconds(in.NotBefore), NotAfter: seconds(in.NotAfter)}
+	for _, exception := range in.Except {
+		rules.Except = append(rules.Except, schedule.Exception(exception))
+	}
+	return schedule.NewCalendar(rules)
+}
+
+func sameCalendar(a, b *v1alpha1.Calendar) bool {
+	return slices.Equal(a.AlsoAt, b.AlsoAt) && slices.Equal(a.OnlyOn, b.OnlyOn) && slices.Equal(a.Except, b.Except) &&
+		seconds(a.NotBefore).Equal(seconds(b.NotBefore)) && seconds(a.NotAfter).Equal(seconds(b.NotAfter))
+}
+
+// Choice is which policy governs a CronJob.
+type Choice struct {
+	// Policy is nil if none does.
+	Policy *Policy
+	// Overruled names the next best policy, if several select the CronJob.
+	Overruled string
+}
+
+// Choose picks among the policies of a CronJob's namespace.
+func Choose(policies []*Policy, name string, cronJobLabels map[string]string) Choice {
+	rank := func(p *Policy) int {
+		if slices.Contains(p.CronJobNames, name) {
+			return 0
+		}
+		return 1
+	}
+	var selecting []*Policy
+	for _, p := range policies {
+		if rank(p) == 0 || p.selector.Matches(labels.Set(cronJobLabels)) {
+			selecting = append(selecting, p)
+		}
+	}
+	slices.SortFunc(selecting, func(a, b *Policy) int {
+		return cmp.Or(rank(a)-rank(b), a.created.Compare(b.created), strings.Compare(a.Name, b.Name))
+	})
+	var choice Choice
+	if len(selecting) > 0 {
+		choice.Policy = selecting[0]
+	}
+	if len(selecting) > 1 {
+		choice.Overruled = selecting[1].Name
+	}
+	return choice
+}
+
+func (p *Policy) runsAll() bool { return p.MissedRuns == v1alpha1.MissedRunsRunAll }
+
+// slotsKept is how many of the newest owed slots stay owed.
+func (p *Policy) slotsKept() int64 {
+	if !p.runsAll() {
+		return 1
+	}
+	return int64(cmp.Or(p.MaxCatchUp, defaultMaxCatchUp))
+}
+
+func (p *Policy) spread() time.Duration {
+	if p.Spread == nil {
+		return 0
+	}
+	return p.Spread.Duration
+}

@@ -1,0 +1,50 @@
+package syncer
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/punctual-cron/punctual/controller/internal/plan"
+)
+
+// newJob makes the Job that the built-in controller would, plus the policy's variable.
+func (r *review) newJob(start *plan.Start) (_ *batchv1.Job, injected []corev1.EnvVar, _ error) {
+	var template batchv1.JobTemplateSpec
+	if err := errors.Join(r.templateErr, template.Unmarshal(r.template)); err != nil {
+		return nil, nil, fmt.Errorf("copying the Job template: %w", err)
+	}
+	job := &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:   r.key.Namespace,
+			Name:        start.Name,
+			Labels:      template.Labels,
+			Annotations: template.Annotations,
+			OwnerReferences: []metav1.OwnerReference{
+				*metav1.NewControllerRef(r.GetObjectMeta(), batchv1.SchemeGroupVersion.WithKind("CronJob")),
+			},
+		},
+		Spec: template.Spec,
+	}
+	slot := start.Slot.Format(time.RFC3339)
+	metav1.SetMetaDataAnnotation(&job.ObjectMeta, batchv1.CronJobScheduledTimestampAnnotation, slot)
+	if start.Env == "" {
+		return job, nil, nil
+	}
+
+	injected = []corev1.EnvVar{{Name: start.Env, Value: slot}}
+	pod := &job.Spec.Template.Spec
+	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
+		for i := range containers {
+			// It goes first, so that other variables can refer to it.
+			others := slices.DeleteFunc(containers[i].Env, func(v corev1.EnvVar) bool { return v.Name == start.Env })
+			containers[i].Env = slices.Concat(injected, others)
+		}
+	}
+	return job, injected, nil
+}

@@ -1,0 +1,104 @@
+package controller
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic/dynamicinformer"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/controller/internal/syncer"
+)
+
+var crdResource = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+
+const policyRetry = time.Second
+
+// watchPolicies follows the policies while their CRD exists, and waits for the
+// CRD while it does not. Only the leader needs to, since taking charge lists them.
+func (c *Controller) watchPolicies(ctx context.Context) {
+	client, logger := c.options.PolicyClient, klog.FromContext(ctx)
+	crd := dynamicinformer.NewFilteredDynamicInformer(client, crdResource, metav1.NamespaceAll, 0, nil, func(options *metav1.ListOptions) {
+		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, v1alpha1.PolicyResource.GroupResource().String()).String()
+	}).Informer()
+	installed := make(chan struct{}, 1)
+	if _, err := crd.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: func(any) {
+		select {
+		case installed <- struct{}{}:
+		default:
+		}
+	}}); err != nil {
+		logger.Error(err, "Cannot watch for the CronJobPolicy CRD")
+	}
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { crd.RunWithContext(ctx) })
+
+	policies := client.Resource(v1alpha1.PolicyResource)
+	source := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return policies.List(ctx, options)
+		},
+		WatchFuncWithContext: policies.Watch,
+	}, client)
+	for delay := policyRetry; ctx.Err() == nil; {
+		reflector := cache.NewReflectorWithOptions(source, &unstructured.Unstructured{}, policyStore{c.syncer}, cache.ReflectorOptions{Name: "cronjobpolicies"})
+		switch err := reflector.ListAndWatchWithContext(ctx); {
+		case apierrors.IsNotFound(err):
+			c.syncer.PoliciesListed(nil, "")
+			// A new CRD is served a moment after it appears, so only then is this polled.
+			if delay = policyRetry / 4; len(crd.GetStore().ListKeys()) == 0 {
+				logger.Info("The CronJobPolicy CRD is not installed; running without policies until it is")
+				select {
+				case <-ctx.Done():
+				case <-installed:
+				}
+			}
+		case err != nil && ctx.Err() == nil:
+			logger.Error(err, "Cannot watch CronJobPolicies; keeping those that are known")
+			delay = min(2*delay, sweepEvery)
+		default:
+			delay = policyRetry
+		}
+		c.sleep(ctx, delay)
+	}
+}
+
+// policyStore hands a reflector's events to the syncer, and keeps nothing.
+type policyStore struct{ syncer *syncer.Syncer }
+
+func parsePolicy(object any) *syncer.Policy {
+	return syncer.NewPolicy(object.(*unstructured.Unstructured))
+}
+
+func (s policyStore) Add(object any) error { return s.Update(object) }
+
+func (s policyStore) Update(object any) error {
+	s.syncer.PolicyChanged(parsePolicy(object))
+	return nil
+}
+
+func (s policyStore) Delete(object any) error {
+	s.syncer.PolicyDeleted(parsePolicy(object))
+	return nil
+}
+
+func (s policyStore) Replace(objects []any, version string) error {
+	policies := make([]*syncer.Policy, len(objects))
+	for i, object := range objects {
+		policies[i] = parsePolicy(object)
+	}
+	s.syncer.PoliciesListed(policies, version)
+	return nil
+}
+
+func (s policyStore) Resync() error { return nil }
