@@ -13,20 +13,24 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/plan"
 )
 
-// newJob makes the Job that the built-in controller would, plus the policy's variable.
-func (r *review) newJob(start *plan.Start) (_ *batchv1.Job, injected []corev1.EnvVar, _ error) {
+func (r *review) newJob(start *plan.Start) (*batchv1.Job, []corev1.EnvVar, error) {
+	return r.JobFor(start)
+}
+
+// JobFor makes the Job that the built-in controller would, plus the policy's variable.
+func (c *CronJob) JobFor(start *plan.Start) (_ *batchv1.Job, injected []corev1.EnvVar, _ error) {
 	var template batchv1.JobTemplateSpec
-	if err := errors.Join(r.templateErr, template.Unmarshal(r.template)); err != nil {
+	if err := errors.Join(c.templateErr, template.Unmarshal(c.template)); err != nil {
 		return nil, nil, fmt.Errorf("copying the Job template: %w", err)
 	}
 	job := &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace:   r.key.Namespace,
+			Namespace:   c.key.Namespace,
 			Name:        start.Name,
 			Labels:      template.Labels,
 			Annotations: template.Annotations,
 			OwnerReferences: []metav1.OwnerReference{
-				*metav1.NewControllerRef(r.GetObjectMeta(), batchv1.SchemeGroupVersion.WithKind("CronJob")),
+				*metav1.NewControllerRef(c.GetObjectMeta(), batchv1.SchemeGroupVersion.WithKind("CronJob")),
 			},
 		},
 		Spec: template.Spec,

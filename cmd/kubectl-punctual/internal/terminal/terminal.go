@@ -1,0 +1,84 @@
+// Package terminal keeps other people's text from controlling the terminal, and
+// lays text out for one.
+package terminal
+
+import (
+	"io"
+	"os"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+)
+
+// Width is the number of columns that output is laid out for.
+const Width = 80
+
+// Safe returns text as one line with no control codes or direction overrides.
+func Safe(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsPrint(r):
+			return r
+		case unicode.IsSpace(r):
+			return ' '
+		default:
+			return utf8.RuneError
+		}
+	}, text)
+}
+
+// Wrap makes text safe and breaks it between words. The first line begins with
+// prefix, the others with as many spaces, and the last ends with a newline.
+func Wrap(prefix, text string) string {
+	indent := utf8.RuneCountInString(prefix)
+	var out strings.Builder
+	out.WriteString(prefix)
+	column := indent
+	for _, word := range strings.Fields(Safe(text)) {
+		length := utf8.RuneCountInString(word)
+		if column > indent && column+1+length > Width {
+			out.WriteString("\n" + strings.Repeat(" ", indent))
+			column = indent
+		} else if column > indent {
+			out.WriteByte(' ')
+			column++
+		}
+		out.WriteString(word)
+		column += length
+	}
+	return out.String() + "\n"
+}
+
+// Is reports whether out is a terminal that can move its cursor.
+func Is(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// Style is a colour or weight. The empty one is plain.
+type Style string
+
+// The styles.
+const (
+	Bold   Style = "1"
+	Faint  Style = "2"
+	Red    Style = "31"
+	Green  Style = "32"
+	Yellow Style = "33"
+)
+
+// Painter styles text if it is true.
+type Painter bool
+
+// NewPainter paints only on a terminal, and never when NO_COLOR is set.
+func NewPainter(out io.Writer) Painter { return Painter(Is(out) && os.Getenv("NO_COLOR") == "") }
+
+// Paint returns text, made safe, in a style.
+func (p Painter) Paint(style Style, text string) string {
+	if !p || style == "" {
+		return Safe(text)
+	}
+	return "\x1b[" + string(style) + "m" + Safe(text) + "\x1b[0m"
+}

@@ -1,0 +1,126 @@
+package controller
+
+import (
+	"cmp"
+	"errors"
+	"iter"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/controller/internal/plan"
+	"github.com/punctual-cron/punctual/controller/internal/syncer"
+	"github.com/punctual-cron/punctual/schedule"
+)
+
+// PolicySet is CronJobPolicies of any namespaces, parsed once. The zero value has none.
+type PolicySet struct{ byNamespace map[string][]*plan.Policy }
+
+// NewPolicySet takes policies untyped, since one that cannot be decoded still
+// holds the CronJobs that it selects.
+func NewPolicySet(policies []unstructured.Unstructured) PolicySet {
+	set := PolicySet{map[string][]*plan.Policy{}}
+	for i := range policies {
+		namespace := policies[i].GetNamespace()
+		set.byNamespace[namespace] = append(set.byNamespace[namespace], syncer.NewPolicy(&policies[i]).Policy)
+	}
+	return set
+}
+
+// ValidatePolicy returns what would make the controller set a policy's Ready
+// condition to False. It does not repeat the checks of the CRD's schema.
+func ValidatePolicy(policy *v1alpha1.CronJobPolicy) error {
+	if problem := plan.NewPolicy(policy).Problem; problem != "" {
+		return errors.New(problem)
+	}
+	return nil
+}
+
+// Explanation is what the controller makes of a CronJob at one time. Its
+// sentences are for people, and their wording may change.
+type Explanation struct {
+	// Summary says what the controller does next, and why.
+	Summary string
+	// Advice says what to do about it, if anything.
+	Advice string
+	// Warnings are the standing faults of the schedule, zone and policy.
+	Warnings []string
+	// Misses describes Ledger.Misses, newest first.
+	Misses []string
+
+	// Ledger is what the controller would store.
+	Ledger v1alpha1.Ledger
+	// Starting is the slot that starts now, if any.
+	Starting time.Time
+	// InTheWay names the unfinished Jobs that leave no room for a manual one
+	// under the concurrency policy and maxActive, oldest first.
+	InTheWay []string
+	// Zone is the one in which the schedule is read, or UTC if that is invalid.
+	Zone *time.Location
+	// Policy has the name and spec of the policy in force. It is nil if there is none.
+	Policy *v1alpha1.CronJobPolicy
+
+	cronJob *syncer.CronJob
+	account *plan.Account
+}
+
+// Explain makes the controller's own decision about a CronJob, and acts on none
+// of it. Jobs that the CronJob does not control are ignored. For a CronJob that
+// names no zone, the one in its ledger comes before defaultZone (UTC if nil).
+func Explain(cronJob *batchv1.CronJob, jobs []batchv1.Job, policies PolicySet, defaultZone *time.Location, now time.Time) *Explanation {
+	trimmed := syncer.NewCronJob(cronJob)
+	in := plan.Input{
+		CronJob:     &trimmed.CronJob,
+		Choice:      plan.Choose(policies.byNamespace[cronJob.Namespace], cronJob.Name, cronJob.Labels),
+		DefaultZone: cmp.Or(defaultZone, time.UTC),
+	}
+	if name := trimmed.Stored.Ledger.TimeZone; name != "" {
+		if zone, err := schedule.LoadZone(name); err == nil {
+			in.DefaultZone = zone
+		}
+	}
+	for i := range jobs {
+		if owner := plan.Owner(&jobs[i]); owner != "" && owner == cronJob.UID {
+			in.Jobs = append(in.Jobs, plan.NewJob(&jobs[i]))
+		}
+	}
+
+	account := plan.Explain(in, now)
+	e := &Explanation{
+		Warnings: account.Warnings, Misses: account.DescribeMisses(), Ledger: account.Record.Ledger,
+		InTheWay: account.InTheWay(), Zone: account.Zone(), cronJob: trimmed, account: account,
+	}
+	e.Summary, e.Advice = account.Describe()
+	if start := account.Start; start != nil && !start.AfterPods {
+		e.Starting = start.Slot
+	}
+	if in.Policy != nil {
+		e.Policy = &v1alpha1.CronJobPolicy{Spec: *in.Policy.DeepCopy()}
+		e.Policy.Namespace, e.Policy.Name = cronJob.Namespace, in.Policy.Name
+	}
+	return e
+}
+
+// Slots yields each slot that is due after a time, past or future, and then its
+// due time. It goes by the present schedule and policy, whatever holds the
+// CronJob. A spread other than 0 stands in where the policy has none.
+func (e *Explanation) Slots(after time.Time, spread time.Duration) iter.Seq2[time.Time, time.Time] {
+	return e.account.Slots(after, spread)
+}
+
+// ManualJob returns the Job that the controller would make for a slot, under
+// another name and marked as manual, so that it never moves the schedule.
+func (e *Explanation) ManualJob(name string, slot time.Time) (*batchv1.Job, error) {
+	start := &plan.Start{Name: name, Slot: slot.In(e.Zone)}
+	if e.Policy != nil {
+		start.Env = e.Policy.Spec.ScheduledTimeEnv
+	}
+	job, _, err := e.cronJob.JobFor(start)
+	if err != nil {
+		return nil, err
+	}
+	plan.MarkManual(job)
+	return job, nil
+}

@@ -1,0 +1,127 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+)
+
+// Describe says what the controller does next and why, and what someone could do about it.
+func (a *Account) Describe() (summary, advice string) {
+	summary, advice = a.describe()
+	return Printable(summary), Printable(advice)
+}
+
+func (a *Account) describe() (summary, advice string) {
+	p, ledger := a.planner, &a.Record.Ledger
+	switch {
+	case p.CronJob.Deleting:
+		return "Nothing will start, because the CronJob is being deleted.", ""
+	case ledger.Hold.Reason != "":
+		return a.describeHold(ledger.Hold)
+	case a.Start != nil:
+		return a.describeStart(), ""
+	case ledger.NextRun.IsZero():
+		return "Nothing will start, because the schedule has no slot to come.", "Change the schedule or the policy's calendar, or start Jobs by hand."
+	}
+	summary = fmt.Sprintf("The next Job starts at %s, in %s.", a.show(ledger.NextRun), duration.HumanDuration(ledger.NextRun.Sub(p.now)))
+	if slot, ok := a.schedule.Previous(ledger.NextRun); ok && p.policy.spread() > 0 && slot.Before(ledger.NextRun) {
+		summary += fmt.Sprintf(" The policy's spread puts that %s after its slot.", ledger.NextRun.Sub(slot))
+	}
+	if blocker := p.blocker(); blocker != nil {
+		summary += fmt.Sprintf(" First, %s, must end, because %s.", p.describeJob(blocker), a.limit())
+	}
+	return summary, ""
+}
+
+func (a *Account) describeStart() string {
+	p, start := a.planner, a.Start
+	text := fmt.Sprintf("The slot %s is due, so the controller starts Job %s now.", a.show(start.Slot), start.Name)
+	if len(start.Replace) > 0 {
+		text += fmt.Sprintf(" It replaces %s.", p.describeJob(&start.Replace[0]))
+	}
+	if start.Backlog {
+		text += " Later slots are owed too, and follow in order."
+	}
+	if late := p.now.Sub(start.Due); late > skipAfter {
+		text += fmt.Sprintf(" It has been due for %s.", duration.HumanDuration(late))
+		if p.policy.MissedRuns == v1alpha1.MissedRunsSkip {
+			text += " A controller that takes charge only now drops it, because missedRuns is Skip."
+		}
+	}
+	return text
+}
+
+func (a *Account) describeHold(hold v1alpha1.Hold) (summary, advice string) {
+	p := a.planner
+	switch hold.Reason {
+	case v1alpha1.ReasonBlocked:
+		blocker := "Job " + hold.Job
+		if i := slices.IndexFunc(p.Jobs, func(job Job) bool { return job.Name == hold.Job }); i >= 0 {
+			blocker = p.describeJob(&p.Jobs[i])
+		}
+		return fmt.Sprintf("The slot %s waits for %s, because %s. It starts as soon as there is room%s.", a.show(hold.Slot), blocker, a.limit(), a.patience(hold.Slot)),
+			"Let the Job finish, or mend or delete it. An activeDeadlineSeconds in the Job template ends stuck Jobs by itself."
+	case v1alpha1.ReasonRefused:
+		return fmt.Sprintf("The API server refused the Job for the slot %s. The controller keeps trying%s.", a.show(hold.Slot), a.patience(hold.Slot)),
+			"Mend what the CronJob's FailedCreate event names: often a quota, a webhook or the Job template."
+	case v1alpha1.ReasonSuspended:
+		return "Nothing will start, because the CronJob is suspended.", "Resume it when it should run again."
+	case v1alpha1.ReasonInvalidSchedule:
+		return "Nothing will start, because the schedule or time zone is invalid.", "Correct spec.schedule or spec.timeZone."
+	case v1alpha1.ReasonInvalidPolicy:
+		return fmt.Sprintf("Nothing will start, because the policy %s cannot be applied.", p.policy.Name), "Correct the policy, or delete it."
+	case v1alpha1.ReasonPolicyRequired:
+		return "Nothing will start, because the CronJob requires a policy and none selects it.",
+			fmt.Sprintf("Create a CronJobPolicy that selects it, or remove its %s label.", v1alpha1.PolicyLabel)
+	case v1alpha1.ReasonTooManyFailures:
+		return fmt.Sprintf("Nothing will start, because %d Jobs failed in a row and the policy says stopAfterFailures: %d.", p.ledger.FailuresInARow, p.policy.StopAfterFailures),
+			"Change the Job template, or start a manual Job that succeeds."
+	default:
+		return fmt.Sprintf("Nothing will start, because the CronJob is held (%s).", hold.Reason), ""
+	}
+}
+
+// limit names the setting that makes a slot wait for a Job.
+func (a *Account) limit() string {
+	switch p := a.planner; {
+	case p.CronJob.Concurrency == batchv1.ForbidConcurrent:
+		return "concurrencyPolicy is Forbid"
+	case p.CronJob.Concurrency != batchv1.ReplaceConcurrent:
+		return fmt.Sprintf("the policy says maxActive: %d", p.policy.MaxActive)
+	case p.policy.Replace == v1alpha1.ReplaceAfterTermination:
+		return "the policy says replace: AfterTermination"
+	default:
+		return "owed slots run one after another"
+	}
+}
+
+// patience says when a held slot is given up.
+func (a *Account) patience(slot time.Time) string {
+	p, next := a.planner, a.Record.Ledger.NextRun
+	superseded := !next.IsZero() && !p.policy.runsAll()
+	switch tooLate := p.tooLate(p.due(&timeline{schedule: a.schedule}, slot)); {
+	case !tooLate.IsZero() && (!superseded || tooLate.Before(next)):
+		return ", unless its deadline passes first, at " + a.show(tooLate.Add(-time.Second))
+	case superseded:
+		return ", unless the next slot takes its place at " + a.show(next)
+	default:
+		return ""
+	}
+}
+
+// orSpread returns the policy, with a spread if it has none.
+func (p *Policy) orSpread(spread time.Duration) *Policy {
+	if p.spread() > 0 || spread == 0 {
+		return p
+	}
+	changed := *p
+	changed.Spread = &metav1.Duration{Duration: spread}
+	return &changed
+}
