@@ -34,6 +34,7 @@ const (
 type Controller struct {
 	options             Options
 	syncer              *syncer.Syncer
+	gauges              *syncer.Gauges
 	driver              driver
 	started, listFailed atomic.Bool
 	// queue is nil until Run has taken charge.
@@ -57,11 +58,6 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 		return nil, err
 	}
 	metrics := syncer.NewMetrics()
-	if options.Registerer != nil {
-		if err := options.Registerer.Register(metrics); err != nil {
-			return nil, fmt.Errorf("registering metrics: %w", err)
-		}
-	}
 	c := &Controller{options: options}
 	config := syncer.Config{
 		API:         kube.New(client, options.Clock),
@@ -79,6 +75,12 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 		config.PolicyAPI = kube.Policies{Client: options.PolicyClient}
 	}
 	c.syncer = syncer.New(config)
+	c.gauges = &syncer.Gauges{Syncer: c.syncer, PerCronJob: !options.NoPerCronJobMetrics}
+	if r := options.Registerer; r != nil {
+		if err := errors.Join(r.Register(metrics), r.Register(c.gauges)); err != nil {
+			return nil, fmt.Errorf("registering metrics: %w", err)
+		}
+	}
 	return c, nil
 }
 
@@ -111,6 +113,8 @@ func (c *Controller) Run(ctx context.Context) {
 	if !c.driver.waitForSync(ctx) || !c.takeCharge(ctx) {
 		return
 	}
+	c.gauges.InCharge.Store(true)
+	defer c.gauges.InCharge.Store(false)
 
 	q := queue.New(name, c.options.Workers, c.options.Clock)
 	c.queue.Store(q)

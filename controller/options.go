@@ -29,6 +29,8 @@ type Options struct {
 	PolicyClient dynamic.Interface
 	// Registerer receives the controller's metrics. By default none does.
 	Registerer prometheus.Registerer
+	// NoPerCronJobMetrics leaves out the gauges that have a series for each CronJob.
+	NoPerCronJobMetrics bool
 	// Clock is the real one by default.
 	Clock clock.WithTicker
 }

@@ -33,6 +33,7 @@ type options struct {
 	maxClockSkew   time.Duration
 	metricsAddress string
 	probeAddress   string
+	perCronJob     bool
 	profiling      bool
 	printVersion   bool
 
@@ -72,6 +73,7 @@ func (o *options) flags() *pflag.FlagSet {
 	fs.DurationVar(&o.maxClockSkew, "max-clock-skew", 5*time.Minute, "Pause while the clock differs from the API server's by more than this. 0 never pauses.")
 	fs.StringVar(&o.metricsAddress, "metrics-bind-address", ":8080", `Address that serves /metrics. "0" turns it off.`)
 	fs.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", `Address that serves /healthz and /readyz. "0" turns it off.`)
+	fs.BoolVar(&o.perCronJob, "per-cronjob-metrics", true, "Serve the punctual_cronjob_* gauges, which are up to six series for each CronJob.")
 	fs.BoolVar(&o.profiling, "profiling", false, "Serve /debug/pprof on the metrics address.")
 	fs.BoolVar(&o.printVersion, "version", false, "Print the version and exit.")
 	o.gates.AddFlag(fs)

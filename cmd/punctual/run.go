@@ -58,6 +58,7 @@ func run(ctx context.Context, o *options) error {
 	}
 	options := controller.Options{
 		Workers: o.workers, DefaultTimeZone: o.zone, PolicyClient: policyClient, Paused: skew.tooLarge, Registerer: registry, Clock: clk,
+		NoPerCronJobMetrics: !o.perCronJob,
 	}
 	if o.election.LeaderElect {
 		options.FlushTimeout = handoverFlushTimeout

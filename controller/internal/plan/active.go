@@ -33,6 +33,16 @@ func (p *planner) listActive() {
 	}
 }
 
+// OldestActive returns the oldest unfinished Job that exists, or nil.
+func OldestActive(jobs []Job) (oldest *Job) {
+	for i := range jobs {
+		if job := &jobs[i]; job.active() && (oldest == nil || oldestFirst(job, oldest) < 0) {
+			oldest = job
+		}
+	}
+	return oldest
+}
+
 func oldestFirst(a, b *Job) int {
 	return cmp.Or(a.Created.Compare(b.Created), strings.Compare(a.Name, b.Name))
 }

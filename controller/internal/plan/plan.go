@@ -13,6 +13,8 @@ import (
 type Plan struct {
 	// Start is nil unless a slot should start now.
 	Start *Start
+	// HeldDue is when the slot that is blocked or refused was due, if there is one.
+	HeldDue time.Time
 	// Record is what should be stored. Pass it to the next plan as Input.Remembered.
 	Record Record
 	// Prune lists the Jobs past the history limits, oldest first. They may be

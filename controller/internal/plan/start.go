@@ -58,6 +58,7 @@ func (p *planner) decide(slots *timeline, slot, through time.Time) (missed bool)
 // holdSlot reports whether the hold is news.
 func (p *planner) holdSlot(start *Start, reason v1alpha1.Reason, job string) bool {
 	p.ledger.Hold = v1alpha1.Hold{Reason: reason, Slot: start.Slot.UTC(), Job: job}
+	p.HeldDue = start.Due
 	p.wakeAt(start.TooLate)
 	return p.hold.Reason != reason || !p.hold.Slot.Equal(start.Slot)
 }
