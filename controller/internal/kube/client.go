@@ -3,6 +3,7 @@ package kube
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -24,11 +25,18 @@ const (
 type Client struct {
 	clientset kubernetes.Interface
 	server    serverVersion
+	// batch and core are nil unless the clientset is a real one.
+	batch, core *direct
 }
 
 // New returns a Client.
-func New(clientset kubernetes.Interface, clk clock.PassiveClock) *Client {
-	return &Client{clientset: clientset, server: serverVersion{discovery: clientset.Discovery(), clock: clk}}
+func New(clientset kubernetes.Interface, clk clock.Clock) *Client {
+	return &Client{
+		clientset: clientset,
+		server:    serverVersion{discovery: clientset.Discovery(), clock: clk},
+		batch:     newDirect(clientset.BatchV1().RESTClient(), clk),
+		core:      newDirect(clientset.CoreV1().RESTClient(), clk),
+	}
 }
 
 // ListCronJobs reads all CronJobs consistently, a page at a time.
@@ -74,8 +82,16 @@ func (c *Client) GetCronJob(ctx context.Context, namespace, name string) (*batch
 	return c.clientset.BatchV1().CronJobs(namespace).Get(ctx, name, metav1.GetOptions{})
 }
 
-// PatchCronJobStatus patches the status subresource, which also keeps changes to annotations.
+// PatchCronJobStatus patches the status subresource, which also keeps changes to
+// annotations. Only the metadata of the result is sure to be set.
 func (c *Client) PatchCronJobStatus(ctx context.Context, namespace, name string, mergePatch []byte) (*batchv1.CronJob, error) {
+	if c.batch != nil {
+		// Metadata is the first field of every object, so this skips the rest.
+		var result metav1.PartialObjectMetadata
+		path := "/namespaces/" + namespace + "/cronjobs/" + name + "/status"
+		err := c.batch.send(ctx, http.MethodPatch, path, string(types.MergePatchType), mergePatch, &result)
+		return &batchv1.CronJob{ObjectMeta: result.ObjectMeta}, err
+	}
 	return c.clientset.BatchV1().CronJobs(namespace).Patch(ctx, name, types.MergePatchType, mergePatch,
 		metav1.PatchOptions{FieldManager: fieldManager}, "status")
 }
@@ -90,6 +106,10 @@ func (c *Client) CreateJob(ctx context.Context, job *batchv1.Job, injected ...co
 	if c.server.isNewer(ctx) {
 		return c.createFromRawTemplate(ctx, job, injected)
 	}
+	if c.batch != nil {
+		created := &batchv1.Job{}
+		return created, c.batch.create(ctx, job.Namespace, "jobs", "Job", job, created)
+	}
 	return c.clientset.BatchV1().Jobs(job.Namespace).Create(ctx, job, metav1.CreateOptions{FieldManager: fieldManager})
 }
 
@@ -103,6 +123,9 @@ func (c *Client) DeleteJob(ctx context.Context, namespace, name string, uid type
 
 // CreateEvent creates an event.
 func (c *Client) CreateEvent(ctx context.Context, event *corev1.Event) error {
+	if c.core != nil {
+		return c.core.create(ctx, event.Namespace, "events", "Event", event, nil)
+	}
 	_, err := c.clientset.CoreV1().Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{FieldManager: fieldManager})
 	return err
 }

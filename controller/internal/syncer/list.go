@@ -71,6 +71,9 @@ func (s *Syncer) listJobs(ctx context.Context) error {
 				e.removeJob(uid)
 			}
 		}
+		if e.cronJob == nil {
+			t.ownerless.Insert(key)
+		}
 		t.dropIfEmpty(key, e)
 	}
 	return nil
@@ -98,6 +101,7 @@ func (s *Syncer) listCronJobs(ctx context.Context) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.listedAt = version
+	t.forgetOwnerless(version)
 	for key, e := range t.entries {
 		if e.cronJob != nil && !listed.Has(key) && !laterThanList(e.cronJob.version, version) {
 			e.removeCronJob()

@@ -71,14 +71,13 @@ func (r *review) reread(ctx context.Context) {
 	cronJob, err := r.API.GetCronJob(ctx, r.key.Namespace, r.Name)
 	switch {
 	case err == nil && cronJob.UID == r.UID:
-		r.enterCronJob(cronJob)
+		r.enterCronJob(NewCronJob(cronJob))
 	case err == nil || apierrors.IsNotFound(err):
 		r.CronJobDeleted(r.CronJob)
 	}
 }
 
-func (r *review) enterCronJob(in *batchv1.CronJob) {
-	cronJob := NewCronJob(in)
+func (r *review) enterCronJob(cronJob *CronJob) {
 	r.table.update(r.key, func(e *entry) {
 		if e.cronJob != nil {
 			e.setCronJob(cronJob)
@@ -124,10 +123,17 @@ func (r *review) patch(ctx context.Context, withLedger bool) error {
 	}
 
 	stored, err := r.API.PatchCronJobStatus(ctx, r.key.Namespace, r.Name, body)
-	if err == nil {
-		r.enterCronJob(stored)
+	if err != nil {
+		return err
 	}
-	return err
+	// The precondition held, so nothing but the record has changed.
+	patched := *r.CronJob
+	patched.version, patched.Stored.Status = stored.ResourceVersion, r.record.Status
+	if withLedger && stored.Annotations[v1alpha1.LedgerAnnotation] == patch.Metadata.Annotations[v1alpha1.LedgerAnnotation] {
+		patched.Stored.Ledger, patched.LedgerProblem = r.record.Ledger, ""
+	}
+	r.enterCronJob(&patched)
+	return nil
 }
 
 func orNull(t time.Time) *time.Time {

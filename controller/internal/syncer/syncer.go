@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
@@ -29,6 +30,7 @@ type API interface {
 	ListCronJobs(ctx context.Context, each func(*batchv1.CronJob)) (string, error)
 	ListJobs(ctx context.Context, each func(*batchv1.Job)) (string, error)
 	GetCronJob(ctx context.Context, namespace, name string) (*batchv1.CronJob, error)
+	// PatchCronJobStatus need return only the metadata.
 	PatchCronJobStatus(ctx context.Context, namespace, name string, mergePatch []byte) (*batchv1.CronJob, error)
 	GetJob(ctx context.Context, namespace, name string) (*batchv1.Job, error)
 	// CreateJob is told of the variables that were put in every container, in
@@ -67,7 +69,7 @@ type Syncer struct {
 func New(config Config) *Syncer {
 	return &Syncer{
 		Config: config,
-		table:  table{entries: map[queue.Key]*entry{}, policies: map[string]map[types.UID]*policyEntry{}},
+		table:  table{entries: map[queue.Key]*entry{}, ownerless: sets.New[queue.Key](), policies: map[string]map[types.UID]*policyEntry{}},
 	}
 }
 

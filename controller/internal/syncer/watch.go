@@ -19,6 +19,7 @@ func (s *Syncer) CronJobChanged(old, cronJob *CronJob) {
 		// An event from before the list is for a CronJob that the list found deleted.
 		if e.cronJob != nil || newer(cronJob.version, s.table.listedAt) {
 			news = e.setCronJob(cronJob)
+			s.table.forgetOwnerless(cronJob.version)
 		}
 	})
 	if news {
@@ -65,7 +66,9 @@ func (s *Syncer) JobDeleted(job *Job) {
 	s.table.update(job.owner, func(e *entry) {
 		s.table.noteDeleted(job.UID)
 		e.setJob(job)
-		e.removeJob(job.UID)
+		if e.removeJob(job.UID); e.cronJob == nil {
+			s.table.ownerless.Insert(job.owner)
+		}
 	})
 	s.Enqueue(job.owner)
 }
