@@ -11,7 +11,7 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 )
 
-// List reads every Job and CronJob consistently. It must succeed once before the
+// List reads every Job, CronJob and policy consistently. It must succeed once before the
 // first Sync, because a watch may not yet have shown all that an earlier leader
 // wrote. Where there are no watches, calling it is how changes are seen.
 // It queues nothing.
@@ -33,7 +33,10 @@ func (s *Syncer) List(ctx context.Context) error {
 	if err := s.listCronJobs(ctx); err != nil {
 		return fmt.Errorf("listing CronJobs: %w", err)
 	}
-	s.rival.beginAt(s.Clock.Now())
+	if err := s.listPolicies(ctx); err != nil {
+		return fmt.Errorf("listing CronJobPolicies: %w", err)
+	}
+	s.tookCharge.CompareAndSwap(nil, new(s.Clock.Now()))
 	return nil
 }
 
@@ -68,6 +71,9 @@ func (s *Syncer) listJobs(ctx context.Context) error {
 				e.removeJob(uid)
 			}
 		}
+		if e.cronJob == nil {
+			t.ownerless.Insert(key)
+		}
 		t.dropIfEmpty(key, e)
 	}
 	return nil
@@ -85,7 +91,7 @@ func (s *Syncer) listCronJobs(ctx context.Context) error {
 			}
 		})
 		if news {
-			s.rival.check(cronJob.key, cronJob.Name, cronJob.builtInWrote)
+			s.checkRival(cronJob.key, cronJob.Name, cronJob.builtInWrote)
 		}
 	})
 	if err != nil {
@@ -95,6 +101,7 @@ func (s *Syncer) listCronJobs(ctx context.Context) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.listedAt = version
+	t.forgetOwnerless(version)
 	for key, e := range t.entries {
 		if e.cronJob != nil && !listed.Has(key) && !laterThanList(e.cronJob.version, version) {
 			e.removeCronJob()

@@ -6,7 +6,7 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 )
 
-// Keys returns every known CronJob.
+// Keys returns every known CronJob and policy.
 func (s *Syncer) Keys() []queue.Key { return s.table.keys() }
 
 // CronJobChanged takes a watch event. old is nil for a new CronJob.
@@ -19,10 +19,11 @@ func (s *Syncer) CronJobChanged(old, cronJob *CronJob) {
 		// An event from before the list is for a CronJob that the list found deleted.
 		if e.cronJob != nil || newer(cronJob.version, s.table.listedAt) {
 			news = e.setCronJob(cronJob)
+			s.table.forgetOwnerless(cronJob.version)
 		}
 	})
 	if news {
-		s.rival.check(cronJob.key, cronJob.Name, cronJob.builtInWrote)
+		s.checkRival(cronJob.key, cronJob.Name, cronJob.builtInWrote)
 		s.Enqueue(cronJob.key)
 	}
 }
@@ -50,7 +51,7 @@ func (s *Syncer) JobChanged(old, job *Job) {
 		e.markWatched(job.UID)
 	})
 	if first && job.byBuiltIn {
-		s.rival.check(job.owner, job.Name, job.Created)
+		s.checkRival(job.owner, job.Name, job.Created)
 	}
 	if news {
 		s.Enqueue(job.owner)
@@ -65,7 +66,9 @@ func (s *Syncer) JobDeleted(job *Job) {
 	s.table.update(job.owner, func(e *entry) {
 		s.table.noteDeleted(job.UID)
 		e.setJob(job)
-		e.removeJob(job.UID)
+		if e.removeJob(job.UID); e.cronJob == nil {
+			s.table.ownerless.Insert(job.owner)
+		}
 	})
 	s.Enqueue(job.owner)
 }
