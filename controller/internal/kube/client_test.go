@@ -16,7 +16,7 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 )
 
-func serve(t *testing.T, routes map[string]http.HandlerFunc) (*Client, *clocktesting.FakePassiveClock) {
+func serve(t *testing.T, routes map[string]http.HandlerFunc) (*Client, *clocktesting.FakeClock) {
 	t.Helper()
 	mux := http.NewServeMux()
 	for pattern, handler := range routes {
@@ -31,7 +31,7 @@ func serve(t *testing.T, routes map[string]http.HandlerFunc) (*Client, *clocktes
 	if err != nil {
 		t.Fatal(err)
 	}
-	clk := clocktesting.NewFakePassiveClock(time.Unix(1e9, 0))
+	clk := clocktesting.NewFakeClock(time.Unix(1e9, 0))
 	return New(clientset, clk), clk
 }
 

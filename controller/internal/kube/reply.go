@@ -3,7 +3,6 @@ package kube
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -20,16 +19,16 @@ const (
 	maxErrorReplyLen = 512
 )
 
-// reply is the memory that reading a reply needs.
-type reply struct {
+// replyBuffer is the memory that reading a reply needs.
+type replyBuffer struct {
 	body    bytes.Buffer
 	wrapped runtime.Unknown
 }
 
-var replies = sync.Pool{New: func() any { return &reply{} }}
+var replies = sync.Pool{New: func() any { return &replyBuffer{} }}
 
 func readReply(response *http.Response, result unmarshaler) error {
-	r := replies.Get().(*reply)
+	r := replies.Get().(*replyBuffer)
 	defer func() {
 		if r.body.Cap() <= maxPooledReply {
 			r.body.Reset()
@@ -48,10 +47,11 @@ func readReply(response *http.Response, result unmarshaler) error {
 	return r.decode(result)
 }
 
-func (r *reply) decode(into unmarshaler) error {
+func (r *replyBuffer) decode(into unmarshaler) error {
 	data, ok := bytes.CutPrefix(r.body.Bytes(), []byte(envelope))
 	if !ok {
-		return errors.New("the reply is not in protobuf")
+		// Some errors, and some proxies, answer in JSON whatever was asked for.
+		return json.Unmarshal(data, into)
 	}
 	r.wrapped.Raw = r.wrapped.Raw[:0]
 	if err := r.wrapped.Unmarshal(data); err != nil {
@@ -61,14 +61,10 @@ func (r *reply) decode(into unmarshaler) error {
 }
 
 // asError also copes with replies that are not a Status, as from a proxy.
-func (r *reply) asError(response *http.Response) error {
+func (r *replyBuffer) asError(response *http.Response) error {
 	var status metav1.Status
-	if r.decode(&status) != nil {
-		status = metav1.Status{}
-		_ = json.Unmarshal(r.body.Bytes(), &status)
-	}
 	retryAfter, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-	if status.Status == metav1.StatusFailure && status.Code != 0 {
+	if r.decode(&status) == nil && status.Status == metav1.StatusFailure && status.Code != 0 {
 		if status.Details == nil {
 			status.Details = &metav1.StatusDetails{RetryAfterSeconds: int32(min(retryAfter, 3600))}
 		}

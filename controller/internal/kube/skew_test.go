@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -56,6 +58,9 @@ func TestOnlyANewerServerGetsTheRawTemplate(t *testing.T) {
 			getCronJob:     reply(novelCronJob),
 			postJob: func(w http.ResponseWriter, r *http.Request) {
 				body, _ := io.ReadAll(r.Body)
+				if job, _, err := protobufCodec.Decode(body, nil, nil); err == nil {
+					body, _ = json.Marshal(job)
+				}
 				posted <- string(body)
 				fmt.Fprint(w, `{"metadata":{"uid":"job-uid"}}`)
 			},
@@ -73,6 +78,27 @@ func TestOnlyANewerServerGetsTheRawTemplate(t *testing.T) {
 				t.Errorf("%s: %s lacks %s", version, body, part)
 			}
 		}
+	}
+}
+
+func TestARawTemplateGetsThePolicysVariable(t *testing.T) {
+	const (
+		pod  = `{"template":{"spec":{"containers":[{"env":[{"name":"A"},{"name":"SLOT","value":"old"}],"novel":1}],"initContainers":[{}]}}}`
+		slot = `{"name":"SLOT","value":"new"}`
+		want = `{"template":{"spec":{"containers":[{"env":[` + slot + `,{"name":"A"}],"novel":1}],"initContainers":[{"env":[` + slot + `]}]}}}`
+	)
+	client, _ := serve(t, map[string]http.HandlerFunc{
+		"GET /version": reply(release(1, "0")),
+		getCronJob:     reply(strings.Replace(novelCronJob, novelSpec, pod, 1)),
+		postJob: func(w http.ResponseWriter, r *http.Request) {
+			if body, _ := io.ReadAll(r.Body); !strings.Contains(string(body), want) {
+				t.Errorf("posted %s", body)
+			}
+			fmt.Fprint(w, `{}`)
+		},
+	})
+	if _, err := client.CreateJob(t.Context(), newJob(), corev1.EnvVar{Name: "SLOT", Value: "new"}); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	batchclient "k8s.io/client-go/kubernetes/typed/batch/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/punctual-cron/punctual/internal/invariant"
 )
@@ -63,6 +64,9 @@ type batchGroup struct {
 	c *Clientset
 }
 
+// RESTClient returns nil, which has the controller use the typed clients.
+func (batchGroup) RESTClient() rest.Interface { return nil }
+
 func (g batchGroup) CronJobs(namespace string) batchclient.CronJobInterface {
 	return cronJobClient{scope: scope{g.c, namespace}}
 }
@@ -75,6 +79,8 @@ type coreGroup struct {
 	coreclient.CoreV1Interface
 	c *Clientset
 }
+
+func (coreGroup) RESTClient() rest.Interface { return nil }
 
 func (g coreGroup) Events(namespace string) coreclient.EventInterface {
 	return eventClient{scope: scope{g.c, namespace}}
@@ -171,7 +177,7 @@ func (c jobClient) Delete(ctx context.Context, name string, options metav1.Delet
 	if err := c.admit(ctx, "delete jobs", name); err != nil {
 		return err
 	}
-	return c.c.Server.DeleteJob(ctx, c.namespace, name, *options.Preconditions.UID)
+	return c.c.Server.DeleteJob(ctx, c.namespace, name, *options.Preconditions.UID, *options.PropagationPolicy)
 }
 
 type eventClient struct {

@@ -90,7 +90,7 @@ func TestASyncDoesOnlyWhatItsTurnAllows(t *testing.T) {
 // lostReplies does each create, and then reports a broken connection.
 type lostReplies struct{ *model.Server }
 
-func (l lostReplies) CreateJob(ctx context.Context, job *batchv1.Job) (*batchv1.Job, error) {
+func (l lostReplies) CreateJob(ctx context.Context, job *batchv1.Job, _ ...corev1.EnvVar) (*batchv1.Job, error) {
 	_, _ = l.Server.CreateJob(ctx, job)
 	return nil, io.ErrUnexpectedEOF
 }
