@@ -52,7 +52,7 @@ func TestAnUnusableLedgerIsRebuiltFromStatusAndJobs(t *testing.T) {
 		"absent":        {wiped, ""},
 		"another UID's": {annotated(`{"version":1,"uid":"other",` + settled + `}`), ""},
 		"unreadable":    {annotated("{"), "LedgerRebuilt"},
-		"oversized":     {annotated(`{"version":1,"uid":"report-uid",` + settled + strings.Repeat(" ", 20_000) + `}`), "LedgerRebuilt"},
+		"oversized":     {annotated(`{"version":1,"uid":"report-uid",` + settled + strings.Repeat(" ", 64<<10) + `}`), "LedgerRebuilt"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, _ := missedNine(t)

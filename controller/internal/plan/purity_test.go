@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller/internal/plan"
 )
@@ -86,6 +88,8 @@ func TestRecordsDifferByEveryFieldButTheRevision(t *testing.T) {
 		switch {
 		case field.Type() == reflect.TypeFor[time.Time]():
 			field.Set(reflect.ValueOf(at("09:00")))
+		case field.Type() == reflect.TypeFor[*metav1.Time]():
+			field.Set(reflect.ValueOf(stamp("09:00")))
 		case field.Kind() == reflect.Struct:
 			for i := range field.NumField() {
 				vary(path+"."+field.Type().Field(i).Name, field.Field(i))
@@ -97,6 +101,8 @@ func TestRecordsDifferByEveryFieldButTheRevision(t *testing.T) {
 			field.SetString("x")
 		case field.CanInt():
 			field.SetInt(1)
+		case field.CanUint():
+			field.SetUint(1)
 		default:
 			t.Fatalf("teach this test to vary %s, a %s", path, field.Type())
 		}
