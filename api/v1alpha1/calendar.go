@@ -28,20 +28,21 @@ type Calendar struct {
 	OnlyOn []string `json:"onlyOn,omitempty"`
 
 	// except drops slots, for holidays and freezes. They are not owed afterwards.
+	// Each entry has a date, from and to, or a cron; at most 16 may have a cron.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=100
 	// +kubebuilder:validation:XValidation:rule="self.filter(e, has(e.cron)).size() <= 16",message="may have at most 16 cron entries"
 	Except []Exception `json:"except,omitempty"`
 
-	// notBefore drops the slots before this time.
+	// notBefore drops the slots before this time, such as 2030-03-01T02:00:00Z.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=date-time
 	// +kubebuilder:validation:MaxLength=40
 	NotBefore *metav1.Time `json:"notBefore,omitempty"`
 
-	// notAfter drops the slots after this time.
+	// notAfter drops the slots after this time, such as 2030-03-01T02:00:00Z.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=date-time

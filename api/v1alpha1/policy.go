@@ -31,7 +31,8 @@ type CronJobPolicy struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec chooses the CronJobs and says how to run them.
+	// spec chooses the CronJobs and says how to run them. A slot is a time that a
+	// CronJob's schedule names.
 	// +required
 	Spec CronJobPolicySpec `json:"spec"`
 	// status says whether the policy is valid.
@@ -74,11 +75,13 @@ type CronJobPolicySpec struct {
 	// RunLatest starts the latest and records the others as missed. Skip drops
 	// those that were over a minute past due when the controller took charge.
 	// RunAll starts each one, oldest first, within startingDeadlineSeconds.
+	// The default is RunLatest.
 	// +optional
 	// +kubebuilder:default=RunLatest
 	MissedRuns MissedRuns `json:"missedRuns,omitempty"`
 
-	// maxCatchUp is how many of the newest owed slots RunAll keeps.
+	// maxCatchUp is how many of the newest owed slots RunAll keeps. The default
+	// is 10.
 	// +optional
 	// +kubebuilder:default=10
 	// +kubebuilder:validation:Minimum=1
@@ -87,13 +90,13 @@ type CronJobPolicySpec struct {
 
 	// onResume says whether the slots that passed while the CronJob was suspended,
 	// stopped after failures or held for its schedule or policy are still owed
-	// (CatchUp) or dropped (Skip).
+	// (CatchUp, the default) or dropped (Skip).
 	// +optional
 	// +kubebuilder:default=CatchUp
 	OnResume OnResume `json:"onResume,omitempty"`
 
 	// whenBlocked says whether a slot that Forbid or maxActive holds starts as
-	// soon as it can (Wait) or is dropped (Skip).
+	// soon as it can (Wait, the default) or is dropped (Skip).
 	// +optional
 	// +kubebuilder:default=Wait
 	WhenBlocked WhenBlocked `json:"whenBlocked,omitempty"`
@@ -106,20 +109,20 @@ type CronJobPolicySpec struct {
 	MaxActive int32 `json:"maxActive,omitempty"`
 
 	// replace says when the new Job starts under concurrencyPolicy: Replace. That
-	// is as soon as the old Job is deleted (Immediately), or only once its Pods
-	// are gone (AfterTermination).
+	// is as soon as the old Job is deleted (Immediately, the default), or only
+	// once its Pods are gone (AfterTermination).
 	// +optional
 	// +kubebuilder:default=Immediately
 	Replace Replace `json:"replace,omitempty"`
 
 	// manualJobs says whether an unfinished Job from `kubectl create job --from`
-	// counts toward Forbid and maxActive (Count) or not (Ignore).
+	// counts toward Forbid and maxActive (Count, the default) or not (Ignore).
 	// +optional
 	// +kubebuilder:default=Count
 	ManualJobs ManualJobs `json:"manualJobs,omitempty"`
 
-	// spread delays each CronJob's starts by up to this long, such as 5m, and never
-	// to its next slot. The delay depends only on the namespace and name.
+	// spread delays each CronJob's starts by up to this long, such as 5m, and
+	// never to its next slot. The delay depends only on the namespace and name.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32

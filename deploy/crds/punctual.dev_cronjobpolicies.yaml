@@ -62,7 +62,9 @@ spec:
           metadata:
             type: object
           spec:
-            description: spec chooses the CronJobs and says how to run them.
+            description: |-
+              spec chooses the CronJobs and says how to run them. A slot is a time that a
+              CronJob's schedule names.
             properties:
               alsoAt:
                 description: |-
@@ -91,8 +93,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: set
               except:
-                description: except drops slots, for holidays and freezes. They are
-                  not owed afterwards.
+                description: |-
+                  except drops slots, for holidays and freezes. They are not owed afterwards.
+                  Each entry has a date, from and to, or a cron; at most 16 may have a cron.
                 items:
                   description: |-
                     Exception is a date, a range of dates or a cron expression whose slots are
@@ -141,7 +144,7 @@ spec:
                 default: Count
                 description: |-
                   manualJobs says whether an unfinished Job from `kubectl create job --from`
-                  counts toward Forbid and maxActive (Count) or not (Ignore).
+                  counts toward Forbid and maxActive (Count, the default) or not (Ignore).
                 enum:
                 - Count
                 - Ignore
@@ -156,8 +159,9 @@ spec:
                 type: integer
               maxCatchUp:
                 default: 10
-                description: maxCatchUp is how many of the newest owed slots RunAll
-                  keeps.
+                description: |-
+                  maxCatchUp is how many of the newest owed slots RunAll keeps. The default
+                  is 10.
                 format: int32
                 maximum: 1000
                 minimum: 1
@@ -169,18 +173,19 @@ spec:
                   RunLatest starts the latest and records the others as missed. Skip drops
                   those that were over a minute past due when the controller took charge.
                   RunAll starts each one, oldest first, within startingDeadlineSeconds.
+                  The default is RunLatest.
                 enum:
                 - RunLatest
                 - Skip
                 - RunAll
                 type: string
               notAfter:
-                description: notAfter drops the slots after this time.
+                description: notAfter drops the slots after this time, such as 2030-03-01T02:00:00Z.
                 format: date-time
                 maxLength: 40
                 type: string
               notBefore:
-                description: notBefore drops the slots before this time.
+                description: notBefore drops the slots before this time, such as 2030-03-01T02:00:00Z.
                 format: date-time
                 maxLength: 40
                 type: string
@@ -189,7 +194,7 @@ spec:
                 description: |-
                   onResume says whether the slots that passed while the CronJob was suspended,
                   stopped after failures or held for its schedule or policy are still owed
-                  (CatchUp) or dropped (Skip).
+                  (CatchUp, the default) or dropped (Skip).
                 enum:
                 - CatchUp
                 - Skip
@@ -213,8 +218,8 @@ spec:
                 default: Immediately
                 description: |-
                   replace says when the new Job starts under concurrencyPolicy: Replace. That
-                  is as soon as the old Job is deleted (Immediately), or only once its Pods
-                  are gone (AfterTermination).
+                  is as soon as the old Job is deleted (Immediately, the default), or only
+                  once its Pods are gone (AfterTermination).
                 enum:
                 - Immediately
                 - AfterTermination
@@ -288,8 +293,8 @@ spec:
                 x-kubernetes-map-type: atomic
               spread:
                 description: |-
-                  spread delays each CronJob's starts by up to this long, such as 5m, and never
-                  to its next slot. The delay depends only on the namespace and name.
+                  spread delays each CronJob's starts by up to this long, such as 5m, and
+                  never to its next slot. The delay depends only on the namespace and name.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -309,7 +314,7 @@ spec:
                 default: Wait
                 description: |-
                   whenBlocked says whether a slot that Forbid or maxActive holds starts as
-                  soon as it can (Wait) or is dropped (Skip).
+                  soon as it can (Wait, the default) or is dropped (Skip).
                 enum:
                 - Wait
                 - Skip
