@@ -1,0 +1,104 @@
+package conformance
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+)
+
+func TestPolicySelectorChoosesByLabelInItsOwnNamespace(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, n *namespace) {
+		slot := minutesAgo(10)
+		n.applyPolicy("data", `scheduledTimeEnv: DATA, selector: {matchLabels: {team: data}, matchExpressions: [{key: tier, operator: NotIn, values: [test]}]}`)
+		n.checkPolicyIsReady("data")
+		chosen := n.createOwing(slot, cronJob().named("chosen").withLabel("team", "data"))
+		for _, c := range []*subject{
+			n.createOwing(slot, cronJob().named("other-team").withLabel("team", "web")),
+			n.createOwing(slot, cronJob().named("other-tier").withLabel("team", "data").withLabel("tier", "test")),
+			newNamespace(t, n.plane, n.driver).createOwing(slot, cronJob().withLabel("team", "data")),
+		} {
+			checkGovernor(t, c.awaitJob(1))
+		}
+		checkGovernor(t, chosen.awaitJob(1), "DATA")
+	})
+}
+
+func TestPolicyByNameBeatsTheOldestSelectorAndTheLoserIsNamed(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, n *namespace) {
+		slot := minutesAgo(10)
+		n.applyPolicy("older", "selector: {}, scheduledTimeEnv: OLDER")
+		time.Sleep(time.Second) // creation times are whole seconds
+		n.applyPolicy("newer", "selector: {}, scheduledTimeEnv: NEWER")
+		n.applyPolicy("by-name", "cronJobNames: [named], scheduledTimeEnv: NAMED")
+		n.checkPolicyIsReady("by-name")
+
+		named, other := n.createOwing(slot, cronJob().named("named")), n.createOwing(slot, cronJob().named("other"))
+		checkGovernor(t, named.awaitJob(1), "NAMED")
+		checkGovernor(t, other.awaitJob(1), "OLDER")
+		named.awaitWarning("PolicyConflict", "only by-name applies")
+		other.awaitWarning("PolicyConflict", "older and newer")
+	})
+}
+
+func TestPolicyRequiredLabelHoldsACronJobUntilOneSelectsIt(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, n *namespace) {
+		slot := minutesAgo(10)
+		c := n.createOwing(slot, cronJob().withLabel(v1alpha1.PolicyLabel, v1alpha1.PolicyRequired))
+		c.awaitWarning("PolicyRequired", v1alpha1.PolicyLabel)
+		c.checkNoJobStarts()
+
+		n.govern("scheduledTimeEnv: SLOT")
+		checkGovernor(t, c.await(createdJobFor(slot)).job, "SLOT")
+	})
+}
+
+func TestPolicyScheduledTimeEnvReachesEveryContainer(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, n *namespace) {
+		slot := minutesAgo(10).In(time.FixedZone("", 5*3600+45*60))
+		n.govern("scheduledTimeEnv: SLOT")
+		c := n.createOwing(slot, cronJob().zone("Asia/Kathmandu").template(func(job *batchv1.JobTemplateSpec) {
+			job.Spec.Template.Spec.InitContainers = []corev1.Container{{Name: "fetch", Image: "example.invalid/fetch:1"}}
+		}))
+		pod, want := c.awaitJob(1).Spec.Template.Spec, corev1.EnvVar{Name: "SLOT", Value: slot.Format(time.RFC3339)}
+		for _, container := range []corev1.Container{pod.InitContainers[0], pod.Containers[0]} {
+			if !slices.Contains(container.Env, want) {
+				t.Errorf("container %s has %v, want %v", container.Name, container.Env, want)
+			}
+		}
+	})
+}
+
+func TestPolicyCRDComesAndGoesWithoutARestart(t *testing.T) {
+	forEachDriver(t, func(t *testing.T, d driver) {
+		// Removing the CRD would disturb the cases on any shared plane.
+		p := &plane{}
+		t.Cleanup(func() {
+			if p.Cluster != nil {
+				must(t, errors.Join(p.Stop(), os.RemoveAll(p.zones)))
+			}
+		})
+		n, slot := newNamespace(t, p.bare(t), d), minutesAgo(10)
+		before := n.createOwing(slot, cronJob().named("before"))
+		n.runController(noElection)
+		checkGovernor(t, before.awaitJob(1))
+
+		for _, round := range []string{"first", "second"} {
+			must(t, p.InstallPolicyCRD(t.Context()))
+			must(t, p.ApplyPolicy(t.Context(), n.name, round, "selector: {}, scheduledTimeEnv: SLOT"))
+			n.checkPolicyIsReady(round)
+			during := n.createOwing(slot, cronJob().named("during-"+round).withLabel(v1alpha1.PolicyLabel, v1alpha1.PolicyRequired))
+			checkGovernor(t, during.awaitJob(1), "SLOT")
+
+			must(t, p.RemovePolicyCRD(t.Context()))
+			during.await(createdAnyJob(), held(v1alpha1.ReasonPolicyRequired))
+			checkGovernor(t, n.createOwing(slot, cronJob().named("after-"+round)).awaitJob(1))
+		}
+	})
+}

@@ -1,0 +1,78 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+)
+
+const (
+	policyGroupPath = "/apis/punctual.dev/v1alpha1"
+	policyCRDPath   = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/cronjobpolicies.punctual.dev"
+)
+
+// InstallPolicyCRD returns once CronJobPolicies are served and Apply can discover them.
+func (c *Cluster) InstallPolicyCRD(ctx context.Context) error {
+	manifest, err := os.ReadFile(filepath.Join(c.root, "deploy", "crds", "punctual.dev_cronjobpolicies.yaml"))
+	if err != nil {
+		return err
+	}
+	if err := c.Apply(ctx, manifest); err != nil {
+		return err
+	}
+	return c.APIServer().await(ctx, func(ctx context.Context) error {
+		if _, err := c.Client.Discovery().ServerResourcesForGroupVersion(v1alpha1.SchemeGroupVersion.String()); err != nil {
+			return err
+		}
+		return c.Client.Discovery().RESTClient().Get().AbsPath(policyGroupPath, v1alpha1.PolicyResource.Resource).Do(ctx).Error()
+	})
+}
+
+// RemovePolicyCRD returns once the CRD and every policy are gone.
+func (c *Cluster) RemovePolicyCRD(ctx context.Context) error {
+	client := c.Client.Discovery().RESTClient()
+	if err := client.Delete().AbsPath(policyCRDPath).Do(ctx).Error(); err != nil {
+		return err
+	}
+	return c.APIServer().await(ctx, func(ctx context.Context) error {
+		if err := client.Get().AbsPath(policyCRDPath).Do(ctx).Error(); !apierrors.IsNotFound(err) {
+			return errors.Join(errors.New("the CRD is not yet gone"), err)
+		}
+		return nil
+	})
+}
+
+// ApplyPolicy creates or replaces a policy. The spec is one line of YAML, such as
+// "selector: {}, spread: 5m", so that it can hold what the Go types cannot.
+func (c *Cluster) ApplyPolicy(ctx context.Context, namespace, name, spec string) error {
+	manifest := fmt.Sprintf("apiVersion: %s\nkind: CronJobPolicy\nmetadata: {name: %q}\nspec: {%s}\n", v1alpha1.SchemeGroupVersion, name, spec)
+	return c.Client.Discovery().RESTClient().Patch(types.ApplyYAMLPatchType).AbsPath(policyPath(namespace, name)...).
+		Param("fieldManager", "local-cluster").Body([]byte(manifest)).Do(ctx).Error()
+}
+
+// Policy reads a policy.
+func (c *Cluster) Policy(ctx context.Context, namespace, name string) (*v1alpha1.CronJobPolicy, error) {
+	body, err := c.Client.Discovery().RESTClient().Get().AbsPath(policyPath(namespace, name)...).SetHeader("Accept", "application/json").DoRaw(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var policy v1alpha1.CronJobPolicy
+	return &policy, json.Unmarshal(body, &policy)
+}
+
+// DeletePolicy deletes a policy.
+func (c *Cluster) DeletePolicy(ctx context.Context, namespace, name string) error {
+	return c.Client.Discovery().RESTClient().Delete().AbsPath(policyPath(namespace, name)...).Do(ctx).Error()
+}
+
+func policyPath(namespace, name string) []string {
+	return []string{policyGroupPath, "namespaces", namespace, v1alpha1.PolicyResource.Resource, name}
+}
