@@ -38,6 +38,7 @@ func NewPolicy(in *v1alpha1.CronJobPolicy) *Policy {
 		}
 	}
 
+	p.NotBefore, p.NotAfter = storable(p.NotBefore), storable(p.NotAfter)
 	var err error
 	if p.calendar, err = parseCalendar(&p.Calendar); err != nil {
 		p.Problem = "spec." + err.Error()
@@ -50,6 +51,20 @@ func NewPolicy(in *v1alpha1.CronJobPolicy) *Policy {
 		}
 	}
 	return p
+}
+
+// storable moves a bound into the years that the ledger can hold in UTC, which
+// 9999-12-31T23:59:59-05:00 is past. No slot lies outside them.
+func storable(bound *metav1.Time) *metav1.Time {
+	first, last := time.Time{}.Add(time.Second), time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
+	switch {
+	case bound.IsZero():
+		return nil
+	case bound.After(last):
+		return &metav1.Time{Time: last}
+	default:
+		return &metav1.Time{Time: later(first, bound.Time)}
+	}
 }
 
 func parseSelector(in *v1alpha1.Selector) (labels.Selector, error) {
