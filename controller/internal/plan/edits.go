@@ -44,7 +44,9 @@ func (p *planner) timeline(s schedule.Schedule) timeline {
 func (p *planner) applyEdit(old, current schedule.Schedule, edited time.Time) {
 	before := p.timeline(old)
 	p.recordStarts(&before, edited)
-	p.keepNewest(&before, p.dueBy(&before, edited), p.policy.slotsKept())
+	through := p.dueBy(&before, edited)
+	p.skipAfterOutage(&before, through)
+	p.keepNewest(&before, through, p.policy.slotsKept())
 
 	sameKind := old.Interval() == current.Interval() || current.Interval() == 0
 	var carried []time.Time

@@ -30,7 +30,7 @@ func (p *planner) settleSlots() {
 
 	through := p.dueBy(&slots, p.now)
 	p.skipAfterHold(&slots, through)
-	p.skipAfterOutage(&slots)
+	p.skipAfterOutage(&slots, through)
 	p.keepNewest(&slots, through, p.policy.slotsKept())
 	for {
 		slot, ok := slots.next(p.settledThrough(), time.Time{})
@@ -72,9 +72,11 @@ func (p *planner) skipAfterHold(slots *timeline, through time.Time) {
 
 // skipAfterOutage is missedRuns: Skip. It goes by when the controller took
 // charge, so that waiting in the controller's own queue never causes a skip.
-func (p *planner) skipAfterOutage(slots *timeline) {
+func (p *planner) skipAfterOutage(slots *timeline, through time.Time) {
 	if p.policy.MissedRuns == v1alpha1.MissedRunsSkip && !p.TookCharge.After(p.now) {
-		through := p.dueBy(slots, p.TookCharge.Add(-skipAfter-time.Second))
+		if overdue := p.dueBy(slots, p.TookCharge.Add(-skipAfter-time.Second)); overdue.Before(through) {
+			through = overdue
+		}
 		p.missThrough(slots, through, v1alpha1.ReasonSkipped)
 	}
 }
