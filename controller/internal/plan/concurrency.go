@@ -9,6 +9,10 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
 
+// creationSkew allows for a Job's creation time being by the API server's clock.
+// A Job made just as a slot came due could otherwise seem older than that slot.
+const creationSkew = 5 * time.Second
+
 // activeLimit is how many unfinished Jobs hold a slot, or 0 if no number does.
 func (p *planner) activeLimit() int {
 	switch p.CronJob.Concurrency {
@@ -51,7 +55,7 @@ func (p *planner) replace(start *Start, newestDue time.Time) *Job {
 			continue
 		}
 		// A backlog runs one after another: only a slot that came due since a Job began replaces it.
-		if p.policy.runsAll() && !newestDue.After(job.Created) {
+		if p.policy.runsAll() && !newestDue.After(job.Created.Add(creationSkew)) {
 			start.Replace = nil
 			return job
 		}
