@@ -73,7 +73,10 @@ func (s *Syncer) PolicyChanged(policy *Policy) {
 
 // PolicyDeleted takes a watch event.
 func (s *Syncer) PolicyDeleted(policy *Policy) {
-	s.changePolicies(func(t *table, changed sets.Set[string]) { t.removePolicy(policy.key, changed) })
+	s.changePolicies(func(t *table, changed sets.Set[string]) {
+		t.noteDeleted(policy.key.UID)
+		t.removePolicy(policy.key, changed)
+	})
 }
 
 // PoliciesListed takes all the policies that there were at a version. With no
@@ -86,8 +89,10 @@ func (s *Syncer) PoliciesListed(policies []*Policy, version string) {
 		t.policiesListedAt = version
 		listed := sets.New[queue.Key]()
 		for _, policy := range policies {
-			listed.Insert(policy.key)
-			t.setPolicy(policy, changed)
+			if !t.deletedWhileListing.Has(policy.key.UID) {
+				listed.Insert(policy.key)
+				t.setPolicy(policy, changed)
+			}
 		}
 		for _, inNamespace := range t.policies {
 			for _, known := range inNamespace {
