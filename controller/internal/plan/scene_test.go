@@ -25,11 +25,15 @@ type scene struct {
 	remembered *plan.Record
 	refusal    plan.Refusal
 	zone       *time.Location
+	policies   []*plan.Policy
+	tookCharge time.Time
+	// template stands for the checksum of the Job template.
+	template uint32
 }
 
 func newScene(t testing.TB, schedule, created string, options ...option) *scene {
-	s := &scene{t: t, zone: time.UTC, cronJob: &batchv1.CronJob{
-		ObjectMeta: metav1.ObjectMeta{Name: "report", UID: "report-uid", Generation: 1, CreationTimestamp: *stamp(created)},
+	s := &scene{t: t, zone: time.UTC, template: 1, cronJob: &batchv1.CronJob{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "report", UID: "report-uid", Generation: 1, CreationTimestamp: *stamp(created)},
 		Spec:       batchv1.CronJobSpec{Schedule: schedule},
 	}}
 	s.cronJob.ManagedFields = []metav1.ManagedFieldsEntry{owns(created, "schedule", "timeZone")}
@@ -62,6 +66,7 @@ func (s *scene) remove(job *batchv1.Job) {
 
 func (s *scene) input() plan.Input {
 	in := plan.Input{CronJob: new(plan.NewCronJob(s.cronJob)), Remembered: s.remembered, Refusal: s.refusal, DefaultZone: s.zone}
+	in.Choice, in.TookCharge, in.CronJob.Template = plan.Choose(s.policies, s.cronJob.Name, s.cronJob.Labels), s.tookCharge, s.template
 	for i, object := range slices.Concat(s.jobs, s.gone) {
 		job := plan.NewJob(object)
 		job.Gone = i >= len(s.jobs)
