@@ -1,0 +1,90 @@
+package syncer_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+)
+
+// expectReady looks at the first policy.
+func (r *policyRig) expectReady(want metav1.ConditionStatus, generation int64, message string) *metav1.Condition {
+	r.t.Helper()
+	status := r.Policies()[0].Status
+	ready := meta.FindStatusCondition(status.Conditions, "Ready")
+	if ready == nil || ready.Status != want || !strings.Contains(ready.Message, message) ||
+		ready.ObservedGeneration != generation || status.ObservedGeneration != generation {
+		r.t.Fatalf("the status is %+v, want Ready=%s at generation %d, with %q", status, want, generation, message)
+	}
+	return ready
+}
+
+func TestReadyFollowsEachGenerationWithOneWrite(t *testing.T) {
+	r := newPolicyRig(t)
+	r.govern("report", freezing("* 9 * * *"))
+	r.sweep(8, 30)
+	first := r.expectReady(metav1.ConditionTrue, 1, "valid")
+
+	r.govern("report", freezing("* 10 * * *"))
+	r.sweep(8, 31)
+	if second := r.expectReady(metav1.ConditionTrue, 2, "valid"); !second.LastTransitionTime.Equal(&first.LastTransitionTime) {
+		t.Errorf("Ready stayed true, but changed at %v", second.LastTransitionTime)
+	}
+
+	r.govern("report", freezing("* 99 * * *"))
+	r.sweep(8, 32)
+	r.work()
+	r.sweep(8, 33)
+	r.expectReady(metav1.ConditionFalse, 3, "spec.except[0].cron")
+	if r.patches != 3 {
+		t.Errorf("three generations took %d writes", r.patches)
+	}
+}
+
+func TestAPolicysStatusWaitsForStartsAndBacksOff(t *testing.T) {
+	r := newPolicyRig(t)
+	key := keyOfObject(r.govern("report", freezing("* 9 * * *")))
+	r.list()
+	if ticket := r.syncer.Sync(t.Context(), key, queue.Backlog).Ticket; ticket == nil || ticket.Turn != queue.Record || r.patches > 0 {
+		t.Fatalf("the ticket is %+v after %d writes", ticket, r.patches)
+	}
+
+	r.patchErr = errors.New("no reply")
+	retry := r.syncer.Sync(t.Context(), key, queue.Record).WakeAt
+	r.patchErr = nil
+	if r.work(); r.patches != 1 {
+		t.Fatalf("there were %d writes before the back-off ended", r.patches)
+	}
+	r.clock.SetTime(retry)
+	r.work()
+	r.expectReady(metav1.ConditionTrue, 1, "valid")
+}
+
+func TestAPolicyThatCannotBeDecodedHoldsOnlyItsOwnCronJobs(t *testing.T) {
+	for field, value := range map[string]string{"spread": "soon", "notAfter": "2027-01-12t09:00:00z"} {
+		t.Run(field, func(t *testing.T) {
+			r := newPolicyRig(t)
+			r.tamper = func(policy *unstructured.Unstructured) {
+				if policy.GetName() != "broken" {
+					return
+				}
+				if err := unstructured.SetNestedField(policy.Object, value, "spec", field); err != nil {
+					t.Fatal(err)
+				}
+			}
+			r.addHourly("free")
+			for _, name := range []string{"broken", "sound"} {
+				r.addHourly(name)
+				r.govern(name, freezing("* 23 * * *"))
+			}
+			r.sweep(9, 0)
+			r.expectJobs("free 09:00", "sound 09:00")
+			r.expectReady(metav1.ConditionFalse, 1, "spec."+field)
+		})
+	}
+}
