@@ -1,0 +1,76 @@
+package check
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/punctual-cron/punctual/schedule"
+)
+
+// warnOfClockChanges reports, for each expression, the first of its times that a
+// change skips or repeats within a year.
+func (c *cronJob) warnOfClockChanges(own string, rules schedule.Rules, zone *time.Location, now time.Time) {
+	expressions := append([]string{own}, rules.AlsoAt...)
+	rules.AlsoAt = nil
+	filters, err := schedule.NewCalendar(rules)
+	if err != nil {
+		return
+	}
+	for _, expression := range expressions {
+		// In UTC, the slots are the local times that the expression names.
+		readings, err := schedule.Parse(expression, time.UTC)
+		if err != nil || readings.Interval() > 0 || runsAllDay(expression) {
+			continue
+		}
+		if readings, err = readings.With(filters); err != nil {
+			continue
+		}
+		if reading, skipped, found := firstInChange(readings, zone, now); found {
+			c.warnOfClockChange(expression, reading, skipped, zone)
+		}
+	}
+}
+
+// runsAllDay is true where a change only makes the day shorter or longer, as its author expects.
+func runsAllDay(expression string) bool {
+	fields := strings.Fields(expression)
+	if len(fields) != fieldCount {
+		return expression == "@hourly"
+	}
+	hours, err := schedule.Parse("0 "+fields[hourField]+" * * *", time.UTC)
+	midnight := time.Unix(0, 0)
+	return beginsWithWildcard(fields[hourField]) || err == nil && hours.Count(midnight, midnight.Add(24*time.Hour)) == 24
+}
+
+func beginsWithWildcard(field string) bool { return strings.IndexAny(field, "*?") == 0 }
+
+func firstInChange(readings schedule.Schedule, zone *time.Location, now time.Time) (reading time.Time, skipped, found bool) {
+	horizon := now.AddDate(1, 0, 7)
+	for at := now.In(zone); ; {
+		_, change := at.ZoneBounds()
+		if !change.After(at) || change.After(horizon) {
+			return time.Time{}, false, false
+		}
+		_, before := at.Zone()
+		_, after := change.Zone()
+		first, end := change.Unix()+int64(min(before, after)), change.Unix()+int64(max(before, after))
+		if reading, fires := readings.Next(time.Unix(first-1, 0)); fires && reading.Unix() < end {
+			return reading, after > before, true
+		}
+		at = change
+	}
+}
+
+func (c *cronJob) warnOfClockChange(expression string, reading time.Time, skipped bool, zone *time.Location) {
+	verb, following, fixed := "repeats", "it fires both times", "Punctual starts one Job, and the built-in controller two"
+	if skipped {
+		verb, following, fixed = "skips", "that run is lost", "Punctual starts a Job at the change, and the built-in controller none"
+	}
+	fact := fmt.Sprintf("a clock change in %s %s %s", zone, verb, reading.Format("15:04 on 2006-01-02"))
+	if beginsWithWildcard(strings.TrimSpace(expression)) {
+		c.add(ruleClockChange, pathSchedule, fact+", so "+following)
+	} else {
+		c.add(ruleDiffersClockChange, pathSchedule, fact+": "+fixed)
+	}
+}

@@ -1,0 +1,66 @@
+package check_test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestCronJobErrorsNameTheLineAndDoNotCascade(t *testing.T) {
+	const image = "image: report:1"
+	env := func(value string) string {
+		return edit(image, image+"\n            env: [{name: A, value: "+value+"}]")
+	}
+	run(t, []example{
+		{"plain", plain, "", ""},
+		{"removed version", edit("batch/v1", "batch/v1beta1"), "api-version:1", "use batch/v1"},
+		{"wrong group", edit("batch/v1", "apps/v1"), "api-version:1", "must be batch/v1"},
+		{"misspelt kind", edit("CronJob", "Cronjob"), "api-version:2", "must be CronJob"},
+		{"no kind", edit("kind: CronJob\n", ""), "api-version:1", "must be CronJob"},
+		{"another project's CronJob", edit("batch/v1", "batch.example.com/v1"), "", ""},
+		{"another kind", edit("CronJob", "Job"), "", ""},
+		{"a chart's values", "kind: CronJob\nschedule: daily\n", "", ""},
+		{"name of 52", edit("name: report", "name: "+strings.Repeat("a", 52)), "", ""},
+		{"name of 53", edit("name: report", "name: "+strings.Repeat("a", 53)), "invalid-name:4", "limit is 52"},
+		{"no name", edit("name: report", "labels: {}"), "missing-field:3", ""},
+		{"timezone", scheduled("@daily", "timezone: UTC"), "unknown-field:7", `did you mean "timeZone"`},
+		{"misspelt required field", edit("schedule:", "schedlue:"), "unknown-field:6", `did you mean "schedule"`},
+		{"misspelt parent", edit("jobTemplate", "jobtemplate"), "unknown-field:7", `did you mean "jobTemplate"`},
+		{"not indented enough", scheduled("@daily", "backoffLimit: 1"), "unknown-field:7", "spec.jobTemplate.spec.backoffLimit"},
+		{"quoted number", scheduled("@daily", `startingDeadlineSeconds: "60"`), "wrong-type:7", "must be a number"},
+		{"number too large", scheduled("@daily", "failedJobsHistoryLimit: 3000000000"), "wrong-type:7", "32 bits"},
+		{"number for a string", env("8080"), "wrong-type:15", "put quotes"},
+		{"yes for a string", env("yes"), "wrong-type:15", "read as true"},
+		{"quoted yes", env(`"yes"`), "", ""},
+		{"date for a string", env("2030-01-01"), "", ""},
+		{"yes for a boolean", scheduled("@daily", "suspend: yes"), "", ""},
+		{"bad quantity", edit(image, image+"\n            resources: {limits: {memory: 1GB}}"), "wrong-type:15", "1GB"},
+		{"repeated key", scheduled("@daily", "schedule: '@weekly'"), "duplicate-key:7", "line 6"},
+		{"enum", scheduled("@daily", "concurrencyPolicy: forbid"), "invalid-value:7", `did you mean "Forbid"`},
+		{"negative", scheduled("@daily", "startingDeadlineSeconds: -1"), "invalid-value:7", "0 or more"},
+		{"six fields", scheduled("0 0 9 * * *"), "invalid-schedule:6", "found 6"},
+		{"prefix", scheduled("TZ=Asia/Tokyo 0 9 * * *"), "time-zone-prefix:6", "timeZone: Asia/Tokyo"},
+		{"prefix alone", scheduled("TZ=UTC"), "invalid-schedule:6", ""},
+		{"zone", scheduled("@daily", "timeZone: Mars/Base"), "invalid-time-zone:7", ""},
+		{"restart Always", edit("Never", "Always"), "invalid-value:11", "OnFailure"},
+		{"no restartPolicy", edit("restartPolicy: Never", "hostPID: false"), "missing-field:10", ""},
+		{"only init containers", edit("containers", "initContainers"), "missing-field:10", "at least one"},
+		{"Job's label", edit("jobTemplate:", "jobTemplate:\n    metadata:\n      labels:\n        a.b/c: x y"), "invalid-label:10", ""},
+	})
+}
+
+func TestPolicyErrors(t *testing.T) {
+	with := func(spec ...string) string { return policy("p", append([]string{"selector: {}"}, spec...)...) }
+	run(t, []example{
+		{"plain", with("spread: 5m", "except: [{date: 2030-12-25}]", "notBefore: 2030-01-01T00:00:00Z"), "", ""},
+		{"selects nothing", policy("p", "spread: 5m"), "invalid-policy:5", "exactly one"},
+		{"misspelt names", policy("p", "cronjobNames: [a]"), "unknown-field:6", `"cronJobNames"`},
+		{"misspelt inlined field", with("alsoat: []"), "unknown-field:7", `"alsoAt"`},
+		{"zero is not absent", with("maxActive: 0"), "invalid-value:7", "1 to 1000"},
+		{"fraction of a spread", with("spread: 1.5h"), "invalid-value:7", "whole"},
+		{"days of spread", with("spread: 1d"), "wrong-type:7", "duration"},
+		{"RunAll with Skip", with("missedRuns: RunAll", "whenBlocked: Skip"), "invalid-policy:8", ""},
+		{"what only the controller finds", with("alsoAt:", "- '@daily'", "- 61 * * * *"), "invalid-policy:9", "minute"},
+		{"its CronJob is held", governed(plain, "alsoAt: [61 * * * *]"), "invalid-policy:22 invalid-policy:4", "no Job starts"},
+		{"alsoAt with @every", governed(scheduled("@every 1h"), "alsoAt: [0 9 * * *]"), "invalid-policy:6", "@every"},
+	})
+}

@@ -1,0 +1,95 @@
+package check_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	batchv1 "k8s.io/api/batch/v1"
+
+	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/lint/check"
+)
+
+func TestSurprisingSchedules(t *testing.T) {
+	run(t, []example{
+		{"step past the hour", scheduled("*/90 * * * *"), "uneven-step:6", "once each hour"},
+		{"step that does not divide", scheduled("*/45 * * * *"), "uneven-step:6", "last gap is 15"},
+		{"step in hours", scheduled("0 */5 * * *"), "uneven-step:6", "last gap is 4"},
+		{"even steps", scheduled("*/60 */8 */2 * *"), "", ""},
+		{"step in a range", scheduled("0 9-17/5 * * *"), "", ""},
+		{"either day", scheduled("0 9 1-7 * MON"), "either-day:6", "OR"},
+		{"a step is no wildcard", scheduled("0 9 */2 * MON"), "either-day:6", ""},
+		{"question mark", scheduled("0 9 ? * MON"), "", ""},
+		{"never", scheduled("0 0 31 2 *"), "never-fires:6", "by hand"},
+		{"leap day", scheduled("0 0 29 2 *"), "", ""},
+		{"under a minute", scheduled("@every 30s"), "differs-interval:6", "every 30s"},
+		{"raised", scheduled("@every 1s"), "differs-interval:6", "raises"},
+		{"a minute", scheduled("@every 1m"), "", ""},
+	})
+}
+
+func TestClockChanges(t *testing.T) {
+	berlin := func(expression string) string { return scheduled(expression, "timeZone: Europe/Berlin") }
+	run(t, []example{
+		{"skipped", berlin("30 2 * * *"), "differs-clock-change:6", "skips 02:30 on 2030-03-31"},
+		{"start of the gap", berlin("0 2 * * *"), "differs-clock-change:6", "skips 02:00"},
+		{"end of the gap", berlin("0 3 * * *"), "", ""},
+		{"repeated", berlin("30 2 * 10 *"), "differs-clock-change:6", "repeats 02:30 on 2030-10-27"},
+		{"not on Sundays", berlin("30 2 * * 1-5"), "", ""},
+		{"follows the clock", berlin("*/15 2 * * *"), "clock-change:6", "lost"},
+		{"hourly", berlin("0 * * * *"), "", ""},
+		{"all hours by name", berlin("0 0-23 * * *"), "", ""},
+		{"descriptor", scheduled("@daily", "timeZone: America/Havana"), "differs-clock-change:6", "skips 00:00"},
+		{"UTC", scheduled("30 2 * * *"), "", ""},
+		{"added by a policy", governed(berlin("0 9 * * *"), "alsoAt: [30 2 * * *]"), "differs-clock-change:6", "02:30"},
+		{"dropped by a policy", governed(berlin("30 2 * * *"), "onlyOn: [LW]"), "", ""},
+	})
+}
+
+func TestSurprisingSettings(t *testing.T) {
+	deadline := func(seconds string) string { return scheduled("@daily", "startingDeadlineSeconds: "+seconds) }
+	job := func(manifest, line string) string {
+		return strings.Replace(manifest, "      template:", "      "+line+"\n      template:", 1)
+	}
+	forbid := scheduled("@daily", "concurrencyPolicy: Forbid")
+	run(t, []example{
+		{"deadline 0", deadline("0"), "differs-deadline:7 short-deadline:7", ""},
+		{"deadline 9", deadline("9"), "short-deadline:7", ""},
+		{"deadline 10", deadline("10"), "", ""},
+		{"huge deadline", deadline("9223372036854775807"), "differs-deadline:7", "overflows"},
+		{"Forbid", forbid, "differs-manual-jobs:7 forbid-without-deadline:7", ""},
+		{"Forbid with a deadline and a policy", governed(job(forbid, "activeDeadlineSeconds: 60")), "", ""},
+		{"deleted at once", job(plain, "ttlSecondsAfterFinished: 0"), "differs-last-success:9", ""},
+	})
+}
+
+func TestPoliciesInTheSameInput(t *testing.T) {
+	never := scheduled("0 0 31 2 *")
+	required := edit("name: report", "name: report\n  labels: {punctual.dev/policy: required}")
+	inNamespace := func(manifest, namespace string) string {
+		return strings.Replace(manifest, "metadata:", "metadata:\n  namespace: "+namespace, 1)
+	}
+	adding := policy("p", "selector: {}", "alsoAt: [0 9 * * *]")
+	run(t, []example{
+		{"alsoAt gives slots", never + "---\n" + adding, "", ""},
+		{"same namespace", inNamespace(never, "a") + "---\n" + inNamespace(adding, "a"), "", ""},
+		{"another namespace", inNamespace(never, "a") + "---\n" + inNamespace(adding, "b"), "never-fires:7", ""},
+		{"a name beats a selector", governed(never) + "---\n" + policy("a", "selector: {}", "alsoAt: [0 9 * * *]"), "never-fires:6 policy-overlap:4", ""},
+		{"filters leave nothing", governed(scheduled("0 9 1 * *"), "onlyOn: [L]"), "never-fires:6", `policy "p"`},
+		{"required and absent", required + "---\n" + policy("p", "selector: {matchLabels: {a: b}}"), "policy-missing:5", ""},
+		{"required and present", governed(required), "", ""},
+		{"a surprise in alsoAt", governed(plain, "alsoAt: ['*/90 * * * *']"), "uneven-step:22", ""},
+	})
+}
+
+func TestAStoredPrefixIsOnlyAWarning(t *testing.T) {
+	var in check.Input
+	in.AddStored([]batchv1.CronJob{{Spec: batchv1.CronJobSpec{Schedule: "CRON_TZ=Europe/Berlin 30 2 * * *"}}}, nil)
+	var got []string
+	for _, f := range in.Check(now) {
+		got = append(got, string(f.Severity)+" "+f.Check)
+	}
+	if want := []string{"warning time-zone-prefix", "warning differs-clock-change"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

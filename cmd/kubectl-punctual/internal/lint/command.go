@@ -1,0 +1,167 @@
+// Package lint is the plugin's lint command.
+package lint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
+	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/lint/check"
+	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/lint/manifest"
+	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+)
+
+const (
+	exitErrors     = 1
+	exitUnreadable = 2
+)
+
+// exitError has no message when the report has said everything.
+type exitError struct {
+	code    int
+	message string
+}
+
+func (e exitError) Error() string { return e.message }
+
+// ExitCode is the status with which the process should end.
+func (e exitError) ExitCode() int { return e.code }
+
+// unchecked keeps exit code 1 for findings, so a script can tell them from a run that checked nothing.
+func unchecked(err error) error { return exitError{exitUnreadable, terminal.Safe(err.Error())} }
+
+type options struct {
+	flags   *genericclioptions.ConfigFlags
+	streams genericiooptions.IOStreams
+
+	files         []string
+	allNamespaces bool
+	selector      string
+	output        string
+}
+
+// NewCommand returns the lint command. Its errors have a method ExitCode() int.
+func NewCommand(flags *genericclioptions.ConfigFlags, streams genericiooptions.IOStreams) *cobra.Command {
+	o := &options{flags: flags, streams: streams}
+	command := &cobra.Command{
+		Use:   "lint [-f FILE]...",
+		Short: "Find mistakes and surprises in CronJobs and CronJobPolicies",
+		Long: `Check CronJobs and CronJobPolicies, in files or on the cluster.
+
+An error is something that the API server would refuse, or that can never make a
+Job. A warning is a surprise, or a difference between Punctual and the built-in
+controller. With -f, no cluster or kubeconfig is used.
+
+The exit code is 0 with no errors, 1 with errors, and 2 if input cannot be read.`,
+		Example: `  # Check every manifest below a folder
+  kubectl punctual lint -f deploy/
+
+  # Check what a chart renders
+  helm template ./chart | kubectl punctual lint -f -
+
+  # Before switching to Punctual, see what it would do differently
+  kubectl punctual lint -A`,
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := o.validate(args); err != nil {
+				return unchecked(err)
+			}
+			return o.run(command.Context(), time.Now())
+		},
+	}
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return unchecked(err) })
+	set := command.Flags()
+	set.StringArrayVarP(&o.files, "filename", "f", nil, "A file, a folder, or - for standard input; may be repeated")
+	set.BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "Check every namespace of the cluster")
+	set.StringVarP(&o.selector, "selector", "l", "", "Check only the cluster's CronJobs with these labels")
+	set.StringVarP(&o.output, "output", "o", "", "Print json or yaml")
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
+	return command
+}
+
+func (o *options) validate(args []string) error {
+	switch {
+	case len(args) > 0:
+		return fmt.Errorf("unexpected argument %q: put -f before each file, or name their folder", args[0])
+	case o.output != "" && !slices.Contains(formats, o.output):
+		return fmt.Errorf("-o must be json or yaml, not %q", o.output)
+	case len(o.files) > 0 && (o.allNamespaces || o.selector != ""):
+		return errors.New("-A and -l choose CronJobs on a cluster, and cannot go with -f")
+	}
+	return nil
+}
+
+func (o *options) run(ctx context.Context, now time.Time) error {
+	var in check.Input
+	var unreadable []check.Finding
+	if len(o.files) > 0 {
+		namespace := ""
+		if o.flags.Namespace != nil {
+			namespace = *o.flags.Namespace
+		}
+		unreadable = readFiles(&in, o.files, o.streams.In, namespace)
+	} else if err := o.readCluster(ctx, &in); err != nil {
+		return unchecked(err)
+	}
+	r := newReport(&in, append(unreadable, in.Check(now)...))
+	if err := r.print(o.streams.Out, o.output); err != nil {
+		return unchecked(err)
+	}
+	switch {
+	case len(unreadable) > 0:
+		return exitError{code: exitUnreadable}
+	case r.Errors > 0:
+		return exitError{code: exitErrors}
+	}
+	return nil
+}
+
+// readFiles returns a finding for each file that it could not read to the end.
+func readFiles(in *check.Input, paths []string, stdin io.Reader, namespace string) []check.Finding {
+	var unreadable []check.Finding
+	for file := range manifest.Files(paths, stdin) {
+		for _, object := range file.Objects {
+			in.AddManifest(file.Name, object, namespace)
+		}
+		if file.Err == nil {
+			continue
+		}
+		finding := check.Finding{Severity: check.Error, Check: check.Unreadable, File: file.Name, Message: file.Err.Error()}
+		if located, is := errors.AsType[*manifest.Error](file.Err); is {
+			finding.Line, finding.Message = located.Line, located.Reason
+		}
+		unreadable = append(unreadable, finding)
+	}
+	return unreadable
+}
+
+func (o *options) readCluster(ctx context.Context, in *check.Input) error {
+	client, err := cluster.Connect(o.flags)
+	if err != nil {
+		return fmt.Errorf("%w; to check files, use -f", err)
+	}
+	namespace := client.Namespace
+	if o.allNamespaces {
+		namespace = ""
+	}
+	cronJobs, err := client.CronJobs(ctx, namespace, o.selector)
+	if err != nil {
+		return fmt.Errorf("%w; to check files, use -f", err)
+	}
+	policies, err := client.Policies(ctx, namespace)
+	if err != nil {
+		return err
+	}
+	in.AddStored(cronJobs, policies)
+	return nil
+}

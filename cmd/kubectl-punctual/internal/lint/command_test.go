@@ -1,0 +1,121 @@
+package lint_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode"
+
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/lint"
+)
+
+const good = `apiVersion: batch/v1
+kind: CronJob
+metadata: {name: report, namespace: team}
+spec:
+  schedule: "0 9 * * *"
+  jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: report}]}}}}
+`
+
+var (
+	bad        = good + "  timezone: UTC\n"
+	surprising = strings.Replace(good, "0 9", "*/90 *", 1)
+)
+
+// run lints in a new folder that holds the files, with a kubeconfig that does not exist.
+func run(t *testing.T, files map[string]string, stdin string, args ...string) (output string, code int) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	for name, text := range files {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	flags := genericclioptions.NewConfigFlags(true)
+	*flags.KubeConfig = "absent-kubeconfig"
+	streams, in, out, _ := genericiooptions.NewTestIOStreams()
+	in.WriteString(stdin)
+	command := lint.NewCommand(flags, streams)
+	command.SetArgs(append([]string{}, args...))
+	err := command.Execute()
+	if err == nil {
+		return out.String(), 0
+	}
+	var coded interface{ ExitCode() int }
+	if !errors.As(err, &coded) {
+		t.Fatalf("no exit code in %v", err)
+	}
+	return out.String() + err.Error(), coded.ExitCode()
+}
+
+func TestExitCodesAndReports(t *testing.T) {
+	files := map[string]string{
+		"good.yaml": good, "surprising.yaml": surprising, "half.yaml": bad + "---\n]",
+		"d/a.yaml": "]", "d/deep/b.YML": bad, "d/notes.txt": bad, "d/.git/c.yaml": bad, "empty/notes.txt": "",
+	}
+	for _, test := range []struct {
+		args string
+		code int
+		want string
+	}{
+		{"-f good.yaml", 0, "Checked 1 CronJob and 0 policies: 0 errors, 0 warnings."},
+		{"-f good.yaml -f ./good.yaml -f surprising.yaml", 0, "2 CronJobs and 0 policies: 0 errors, 1 warning."},
+		{"-f good.yaml -o json", 0, `"findings": []`},
+		{"-f -", 1, "<stdin>:7: error [unknown-field]\n  CronJob team/report: spec.timezone:"},
+		{"-f d", 2, filepath.Join("d", "deep", "b.YML") + ":7: error"},
+		{"-f d", 2, "1 CronJob and 0 policies: 2 errors"},
+		{"-f half.yaml", 2, "half.yaml:7: error [unknown-field]"},
+		{"-f absent -f good.yaml", 2, "absent: error [unreadable]"},
+		{"-f empty", 2, "no .yaml"},
+		{"-f good.yaml -A", 2, "cannot go with -f"},
+		{"-f good.yaml -o wide", 2, "json or yaml"},
+		{"good.yaml", 2, "put -f"},
+		{"--nonsense", 2, "unknown flag"},
+		{"", 2, "absent-kubeconfig"},
+	} {
+		t.Run(test.args, func(t *testing.T) {
+			if got, code := run(t, files, bad, strings.Fields(test.args)...); code != test.code || !strings.Contains(got, test.want) {
+				t.Errorf("got exit code %d, want %d and %q in:\n%s", code, test.code, test.want, got)
+			}
+		})
+	}
+}
+
+// Scripts depend on these names: add fields, and never change one.
+func TestTheFieldsOfAReport(t *testing.T) {
+	const want = `cronJobs: 1
+errors: 1
+findings:
+- check: unknown-field
+  field: spec.timezone
+  file: <stdin>
+  kind: CronJob
+  line: 7
+  message: there is no such field; did you mean "timeZone"?
+  name: report
+  namespace: team
+  severity: error
+policies: 0
+warnings: 0
+`
+	if got, _ := run(t, nil, bad, "-f", "-", "-o", "yaml"); got != want {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestNoControlCodesReachTheTerminal(t *testing.T) {
+	const codes = `\e[2J\u009b\u202e\r`
+	text := strings.Replace(good, "name: report", `name: "`+codes+`"`, 1) + `  "` + codes + `": 1` + "\n"
+	for _, format := range []string{"", "json", "yaml"} {
+		got, _ := run(t, nil, text, "-f", "-", "-f", "a\x1b[2J\u009b.yaml", "-o", format)
+		unprintable := func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }
+		if strings.Count(got, "[2J") < 3 || strings.ContainsFunc(got, unprintable) {
+			t.Errorf("-o %q printed %q", format, got)
+		}
+	}
+}
