@@ -11,12 +11,13 @@ import (
 )
 
 type fetcher struct {
-	searchDirs   []string // where installed programs may be, best first
-	cacheDir     string
-	linkDir      string
-	releaseURL   string
-	goos, goarch string
-	progress     io.Writer
+	searchDirs    []string // where installed programs may be, best first
+	cacheDir      string
+	linkDir       string
+	releaseURL    string
+	prometheusURL string
+	goos, goarch  string
+	progress      io.Writer
 }
 
 // cached returns a cache entry's bin directory. Unless an earlier call finished

@@ -2,7 +2,7 @@
 // prefers those that are installed, and keeps what it must get in the user's
 // cache directory, for every clone to share. Run it from the module's root:
 //
-//	go run ./test/cmd/fetch etcd kubernetes golangci-lint
+//	go run ./test/cmd/fetch etcd kubernetes prometheus golangci-lint
 package main
 
 import (
@@ -30,23 +30,25 @@ func run(names []string) error {
 		return err
 	}
 	f := &fetcher{
-		searchDirs: append([]string{os.Getenv("KUBEBUILDER_ASSETS")}, filepath.SplitList(os.Getenv("PATH"))...),
-		cacheDir:   filepath.Join(cacheDir, "punctual", runtime.GOOS+"-"+runtime.GOARCH),
-		linkDir:    filepath.Join("bin", "tools"),
-		releaseURL: "https://dl.k8s.io/release",
-		goos:       runtime.GOOS,
-		goarch:     runtime.GOARCH,
-		progress:   os.Stderr,
+		searchDirs:    append([]string{os.Getenv("KUBEBUILDER_ASSETS")}, filepath.SplitList(os.Getenv("PATH"))...),
+		cacheDir:      filepath.Join(cacheDir, "punctual", runtime.GOOS+"-"+runtime.GOARCH),
+		linkDir:       filepath.Join("bin", "tools"),
+		releaseURL:    "https://dl.k8s.io/release",
+		prometheusURL: "https://github.com/prometheus/prometheus/releases/download",
+		goos:          runtime.GOOS,
+		goarch:        runtime.GOARCH,
+		progress:      os.Stderr,
 	}
 	sources := map[string]func(context.Context) error{
 		"etcd":          f.etcd,
 		"kubernetes":    f.kubernetes,
 		"golangci-lint": f.linter,
+		"prometheus":    f.prometheus,
 	}
 	for _, name := range names {
 		provide, known := sources[name]
 		if !known {
-			return fmt.Errorf("%q is not etcd, kubernetes or golangci-lint", name)
+			return fmt.Errorf("%q is not etcd, kubernetes, prometheus or golangci-lint", name)
 		}
 		if err := provide(ctx); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
