@@ -5,11 +5,11 @@ TESTFLAGS ?=
 
 # Tests in these packages, and below them, start a real control plane.
 HARNESS_TESTS := test/internal/cluster test/cmd/demo
-CLUSTER_TESTS := $(HARNESS_TESTS) test/conformance
+CLUSTER_TESTS := $(HARNESS_TESTS) test/conformance test/monitoring
 UNIT_TESTS = $(shell go list -e ./... | grep -v $(CLUSTER_TESTS:%=-e /%))
 
 .DEFAULT_GOAL := build
-.PHONY: build tools run test test-unit test-harness test-conformance lint clean help
+.PHONY: build tools run test test-unit test-harness test-conformance test-monitoring lint clean help
 
 # The suites keep real time, so they must not compete for the processors.
 .NOTPARALLEL:
@@ -25,7 +25,7 @@ run: build tools ## Run Punctual and example CronJobs on a throwaway local clust
 	go build -o bin/demo ./test/cmd/demo
 	@exec bin/demo
 
-test: test-unit test-harness test-conformance ## Run the three suites below
+test: test-unit test-harness test-conformance test-monitoring ## Run the suites below
 
 test-unit: ## Run every test that needs no cluster, with the race detector
 	go test -race $(TESTFLAGS) $(UNIT_TESTS)
@@ -36,6 +36,10 @@ test-harness: build tools ## Test the local cluster and `make run`
 
 test-conformance: build tools ## Test bin/punctual on a real control plane
 	go test -count=1 -timeout 45m $(TESTFLAGS) ./test/conformance/...
+
+test-monitoring: build tools ## Test the alerts and the dashboard with a real Prometheus
+	go run ./test/cmd/fetch prometheus
+	go test -count=1 ./test/monitoring $(TESTFLAGS)
 
 lint: ## Run go vet and golangci-lint
 	go run ./test/cmd/fetch golangci-lint

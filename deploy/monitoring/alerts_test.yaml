@@ -1,0 +1,223 @@
+# Run with: promtool test rules deploy/monitoring/alerts_test.yaml
+rule_files: [alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - name: a handover is quiet, and standbys alone are not
+    interval: 1m
+    input_series:
+      - {series: 'punctual_leader{job="p", instance="a"}', values: 1x4 0x15}
+      - {series: 'punctual_leader{job="p", instance="b"}', values: 0x5 1x4 0x9}
+    alert_rule_test:
+      - {alertname: PunctualNoLeader, eval_time: 5m, exp_alerts: []}
+      - {alertname: PunctualNoLeader, eval_time: 9m, exp_alerts: []}
+      - alertname: PunctualNoLeader
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {job: p, severity: critical}
+            exp_annotations:
+              summary: No Punctual replica is in charge, so no CronJob starts.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualnoleader
+
+  - name: no replica answers
+    interval: 1m
+    input_series:
+      - {series: 'punctual_leader{job="p", instance="a"}', values: 1x4 stale}
+    alert_rule_test:
+      - {alertname: PunctualNoLeader, eval_time: 4m, exp_alerts: []}
+      - alertname: PunctualNoLeader
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No Punctual replica is in charge, so no CronJob starts.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualnoleader
+
+  - name: a few late starts are quiet, and many are not
+    interval: 1m
+    input_series:
+      - {series: 'punctual_start_lateness_seconds_count{job="p", instance="a"}', values: 0+100x40}
+      - {series: 'punctual_start_lateness_seconds_bucket{job="p", instance="a", le="60"}', values: 0+95x20 1950+50x19}
+      - {series: 'punctual_start_lateness_seconds_bucket{job="p", instance="a", le="30"}', values: 0x40}
+    alert_rule_test:
+      - {alertname: PunctualStartsLate, eval_time: 20m, exp_alerts: []}
+      - alertname: PunctualStartsLate
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {job: p, severity: warning}
+            exp_annotations:
+              summary: Over a tenth of recent Jobs started more than a minute late.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualstartslate
+
+  - name: the bucket as Prometheus 3 names it
+    interval: 1m
+    input_series:
+      - {series: 'punctual_start_lateness_seconds_count{job="p", instance="a"}', values: 0+100x20}
+      - {series: 'punctual_start_lateness_seconds_bucket{job="p", instance="a", le="60.0"}', values: 0+50x20}
+    alert_rule_test:
+      - alertname: PunctualStartsLate
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: p, severity: warning}
+            exp_annotations:
+              summary: Over a tenth of recent Jobs started more than a minute late.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualstartslate
+
+  - name: overdue, unless a Job is in the way
+    interval: 1m
+    input_series:
+      - {series: 'punctual_cronjob_overdue_seconds{job="p", namespace="shop", cronjob="refused"}', values: 0+60x10}
+      - {series: 'punctual_cronjob_held{job="p", namespace="shop", cronjob="refused", reason="Refused"}', values: 1x10}
+      - {series: 'punctual_cronjob_overdue_seconds{job="p", namespace="shop", cronjob="blocked"}', values: 0+60x10}
+      - {series: 'punctual_cronjob_held{job="p", namespace="shop", cronjob="blocked", reason="Blocked"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: PunctualCronJobOverdue, eval_time: 5m, exp_alerts: []}
+      - alertname: PunctualCronJobOverdue
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {job: p, namespace: shop, cronjob: refused, severity: warning}
+            exp_annotations:
+              summary: CronJob shop/refused is more than 5 minutes overdue.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualcronjoboverdue
+
+  - name: only misses that nobody asked for
+    interval: 1m
+    input_series:
+      - {series: 'punctual_misses_total{job="p", instance="a", reason="Refused"}', values: 0x19 1x30}
+      - {series: 'punctual_misses_total{job="p", instance="a", reason="Suspended"}', values: 0+1x50}
+      - {series: 'punctual_misses_total{job="p", instance="a", reason="Skipped"}', values: 0+1x50}
+      - {series: 'punctual_misses_total{job="p", instance="a", reason="CatchUpLimit"}', values: 0+1x50}
+      - {series: 'punctual_misses_total{job="p", instance="a", reason="TooManyFailures"}', values: 0+1x50}
+      - {series: 'punctual_misses_total{job="p", instance="a", reason="Blocked"}', values: 0+1x50}
+    alert_rule_test:
+      - {alertname: PunctualRunsMissed, eval_time: 19m, exp_alerts: []}
+      - alertname: PunctualRunsMissed
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {job: p, reason: Refused, severity: warning}
+            exp_annotations:
+              summary: Slots got no Job, for the reason Refused.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualrunsmissed
+      - {alertname: PunctualRunsMissed, eval_time: 40m, exp_alerts: []}
+
+  - name: a held slot is lost to a Job
+    interval: 1m
+    input_series:
+      - {series: 'punctual_misses_total{job="p", instance="a", reason="Blocked"}', values: 0x19 1x5}
+      - {series: 'punctual_cronjob_held{job="p", namespace="shop", cronjob="slow", reason="Blocked"}', values: 1x25}
+    alert_rule_test:
+      - {alertname: PunctualRunsMissed, eval_time: 19m, exp_alerts: []}
+      - alertname: PunctualRunsMissed
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {job: p, reason: Blocked, severity: warning}
+            exp_annotations:
+              summary: Slots got no Job, for the reason Blocked.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualrunsmissed
+
+  - name: misses from before the first scrape
+    interval: 1m
+    input_series:
+      - {series: 'punctual_misses_total{job="p", instance="a", reason="Superseded"}', values: 7x30}
+    alert_rule_test:
+      - alertname: PunctualRunsMissed
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {job: p, reason: Superseded, severity: warning}
+            exp_annotations:
+              summary: Slots got no Job, for the reason Superseded.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualrunsmissed
+      - {alertname: PunctualRunsMissed, eval_time: 20m, exp_alerts: []}
+
+  - name: three failures, until a success or a suspension
+    interval: 1m
+    input_series:
+      - {series: 'punctual_cronjob_failures_in_a_row{job="p", namespace="shop", cronjob="flaky"}', values: 2x4 3x4 0x4}
+      - {series: 'punctual_cronjob_failures_in_a_row{job="p", namespace="shop", cronjob="off"}', values: 3x14}
+      - {series: 'punctual_cronjob_held{job="p", namespace="shop", cronjob="off", reason="Suspended"}', values: 1x14}
+    alert_rule_test:
+      - {alertname: PunctualCronJobFailing, eval_time: 4m, exp_alerts: []}
+      - alertname: PunctualCronJobFailing
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {job: p, namespace: shop, cronjob: flaky, severity: warning}
+            exp_annotations:
+              summary: CronJob shop/flaky has failed 3 times in a row.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualcronjobfailing
+      - {alertname: PunctualCronJobFailing, eval_time: 12m, exp_alerts: []}
+
+  - name: an old Job matters only when it holds a slot
+    interval: 1m
+    input_series:
+      - {series: 'punctual_cronjob_oldest_active_job_age_seconds{job="p", namespace="shop", cronjob="stuck"}', values: 3000+60x20}
+      - {series: 'punctual_cronjob_held{job="p", namespace="shop", cronjob="stuck", reason="Blocked"}', values: 1x20}
+      - {series: 'punctual_cronjob_oldest_active_job_age_seconds{job="p", namespace="shop", cronjob="long"}', values: 9000+60x20}
+    alert_rule_test:
+      - {alertname: PunctualCronJobBlocked, eval_time: 10m, exp_alerts: []}
+      - alertname: PunctualCronJobBlocked
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {job: p, namespace: shop, cronjob: stuck, severity: warning}
+            exp_annotations:
+              summary: CronJob shop/stuck waits for a Job that is over an hour old.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualcronjobblocked
+
+  - name: lasting holds that need mending
+    interval: 1m
+    input_series:
+      - {series: 'punctual_cronjob_held{job="p", namespace="shop", cronjob="zone", reason="InvalidSchedule"}', values: 1x10}
+      - {series: 'punctual_cronjob_held{job="p", namespace="shop", cronjob="typo", reason="InvalidPolicy"}', values: 1x10}
+      - {series: 'punctual_cronjob_held{job="p", namespace="shop", cronjob="alone", reason="PolicyRequired"}', values: 1x10}
+      - {series: 'punctual_cronjob_held{job="p", namespace="shop", cronjob="off", reason="Suspended"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: PunctualCronJobInvalid, eval_time: 4m, exp_alerts: []}
+      - alertname: PunctualCronJobInvalid
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: p, namespace: shop, cronjob: zone, reason: InvalidSchedule, severity: warning}
+            exp_annotations:
+              summary: CronJob shop/zone starts nothing, for the reason InvalidSchedule.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualcronjobinvalid
+          - exp_labels: {job: p, namespace: shop, cronjob: typo, reason: InvalidPolicy, severity: warning}
+            exp_annotations:
+              summary: CronJob shop/typo starts nothing, for the reason InvalidPolicy.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualcronjobinvalid
+          - exp_labels: {job: p, namespace: shop, cronjob: alone, reason: PolicyRequired, severity: warning}
+            exp_annotations:
+              summary: CronJob shop/alone starts nothing, for the reason PolicyRequired.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualcronjobinvalid
+
+  - name: skew either way, or a pause under a lower limit
+    interval: 1m
+    input_series:
+      - {series: 'punctual_clock_skew_seconds{job="p", instance="a"}', values: 1x4 -45x5}
+      - {series: 'punctual_paused{job="p", instance="a"}', values: 0x10}
+      - {series: 'punctual_clock_skew_seconds{job="p", instance="b"}', values: 10x10}
+      - {series: 'punctual_paused{job="p", instance="b"}', values: 0x4 1x5}
+    alert_rule_test:
+      - {alertname: PunctualClockSkew, eval_time: 4m, exp_alerts: []}
+      - alertname: PunctualClockSkew
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {job: p, instance: a, severity: warning}
+            exp_annotations:
+              summary: The clock of a differs from the API server's.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualclockskew
+          - exp_labels: {job: p, instance: b, severity: warning}
+            exp_annotations:
+              summary: The clock of b differs from the API server's.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualclockskew
+
+  - name: a sighting lasts an hour
+    interval: 1m
+    input_series:
+      - {series: 'punctual_builtin_controller_writes_total{job="p", instance="a"}', values: 0x9 1x70}
+    alert_rule_test:
+      - {alertname: PunctualBuiltInControllerRunning, eval_time: 9m, exp_alerts: []}
+      - alertname: PunctualBuiltInControllerRunning
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {job: p, severity: warning}
+            exp_annotations:
+              summary: The built-in CronJob controller is running beside Punctual.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualbuiltincontrollerrunning
+      - {alertname: PunctualBuiltInControllerRunning, eval_time: 75m, exp_alerts: []}

@@ -1,0 +1,125 @@
+package monitoring
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/punctual-cron/punctual/test/internal/cluster"
+)
+
+const (
+	noLeader       = "PunctualNoLeader"
+	builtInRunning = "PunctualBuiltInControllerRunning"
+)
+
+// lowered stands in for the conditions that cannot be brought about in a minute.
+var lowered = map[string]*strings.Replacer{
+	"PunctualCronJobBlocked": strings.NewReplacer("> 3600", "> 0"),
+	"PunctualClockSkew":      strings.NewReplacer("> 30", ">= 0"),
+}
+
+func TestAlertsAndDashboardOnARunningController(t *testing.T) {
+	c, err := cluster.Start(t.Context(), cluster.Options{NoControllerManager: true})
+	must(t, err)
+	t.Cleanup(func() { must(t, c.Stop()) })
+	must(t, c.InstallPolicyCRD(t.Context()))
+	start := func(args ...string) *cluster.Punctual {
+		replica, err := c.StartPunctual(cluster.PunctualOptions{Args: append(args,
+			"--feature-gates=CronJobControllerV2=true", "--leader-elect-lease-duration=2m", "--leader-elect-renew-deadline=1m")})
+		must(t, err)
+		must(t, replica.WaitReady(t.Context()))
+		return replica
+	}
+
+	leader := start()
+	awaitServed(t, leader, "\npunctual_leader 1\n")
+	standby := start()
+	p := startPrometheus(t, leader, standby)
+	p.await(t, "count(punctual_leader) == 2 and sum(punctual_leader) == 1")
+
+	exprs := map[string]string{}
+	for _, a := range readAlerts(t) {
+		p.await(t, "absent("+a.Expr+")") // all is well so far
+		exprs[a.Alert] = a.Expr
+	}
+
+	tr := makeTroubles(t, c)
+	p.await(t, `punctual_cronjob_oldest_active_job_age_seconds{cronjob="blocked"}`)
+	tr.owe("blocked") // only now that the controller has seen the Job in the way
+	for name, expr := range exprs {
+		if replacer := lowered[name]; replacer != nil {
+			expr = replacer.Replace(expr)
+		}
+		if name != noLeader && name != builtInRunning {
+			p.await(t, expr)
+		}
+	}
+	p.await(t, dashboardQueries(t)...)
+	p.await(t,
+		`ALERTS{alertname="PunctualRunsMissed", reason="DeadlineExceeded", alertstate="firing"}`,
+		`punctual_cronjob_overdue_seconds{cronjob="refused"} >= 600`,
+		`punctual_cronjob_overdue_seconds{cronjob="blocked"} >= 600`,
+		`punctual_cronjob_overdue_seconds{cronjob="suspended"} == 0`,
+		fmt.Sprintf(`absent({__name__=~"punctual_cronjob_.+", instance=%q})`, instance(standby)),
+	)
+	t.Run("Reference", func(t *testing.T) { checkReference(t, leader) })
+
+	must(t, c.Client.BatchV1().CronJobs(namespace).Delete(t.Context(), "failing", metav1.DeleteOptions{}))
+	p.await(t, `absent({cronjob="failing", __name__=~"punctual_.+"}) and on () count(up == 1) == 2`)
+
+	// The built-in controller knows no policies, so it starts the slot that Punctual holds.
+	tr.owe("invalid")
+	builtIn, err := c.StartControllerManager(cluster.ControllerManagerOptions{Controllers: []string{cluster.BuiltInCronJobController}})
+	must(t, err)
+	p.await(t, exprs[builtInRunning])
+	builtIn.Kill()
+
+	// A killed leader keeps its Lease, so the standby goes on waiting.
+	leader.Kill()
+	p.await(t, exprs[noLeader])
+
+	alone := start("--leader-elect=false", "--per-cronjob-metrics=false")
+	if page := awaitServed(t, alone, "\npunctual_leader 1\n"); strings.Contains(page, "punctual_cronjob_") {
+		t.Error("--per-cronjob-metrics=false still serves series for each CronJob")
+	}
+}
+
+var labelValues = regexp.MustCompile(`^label_values\((.+), (\w+)\)$`)
+
+// dashboardQueries returns those of the panels and the variables, as Grafana would fill them in.
+func dashboardQueries(t *testing.T) (queries []string) {
+	var dashboard struct {
+		Templating struct {
+			List []struct{ Type, Query string }
+		}
+		Panels []struct {
+			Title      string
+			Datasource struct{ UID string }
+			Targets    []struct{ Expr string }
+		}
+	}
+	must(t, json.Unmarshal(read(t, root+"deploy/monitoring/dashboard.json"), &dashboard))
+	fill := strings.NewReplacer("$job", "punctual", "$namespace", namespace, "$__rate_interval", "5m")
+	for _, variable := range dashboard.Templating.List {
+		if variable.Type == "query" {
+			queries = append(queries, labelValues.ReplaceAllString(fill.Replace(variable.Query), `count by ($2) ($1) and on ($2) {$2!=""}`))
+		}
+	}
+	if len(dashboard.Panels) == 0 {
+		t.Error("the dashboard has no panels")
+	}
+	for _, panel := range dashboard.Panels {
+		if panel.Datasource.UID != "${datasource}" || len(panel.Targets) == 0 {
+			t.Errorf("the panel %q needs a query and the data source variable", panel.Title)
+		}
+		for _, target := range panel.Targets {
+			queries = append(queries, fill.Replace(target.Expr))
+		}
+	}
+	return queries
+}

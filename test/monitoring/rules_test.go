@@ -1,0 +1,104 @@
+package monitoring
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+)
+
+const (
+	root          = "../../"
+	alertsFile    = root + "deploy/monitoring/alerts.yaml"
+	ruleTestsFile = root + "deploy/monitoring/alerts_test.yaml"
+)
+
+type alert struct {
+	Alert, Expr string
+	Annotations map[string]string
+}
+
+func readAlerts(t *testing.T) (alerts []alert) {
+	var file struct{ Groups []struct{ Rules []alert } }
+	must(t, yaml.Unmarshal(read(t, alertsFile), &file))
+	for _, group := range file.Groups {
+		alerts = append(alerts, group.Rules...)
+	}
+	if len(alerts) == 0 {
+		t.Fatal("found no alerts")
+	}
+	return alerts
+}
+
+func TestPromtoolPassesTheRules(t *testing.T) {
+	for _, args := range [][]string{{"check", "rules", alertsFile}, {"test", "rules", ruleTestsFile}} {
+		if output, err := exec.CommandContext(t.Context(), tool(t, "promtool"), args...).CombinedOutput(); err != nil {
+			t.Errorf("promtool %v: %v\n%s", args, err, output)
+		}
+	}
+}
+
+func TestEveryAlertIsTestedFiringAndQuiet(t *testing.T) {
+	var file struct {
+		Tests []struct {
+			Cases []struct {
+				Alertname string
+				Expected  []struct{} `json:"exp_alerts"`
+			} `json:"alert_rule_test"`
+		}
+	}
+	must(t, yaml.Unmarshal(read(t, ruleTestsFile), &file))
+	firing, quiet := map[string]bool{}, map[string]bool{}
+	for _, test := range file.Tests {
+		for _, c := range test.Cases {
+			if len(c.Expected) > 0 {
+				firing[c.Alertname] = true
+			} else {
+				quiet[c.Alertname] = true
+			}
+		}
+	}
+	for _, a := range readAlerts(t) {
+		if !firing[a.Alert] || !quiet[a.Alert] {
+			t.Errorf("%s is tested firing: %t, and quiet: %t", a.Alert, firing[a.Alert], quiet[a.Alert])
+		}
+	}
+}
+
+func TestEveryAlertLinksToItsRunbookEntry(t *testing.T) {
+	const page = "docs/monitoring.md"
+	runbook := string(read(t, root+page))
+	for _, a := range readAlerts(t) {
+		if link := a.Annotations["runbook_url"]; !strings.HasSuffix(link, "/"+page+"#"+strings.ToLower(a.Alert)) {
+			t.Errorf("%s links to %q", a.Alert, link)
+		}
+		if !strings.Contains(runbook, "\n### "+a.Alert+"\n") {
+			t.Errorf("%s has no heading for %s", page, a.Alert)
+		}
+	}
+}
+
+func tool(t *testing.T, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(root + "bin/tools/" + name)
+	if err != nil {
+		t.Fatalf("run `make test-monitoring`, which gets %s: %v", name, err)
+	}
+	return path
+}
+
+func read(t *testing.T, path string) []byte {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	must(t, err)
+	return content
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
