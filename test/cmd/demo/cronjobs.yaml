@@ -69,13 +69,13 @@ spec:
               image: busybox
               command: [sleep, "35"]
 ---
-# A failed run does not disturb the next.
+# It runs again after one failure, and its policy stops it after the second.
 apiVersion: batch/v1
 kind: CronJob
 metadata:
   name: broken-export
 spec:
-  schedule: "@every 25s"
+  schedule: "@every 12s"
   jobTemplate:
     spec:
       backoffLimit: 0

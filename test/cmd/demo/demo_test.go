@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-func TestTheDemoRunsAJobAndCleansUpOnInterrupt(t *testing.T) {
+func TestTheDemoRunsAJobAppliesAPolicyAndCleansUpOnInterrupt(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "demo")
 	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, ".").CombinedOutput(); err != nil {
 		t.Fatalf("build: %v\n%s", err, output)
@@ -36,6 +36,7 @@ func TestTheDemoRunsAJobAndCleansUpOnInterrupt(t *testing.T) {
 		`export KUBECONFIG=` + regexp.QuoteMeta(tempDir),
 		`started +heartbeat-\d+ +[\d.]+m?s late for \d{4}-`,
 		`succeeded +heartbeat-\d+`,
+		`WARNING +broken-export +TooManyFailures`,
 	} {
 		if !scanUntil(t, lines, regexp.MustCompile(pattern)) {
 			t.Fatalf("no line matched %q before the demo ended: %v", pattern, demo.Wait())

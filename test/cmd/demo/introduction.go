@@ -14,11 +14,13 @@ import (
 )
 
 const instructions = `
+The CronJobPolicy stop-failing will stop broken-export after its second failure.
+
 There is no kubelet, so no container runs: a stand-in ends each Pod as its annotations say.
 To look around or add CronJobs, in another terminal:
 
   export KUBECONFIG=%s
-  %s get cronjobs,jobs,pods
+  %s get cronjobs,cronjobpolicies,jobs,pods
 
 Metrics: %s/metrics
 Log:     %s

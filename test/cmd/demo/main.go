@@ -1,4 +1,4 @@
-// Command demo is `make run`: Punctual and a few CronJobs on a throwaway
+// Command demo is `make run`: Punctual, a few CronJobs and a policy on a throwaway
 // control plane, with a line for each Job that starts or ends.
 package main
 
@@ -17,6 +17,9 @@ import (
 
 //go:embed cronjobs.yaml
 var exampleCronJobs []byte
+
+//go:embed policies.yaml
+var examplePolicies []byte
 
 func main() {
 	if err := runUntilInterrupted(); err != nil {
@@ -59,6 +62,12 @@ func run(ctx context.Context, c *cluster.Cluster) error {
 	}
 	defer stopKubelet()
 
+	if err := c.InstallPolicyCRD(ctx); err != nil {
+		return err
+	}
+	if err := c.Apply(ctx, examplePolicies); err != nil {
+		return err
+	}
 	punctual, err := c.StartPunctual(cluster.PunctualOptions{Args: []string{"--feature-gates=CronJobControllerV2=true"}})
 	if err != nil {
 		return err
