@@ -31,6 +31,9 @@ func measureBurst(ctx context.Context, s *stage) (report.Run, error) {
 		return report.Run{}, err
 	}
 	f, lateness := account(starts, total, allAt(slot))
+	if s.contender.name == withSpread {
+		f = accountForSpread(starts, total, slot, s.spread)
+	}
 	made := after.requests.since(before.requests)
 	if s.contender.name != floor {
 		maps.Copy(f, figures{
@@ -44,7 +47,7 @@ func measureBurst(ctx context.Context, s *stage) (report.Run, error) {
 			conflicts:    made.sum(" 409"),
 			earlyWrites:  float64(seen.cronJobWritesBefore(slot)),
 		})
-		if rank := slices.IndexFunc(starts, func(s start) bool { return s.namespace == seed.QuietNamespace }); rank >= 0 {
+		if rank := slices.IndexFunc(starts, func(s start) bool { return s.namespace == seed.QuietNamespace }); rank >= 0 && s.contender.name != withSpread {
 			f[quietRank] = 100 * float64(rank) / float64(total)
 		}
 	}

@@ -10,12 +10,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/report"
+	"github.com/punctual-cron/punctual/test/internal/seed"
 )
 
 const (
 	floor        = "floor"
 	builtInTuned = "built-in-tuned"
 	punctual     = "punctual"
+	withPolicies = "punctual-policies"
+	withSpread   = "punctual-spread"
 	podsDefault  = "job-limit-default"
 	podsRaised   = "job-limit-raised"
 
@@ -39,8 +43,11 @@ type contender struct {
 	judged        bool
 	isPunctual    bool
 	jobController jobController
-	// start returns once the contender has read the cluster. Objects that it
-	// needs, such as a policy, can be applied there first.
+	// policies, if set, lists the CronJobPolicies that a burst runs under.
+	policies func(*stage, seed.Population) []policy
+	// targets, if set, are the contender's own, in place of the scenario's.
+	targets func(report.Subject) []report.Target
+	// start returns once the contender has read the cluster.
 	start func(ctx context.Context, s *stage, slot time.Time) (*entrant, error)
 }
 
@@ -59,6 +66,14 @@ var contenders = []contender{
 	{name: "built-in-default", about: "kube-controller-manager as shipped; 10 minutes for 5000", start: builtInWith()},
 	{name: punctual, about: "default settings, with the gate on", judged: true, isPunctual: true, start: punctualWith(gateOn)},
 	{name: "punctual-sweep", about: "with the gate off; its 10 s cycle adds 0 to 10 s by chance", isPunctual: true, start: punctualWith(gateOff)},
+	{
+		name: withPolicies, about: "Punctual under 500 selector policies that change no start; compared with punctual",
+		isPunctual: true, policies: inertPolicies, targets: inertPolicyTargets, start: punctualWith(gateOn),
+	},
+	{
+		name: withSpread, about: "Punctual with --spread on every CronJob; lateness counts from each one's due time",
+		isPunctual: true, policies: spreadPolicies, targets: spreadTargets, start: punctualWith(gateOn),
+	},
 	{
 		name: podsDefault, about: "Punctual, and the Job controller as shipped",
 		isPunctual: true, jobController: defaultJobController, start: punctualWith(gateOn),

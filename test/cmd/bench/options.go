@@ -24,6 +24,7 @@ type options struct {
 	calendar       bool
 	patience       float64
 	tail           time.Duration
+	spread         time.Duration
 	idleFor        time.Duration
 	minutes        int
 	punctualFlags  []string
@@ -53,6 +54,7 @@ func parseOptions(args []string) (*options, error) {
 	fs.BoolVar(&o.calendar, "calendar", false, `Schedule with "M H * * *", not "@every 24h". Each turn then waits for a round minute.`)
 	fs.Float64Var(&o.patience, "patience", 1, "Multiplies the time allowed for seeding and start-up before the slot.")
 	fs.DurationVar(&o.tail, "tail", 15*time.Second, "How long after the last status a burst's CPU and requests still count.")
+	fs.DurationVar(&o.spread, "spread", 5*time.Minute, "The spread of "+withSpread+". Shorten it for a trial.")
 	fs.DurationVar(&o.idleFor, "idle-for", 30*time.Second, "Length of the idle scenario.")
 	fs.IntVar(&o.minutes, "minutes", 10, "Length of the sustained scenario.")
 	fs.StringArrayVar(&o.punctualFlags, "punctual-flag", nil, "A flag for Punctual, as in --punctual-flag=--v=2. May be repeated.")
@@ -95,6 +97,8 @@ func (o *options) choose(scenarioName string, names []string) error {
 			return fmt.Errorf("the %s scenario has no floor", scenarioName)
 		case o.scenario.name == sustained && !contenders[i].isPunctual:
 			return errors.New("the sustained scenario reads Punctual's metrics, so it takes no other contender")
+		case o.scenario.name != burst && contenders[i].policies != nil:
+			return fmt.Errorf("only the burst scenario takes %s", name)
 		case (o.scenario.name == pods) != (contenders[i].jobController != noJobController):
 			return errors.New("the pods scenario takes the contenders with a Job controller, and no other does")
 		}
@@ -111,6 +115,8 @@ func (o *options) validate() error {
 		return fmt.Errorf("--namespaces must be from 1 to %d", min(slices.Min(o.sizes), seed.MaxNamespaces))
 	case o.history < 0 || o.tail < 0:
 		return errors.New("--history and --tail may not be negative")
+	case o.spread < time.Second || o.spread > time.Hour || o.spread%time.Second != 0:
+		return errors.New("--spread must be whole seconds, from 1s to 1h")
 	case o.repeats < 1 || o.minutes < 1 || o.idleFor <= 0 || !(o.patience > 0):
 		return errors.New("--repeats, --minutes, --idle-for and --patience must be positive")
 	}
@@ -141,8 +147,11 @@ func (o *options) turns() (turns []turn) {
 func (o *options) targets() (targets []report.Target) {
 	for _, load := range o.loads() {
 		for _, c := range o.contenders {
-			if c.judged {
-				targets = append(targets, o.scenario.targets(o, report.Subject{Case: load, Contender: c.name})...)
+			switch subject := (report.Subject{Case: load, Contender: c.name}); {
+			case c.targets != nil:
+				targets = append(targets, c.targets(subject)...)
+			case c.judged:
+				targets = append(targets, o.scenario.targets(o, subject)...)
 			}
 		}
 	}

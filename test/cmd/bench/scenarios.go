@@ -7,6 +7,7 @@ import (
 )
 
 const (
+	burst     = "burst"
 	sustained = "sustained"
 	pods      = "pods"
 )
@@ -26,7 +27,7 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{
-		name: "burst", about: "all due at once",
+		name: burst, about: "all due at once",
 		load: report.Case{CronJobs: 5000, Namespaces: 500}, contenders: []string{floor, builtInTuned, punctual},
 		plotted: "Jobs started", measure: measureBurst, targets: burstTargets,
 	},
@@ -61,6 +62,7 @@ const (
 	podMax        report.Figure = "max due to Pod (s)"
 	allStatuses   report.Figure = "all statuses written (s)"
 	quietRank     report.Figure = "starts before the quiet namespace's (%)"
+	busiestSecond report.Figure = "starts in the busiest second, over the mean"
 	earlyStarts   report.Figure = "early starts"
 	doubleStarts  report.Figure = "double starts"
 	missedSlots   report.Figure = "missed slots"
@@ -81,7 +83,7 @@ const (
 )
 
 var figureOrder = []report.Figure{
-	latenessP50, latenessP99, latenessMax, podP50, podP99, podMax, allStatuses, quietRank,
+	latenessP50, latenessP99, latenessMax, podP50, podP99, podMax, allStatuses, quietRank, busiestSecond,
 	earlyStarts, doubleStarts, missedSlots, cpuSeconds, cpuPercent, peakMemory, memoryNow, memoryGrowth,
 	queueDepth, unprunedJobs, serverCPU, createsEach, statusesEach, reads, conflicts, otherRequests, earlyWrites,
 }

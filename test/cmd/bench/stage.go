@@ -73,6 +73,12 @@ func (s *stage) earliestSlot() time.Time {
 		// For each CronJob, the built-in controller reads every Job in its namespace.
 		seconds += 2 + cronJobs*jobs/float64(s.load.Namespaces)*4e-7
 	}
+	if s.contender.policies != nil {
+		seconds += 4 // for each policy's status
+	}
+	if s.contender.name == withSpread {
+		seconds += cronJobs * 0.005 // for the new next run in each ledger
+	}
 	return time.Now().Add(calm + time.Duration(seconds*s.patience*float64(time.Second))).Truncate(time.Second)
 }
 
@@ -91,6 +97,9 @@ func nextMinute(t time.Time) time.Time { return t.Truncate(time.Minute).Add(time
 // prepareDaily makes a population due at once and as soon as may be, and returns that slot.
 func (s *stage) prepareDaily(ctx context.Context, p seed.Population) (time.Time, error) {
 	if err := seed.CreateNamespaces(ctx, s.Client, p); err != nil {
+		return time.Time{}, err
+	}
+	if err := s.applyPolicies(ctx, p); err != nil {
 		return time.Time{}, err
 	}
 	timing := s.daily(s.earliestSlot())

@@ -15,7 +15,7 @@ import (
 // A start is a Job, as far as the benchmark cares.
 type start struct {
 	namespace, cronJob string
-	slot               time.Time
+	slot, created      time.Time
 	lateness           float64 // seconds
 	early              bool
 }
@@ -33,7 +33,7 @@ func decodeStarts(jobs []write) ([]start, error) {
 			return nil, errors.Join(fmt.Errorf("the Job %s lacks an owner or a scheduled time", w.key), err)
 		}
 		// The server's stamp is taken on arrival, so the time in flight hides no early start.
-		starts[i] = start{job.Namespace, owner.Name, slot, w.at.Sub(slot).Seconds(), job.CreationTimestamp.Time.Before(slot)}
+		starts[i] = start{job.Namespace, owner.Name, slot, job.CreationTimestamp.Time, w.at.Sub(slot).Seconds(), job.CreationTimestamp.Time.Before(slot)}
 	}
 	return starts, nil
 }

@@ -60,7 +60,7 @@ func (s *stage) awaitWrites(ctx context.Context, slot time.Time, want tally) err
 			return nil
 		case got != last:
 			last, changed = got, now
-		case now.Sub(changed) > stallTimeout:
+		case now.Sub(changed) > stallTimeout+s.longestDelay():
 			return fmt.Errorf("MISSING WORK: stuck for %s at %s; %s", stallTimeout, got.against(want), logTail(s.entrant.Process))
 		}
 	}

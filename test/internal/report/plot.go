@@ -13,6 +13,10 @@ const (
 	plotWidth, plotHeight = 720, 400
 	plotLeft, plotRight   = 64.0, 696.0
 	plotTop, plotBottom   = 44.0, 348.0
+	keyWidth              = 240.0
+
+	// A curve this many times longer than another would squash it against a linear axis.
+	logarithmicFrom = 15
 
 	// The plot has no background, so every colour must show on both white and near black.
 	ink = "#7d8590"
@@ -27,13 +31,22 @@ var strokes = []struct{ colour, dashes string }{
 func (r *Report) Plot(c Case) string {
 	var runs []Run
 	var end Point
+	soonest := math.Inf(1)
 	for _, group := range r.byContender(c) {
 		slices.SortFunc(group, func(a, b Run) int { return cmp.Compare(a.end().Seconds, b.end().Seconds) })
 		run := group[len(group)/2]
 		runs = append(runs, run)
+		soonest = min(soonest, run.end().Seconds)
 		end = Point{max(end.Seconds, run.end().Seconds), max(end.Count, run.end().Count)}
 	}
 	across, up := newAxis(end.Seconds, plotLeft, plotRight), newAxis(float64(end.Count), plotBottom, plotTop)
+	// Rising curves leave the lower right corner free for the key.
+	caption, keyRight, keyBottom := "seconds after the scheduled time", plotRight, plotBottom
+	if soonest > 0 && end.Seconds > logarithmicFrom*soonest {
+		// Two decades before the first curve ends leave the upper left corner free instead.
+		across.least = math.Pow(10, math.Floor(math.Log10(soonest))-2)
+		caption, keyRight, keyBottom = caption+" (logarithmic)", plotLeft+keyWidth, plotTop+20*float64(len(runs))+12
+	}
 
 	var svg strings.Builder
 	label := func(x, y float64, anchor, colour, text string) {
@@ -43,7 +56,7 @@ func (r *Report) Plot(c Case) string {
 	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="sans-serif" font-size="14" role="img">`+"\n", plotWidth, plotHeight)
 	fmt.Fprintf(&svg, "<title>%s</title>\n", html.EscapeString(title))
 	label(plotLeft, 22, "start", ink, title)
-	label((plotLeft+plotRight)/2, plotHeight-8, "middle", ink, "seconds after the scheduled time")
+	label((plotLeft+plotRight)/2, plotHeight-8, "middle", ink, caption)
 	for _, tick := range up.ticks() {
 		fmt.Fprintf(&svg, `<path d="M%g %.1fH%g" stroke="%s" stroke-opacity="0.3"/>`+"\n", plotLeft, up.at(tick), plotRight, ink)
 		label(plotLeft-8, up.at(tick)+5, "end", ink, fmt.Sprintf("%.6g", tick))
@@ -61,10 +74,9 @@ func (r *Report) Plot(c Case) string {
 			points = append(points, fmt.Sprintf("%.1f,%.1f", across.at(point.Seconds), up.at(float64(point.Count))))
 		}
 		line(strings.Join(points, " "))
-		// Rising curves leave the lower right corner free for the key.
-		y := plotBottom - 20*float64(len(runs)-i) + 4
-		line(fmt.Sprintf("%g,%g %g,%[2]g", plotRight-36, y, plotRight))
-		label(plotRight-44, y+5, "end", stroke.colour, fmt.Sprintf("%s, %s s", run.Contender, Number(run.end().Seconds)))
+		y := keyBottom - 20*float64(len(runs)-i) + 4
+		line(fmt.Sprintf("%g,%g %g,%[2]g", keyRight-36, y, keyRight))
+		label(keyRight-44, y+5, "end", stroke.colour, fmt.Sprintf("%s, %s s", run.Contender, Number(run.end().Seconds)))
 	}
 	return svg.String() + "</svg>\n"
 }
@@ -80,6 +92,8 @@ func (r Run) end() Point {
 type axis struct {
 	step, limit float64
 	from, to    float64
+	// least, if set, is where the axis begins, and makes it logarithmic.
+	least float64
 }
 
 func newAxis(largest, from, to float64) axis {
@@ -92,12 +106,23 @@ func newAxis(largest, from, to float64) axis {
 			break
 		}
 	}
-	return axis{step, largest, from, to}
+	return axis{step: step, limit: largest, from: from, to: to}
 }
 
-func (a axis) at(value float64) float64 { return a.from + (a.to-a.from)*value/a.limit }
+func (a axis) at(value float64) float64 {
+	if a.least > 0 {
+		return a.from + (a.to-a.from)*math.Log(max(value/a.least, 1))/math.Log(a.limit/a.least)
+	}
+	return a.from + (a.to-a.from)*value/a.limit
+}
 
 func (a axis) ticks() (ticks []float64) {
+	if a.least > 0 {
+		for tick := a.least; tick <= a.limit; tick *= 10 {
+			ticks = append(ticks, tick)
+		}
+		return ticks
+	}
 	for i := range int(a.limit/a.step) + 1 {
 		ticks = append(ticks, float64(i)*a.step)
 	}
