@@ -5,11 +5,11 @@ TESTFLAGS ?=
 
 # Tests in these packages, and below them, start a real control plane.
 HARNESS_TESTS := test/internal/cluster test/cmd/demo
-CLUSTER_TESTS := $(HARNESS_TESTS) test/conformance test/chaos
+CLUSTER_TESTS := $(HARNESS_TESTS) test/conformance test/chaos test/monitoring
 UNIT_TESTS = $(shell go list -e ./... | grep -v $(CLUSTER_TESTS:%=-e /%))
 
 .DEFAULT_GOAL := build
-.PHONY: build tools run test test-unit test-harness test-conformance test-chaos chaos lint clean help
+.PHONY: build tools run test test-unit test-harness test-conformance test-chaos test-monitoring chaos lint clean help
 
 # The suites keep real time, so they must not compete for the processors.
 .NOTPARALLEL:
@@ -25,7 +25,7 @@ run: build tools ## Run Punctual and example CronJobs on a throwaway local clust
 	go build -o bin/demo ./test/cmd/demo
 	@exec bin/demo
 
-test: test-unit test-harness test-conformance test-chaos ## Run the four suites below
+test: test-unit test-harness test-conformance test-chaos test-monitoring ## Run the suites below
 
 test-unit: ## Run every test that needs no cluster, with the race detector
 	go test -race $(TESTFLAGS) $(UNIT_TESTS)
@@ -44,6 +44,10 @@ test-chaos: build tools ## Run the short form of the fault tests
 chaos: build tools ## Run the fault tests in full, and print their figures
 	go test -count=1 -timeout 45m -parallel 2 -v $(TESTFLAGS) ./test/chaos -full
 
+test-monitoring: build tools ## Test the alerts and the dashboard with a real Prometheus
+	go run ./test/cmd/fetch prometheus
+	go test -count=1 ./test/monitoring $(TESTFLAGS)
+
 lint: ## Run go vet and golangci-lint
 	go run ./test/cmd/fetch golangci-lint
 	go vet ./...
@@ -56,3 +60,4 @@ help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 include test/bench.mk
+include test/generate.mk

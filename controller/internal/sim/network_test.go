@@ -39,7 +39,8 @@ func call[T any](n network, verb string, request func() (T, error)) (result T, e
 
 	result, err = request()
 	n.meanwhile(false)
-	if n.fault("crash after " + verb) {
+	// Just after a delete, the slot's only trace is the status.
+	if n.fault("crash after "+verb) || verb == "delete" && !w.calm && w.faultRate > 0 && w.chance(0.05) {
 		w.crash(n.replica)
 	}
 	if n.dead {

@@ -36,6 +36,8 @@ type replica struct {
 	queued              map[queue.Key]queue.Turn
 	timers              map[queue.Key]time.Duration
 	sweptAt             time.Duration
+	// laggard means that its caches are as far behind as they may be.
+	laggard bool
 	// unswept means that another leader has written since the last sweep.
 	unswept bool
 	// unanswered names the Jobs whose create's reply was lost, until they are read.
@@ -45,7 +47,7 @@ type replica struct {
 func (w *world) startReplica() {
 	w.started++
 	r := &replica{
-		w: w, name: fmt.Sprintf("replica%d", w.started),
+		w: w, name: fmt.Sprintf("replica%d", w.started), laggard: w.chance(0.4),
 		queued: map[queue.Key]queue.Turn{}, timers: map[queue.Key]time.Duration{}, unanswered: map[string]bool{},
 	}
 	r.syncer = syncer.New(syncer.Config{

@@ -77,7 +77,7 @@ func (wa *watch[Full, Trimmed]) relist() {
 
 func (w *world) deliverSome() {
 	switch r := w.anyReplica(); {
-	case r == nil:
+	case r == nil, r.laggard:
 	case w.chance(0.1):
 		r.policies.deliver(1)
 	case w.chance(0.5):
