@@ -2,6 +2,7 @@ VERSION ?= $(shell git describe --always --dirty 2>/dev/null || echo unknown)
 
 # More flags for `go test`, such as TESTFLAGS='-v -run Forbid'.
 TESTFLAGS ?=
+SEEDS ?= 10000
 
 # Tests in these packages, and below them, start a real control plane.
 HARNESS_TESTS := test/internal/cluster test/cmd/demo
@@ -9,7 +10,7 @@ CLUSTER_TESTS := $(HARNESS_TESTS) test/conformance test/chaos test/monitoring
 UNIT_TESTS = $(shell go list -e ./... | grep -v $(CLUSTER_TESTS:%=-e /%))
 
 .DEFAULT_GOAL := build
-.PHONY: build tools run test test-unit test-harness test-conformance test-chaos test-monitoring chaos lint clean help
+.PHONY: build tools run test test-unit test-sim sim test-harness test-conformance test-chaos test-monitoring chaos lint clean help
 
 # The suites keep real time, so they must not compete for the processors.
 .NOTPARALLEL:
@@ -25,10 +26,18 @@ run: build tools ## Run Punctual and example CronJobs on a throwaway local clust
 	go build -o bin/demo ./test/cmd/demo
 	@exec bin/demo
 
-test: test-unit test-harness test-conformance test-chaos test-monitoring ## Run the suites below
+test: test-unit test-sim test-harness test-conformance test-chaos test-monitoring ## Run the suites below
 
-test-unit: ## Run every test that needs no cluster, with the race detector
-	go test -race $(TESTFLAGS) $(UNIT_TESTS)
+test-unit: ## Run the unit tests, with the race detector
+	go test -race $(TESTFLAGS) $(filter-out %/sim,$(UNIT_TESTS))
+
+# The race detector would make these several times slower.
+test-sim: ## Run 2,000 seeds of the simulation, and 5,000 CronJobs over a simulated day
+	go test $(TESTFLAGS) ./controller/internal/sim -seeds=2000
+	go test -run FiveThousand $(TESTFLAGS) ./controller
+
+sim: ## Run 10,000 seeds of the simulation, or as many as SEEDS says
+	go test -count=1 -timeout 0 -v ./controller/internal/sim -seeds=$(SEEDS)
 
 # Go's test cache cannot see that bin/punctual has changed, hence -count=1.
 test-harness: build tools ## Test the local cluster and `make run`

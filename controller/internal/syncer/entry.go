@@ -13,6 +13,9 @@ import (
 type entry struct {
 	// cronJob is nil while only its Jobs are known.
 	cronJob *CronJob
+	// deleted means that a read found the CronJob gone. The entry stays until the
+	// watch agrees, or an older event would bring the CronJob back.
+	deleted bool
 	// wiped is the last record whose ledger someone removed or rolled back. It
 	// serves a controller that had made no plan by then, such as a standby.
 	wiped *plan.Record

@@ -73,7 +73,7 @@ func (r *review) reread(ctx context.Context) {
 	case err == nil && cronJob.UID == r.UID:
 		r.enterCronJob(NewCronJob(cronJob))
 	case err == nil || apierrors.IsNotFound(err):
-		r.CronJobDeleted(r.CronJob)
+		r.table.update(r.key, func(e *entry) { e.deleted = true })
 	}
 }
 

@@ -49,7 +49,7 @@ func (t *table) snapshot(key queue.Key) (snapshot, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	e := t.entries[key]
-	if e == nil || e.cronJob == nil {
+	if e == nil || e.cronJob == nil || e.deleted {
 		return snapshot{}, false
 	}
 	s := snapshot{CronJob: e.cronJob, memory: &e.memory, wiped: e.wiped, choice: t.choosePolicy(e), jobs: make([]plan.Job, 0, len(e.jobs))}
