@@ -3,7 +3,7 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 const (
-	// PolicyLabel, with the value PolicyRequired, holds a CronJob until a policy selects it.
+	// PolicyLabel holds a CronJob until a policy selects it, if its value is PolicyRequired.
 	PolicyLabel = "punctual.dev/policy"
 	// PolicyRequired is the one value of PolicyLabel.
 	PolicyRequired = "required"
