@@ -5,17 +5,17 @@ TESTFLAGS ?=
 
 # Tests in these packages, and below them, start a real control plane.
 HARNESS_TESTS := test/internal/cluster test/cmd/demo
-CLUSTER_TESTS := $(HARNESS_TESTS) test/conformance test/monitoring
+CLUSTER_TESTS := $(HARNESS_TESTS) test/conformance test/monitoring test/plugin
 UNIT_TESTS = $(shell go list -e ./... | grep -v $(CLUSTER_TESTS:%=-e /%))
 
 .DEFAULT_GOAL := build
-.PHONY: build tools run test test-unit test-harness test-conformance test-monitoring lint clean help
+.PHONY: build tools run test test-unit test-harness test-conformance test-monitoring test-plugin lint clean help
 
 # The suites keep real time, so they must not compete for the processors.
 .NOTPARALLEL:
 
-build: ## Build bin/punctual
-	go build -ldflags '-X main.version=$(VERSION)' -o bin/punctual ./cmd/punctual
+build: ## Build bin/punctual and bin/kubectl-punctual
+	go build -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/punctual ./cmd/kubectl-punctual
 
 tools: ## Get etcd, the Kubernetes servers and kubectl, and link them into bin/tools
 	go run ./test/cmd/fetch etcd kubernetes
@@ -25,7 +25,7 @@ run: build tools ## Run Punctual and example CronJobs on a throwaway local clust
 	go build -o bin/demo ./test/cmd/demo
 	@exec bin/demo
 
-test: test-unit test-harness test-conformance test-monitoring ## Run the suites below
+test: test-unit test-harness test-conformance test-monitoring test-plugin ## Run the suites below
 
 test-unit: ## Run every test that needs no cluster, with the race detector
 	go test -race $(TESTFLAGS) $(UNIT_TESTS)
@@ -40,6 +40,9 @@ test-conformance: build tools ## Test bin/punctual on a real control plane
 test-monitoring: build tools ## Test the alerts and the dashboard with a real Prometheus
 	go run ./test/cmd/fetch prometheus
 	go test -count=1 ./test/monitoring $(TESTFLAGS)
+
+test-plugin: build tools ## Test bin/kubectl-punctual on a real control plane
+	go test -count=1 $(TESTFLAGS) ./test/plugin
 
 lint: ## Run go vet and golangci-lint
 	go run ./test/cmd/fetch golangci-lint

@@ -1,0 +1,21 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Warnings lists a namespace's Warning events.
+func (c *Client) Warnings(ctx context.Context, namespace string) (all []corev1.Event, _ error) {
+	list := func(ctx context.Context, options metav1.ListOptions) (*corev1.EventList, error) {
+		options.FieldSelector = "type=" + corev1.EventTypeWarning
+		return c.CoreV1().Events(namespace).List(ctx, options)
+	}
+	if err := eachPage(ctx, list, "", func(page *corev1.EventList) { all = append(all, page.Items...) }); err != nil {
+		return nil, fmt.Errorf("listing events: %w", err)
+	}
+	return all, nil
+}

@@ -1,0 +1,164 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/backfill"
+	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
+	"github.com/punctual-cron/punctual/controller"
+)
+
+const (
+	resultStarted        = "Started"
+	resultAlreadyStarted = "AlreadyStarted"
+	resultWouldStart     = "WouldStart"
+	resultUnknown        = "Unknown"
+)
+
+type backfillOptions struct {
+	from, to      string
+	maxSlots      int
+	again, dryRun bool
+}
+
+// rerun is what became of one slot. Its JSON only ever gains fields.
+type rerun struct {
+	Slot   time.Time `json:"slot"`
+	Job    string    `json:"job,omitempty"`
+	Result string    `json:"result"`
+}
+
+func (p *plugin) backfill() *cobra.Command {
+	var o backfillOptions
+	cmd := &cobra.Command{
+		Use:   "backfill NAME --from TIME --to TIME",
+		Short: "Rerun a CronJob's past slots, oldest first",
+		Long: `Start a manual Job for each past slot from --from to --to, both included, with
+the slot in its timestamp annotation and the policy's scheduledTimeEnv. Under
+Forbid, Replace or maxActive each waits for room; nothing is ever deleted. The
+command ends when the last Job has started.
+
+Progress is kept in the CronJob's annotation ` + backfill.Annotation + `. After
+an interruption, repeat the command: no slot that it started is run again.`,
+		Example: `  kubectl punctual backfill nightly-report --from 2026-11-01 --to 2026-11-07
+  kubectl punctual backfill hourly-sync --from yesterday --to now --dry-run`,
+		Args:              oneName,
+		ValidArgsFunction: p.completeName,
+		RunE:              func(cmd *cobra.Command, args []string) error { return p.runBackfill(cmd.Context(), args[0], o) },
+	}
+	cmd.Flags().StringVar(&o.from, "from", "", "The first `time`; a date means its start")
+	cmd.Flags().StringVar(&o.to, "to", "", "The last `time`; a date means its end")
+	cmd.Flags().IntVar(&o.maxSlots, "max-slots", 100, "Refuse a range with more slots than this")
+	cmd.Flags().BoolVar(&o.again, "again", false, "Forget that these slots were backfilled before")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "List the slots, and change nothing")
+	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("from"), cmd.MarkFlagRequired("to")))
+	return p.withSharedFlags(cmd)
+}
+
+func (p *plugin) runBackfill(ctx context.Context, name string, o backfillOptions) error {
+	client, err := p.connect(p.flags)
+	if err != nil {
+		return err
+	}
+	s, err := p.gatherOne(ctx, client, name)
+	if err != nil {
+		return err
+	}
+	slots, err := slotsToRerun(s.explain(p.now()), o, p.now())
+	if err != nil {
+		return err
+	}
+	b := &backfiller{plugin: p, client: client, subject: s, dryRun: o.dryRun, bar: terminal.NewBar(p.ErrOut, len(slots))}
+	if b.progress, err = backfill.Read(s.CronJob); err != nil {
+		return err
+	}
+	if o.again {
+		if err := b.store(ctx, func(p *backfill.Progress) { p.Forget(backfill.Range{From: slots[0], To: slots[len(slots)-1]}) }); err != nil {
+			return err
+		}
+	}
+
+	reruns, err := b.run(ctx, slots)
+	if err != nil {
+		if ctx.Err() != nil {
+			err = errors.New("interrupted")
+		}
+		err = fmt.Errorf("stopped after %d of %s; repeat the command, without --again, to go on: %w", len(reruns), count(len(slots), "slot"), err)
+	}
+	return errors.Join(err, emit(p, reruns, func(terminal.Painter) string { return rerunTotals(reruns, o) }))
+}
+
+func slotsToRerun(e *controller.Explanation, o backfillOptions, now time.Time) (slots []time.Time, _ error) {
+	from, err := when.Parse(o.from, e.Zone, now)
+	if err != nil {
+		return nil, fmt.Errorf("--from: %w", err)
+	}
+	to, err := when.Parse(o.to, e.Zone, now)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("--to: %w", err)
+	case o.maxSlots < 1 || o.maxSlots > maxCount:
+		return nil, fmt.Errorf("--max-slots must be from 1 to %d", maxCount)
+	case to.Last.Before(from.First):
+		return nil, errors.New("--to is before --from")
+	case from.First.Unix() < 0:
+		return nil, errors.New("--from is before 1970")
+	}
+	if err := slotsUnknown(e); err != nil {
+		return nil, err
+	}
+	for slot, due := range e.Slots(from.First.Add(-time.Second), 0) {
+		// A slot that is not yet due is the controller's to start.
+		if slot.After(to.Last) || due.After(now) {
+			break
+		}
+		if !slot.Before(from.First) {
+			slots = append(slots, slot)
+		}
+		if len(slots) > o.maxSlots {
+			return nil, fmt.Errorf("the range has more than %s; narrow it, or raise --max-slots", count(o.maxSlots, "slot"))
+		}
+	}
+	if len(slots) == 0 {
+		return nil, fmt.Errorf("the schedule has no past slot from %s to %s", when.Format(from.First, e.Zone), when.Format(to.Last, e.Zone))
+	}
+	return slots, nil
+}
+
+// slotsUnknown refuses a CronJob whose policy, had it been usable, might have excluded some slots.
+func slotsUnknown(e *controller.Explanation) error {
+	switch e.Ledger.Hold.Reason {
+	case v1alpha1.ReasonInvalidSchedule, v1alpha1.ReasonInvalidPolicy, v1alpha1.ReasonPolicyRequired:
+		return errors.New(e.Summary)
+	default:
+		return nil
+	}
+}
+
+func (r *rerun) text() string {
+	what := map[string]string{
+		resultStarted: "started " + r.Job, resultWouldStart: "would start " + r.Job,
+		resultAlreadyStarted: "was backfilled before", resultUnknown: "passed over: it may have run",
+	}
+	return when.Format(r.Slot, r.Slot.Location()) + "  " + what[r.Result]
+}
+
+func rerunTotals(reruns []rerun, o backfillOptions) string {
+	totals := map[string]int{}
+	for _, r := range reruns {
+		totals[r.Result]++
+	}
+	text := fmt.Sprintf("%d started, %d backfilled before%s. The cap is %s.",
+		totals[resultStarted]+totals[resultWouldStart], totals[resultAlreadyStarted], dryRunSuffix(o.dryRun), count(o.maxSlots, "slot"))
+	if n := totals[resultUnknown]; n > 0 {
+		text += fmt.Sprintf(" An earlier backfill was cut off while starting %s, and no Job is left to tell whether it did. To run one, give it as --from and --to, with --again.", count(n, "slot"))
+	}
+	return terminal.Wrap("", text)
+}

@@ -1,0 +1,163 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
+	"github.com/punctual-cron/punctual/schedule"
+)
+
+const maxCount = 100_000
+
+type nextOptions struct {
+	schedule, from string
+	zone           zoneFlag
+	count          int
+}
+
+// calendar gives the times at which something fires after a time.
+type calendar struct {
+	zone  *time.Location
+	after func(time.Time) iter.Seq[time.Time]
+}
+
+func (p *plugin) next() *cobra.Command {
+	var o nextOptions
+	cmd := &cobra.Command{
+		Use:   "next (NAME | --schedule SCHEDULE)",
+		Short: "Show the coming fire times of a CronJob or a schedule",
+		Long: `Show the coming fire times, with clock changes pointed out. For a CronJob they
+include its policy's calendar and spread. With --schedule no cluster is needed.
+-o json prints an array of RFC 3339 strings.`,
+		Example: `  kubectl punctual next nightly-report
+  kubectl punctual next --schedule '30 2 * * *' --time-zone Europe/Berlin \
+    --from 2027-03-27 --count 3`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: p.completeName,
+		RunE:              func(cmd *cobra.Command, args []string) error { return p.runNext(cmd.Context(), args, o) },
+	}
+	cmd.Flags().StringVar(&o.schedule, "schedule", "", "A schedule to read in place of a CronJob's")
+	cmd.Flags().Var(&o.zone, "time-zone", "Zone of --schedule, if not --default-time-zone")
+	cmd.Flags().StringVar(&o.from, "from", "now", "Show the fire times after this `time`")
+	cmd.Flags().IntVar(&o.count, "count", 5, "How many to show")
+	return p.withSharedFlags(cmd)
+}
+
+func (p *plugin) runNext(ctx context.Context, args []string, o nextOptions) error {
+	var c calendar
+	var err error
+	switch {
+	case o.count < 1 || o.count > maxCount:
+		err = fmt.Errorf("--count must be from 1 to %d", maxCount)
+	case (len(args) == 0) == (o.schedule == ""):
+		err = errors.New("give either a CronJob's name or --schedule")
+	case len(args) == 0:
+		c, err = scheduleCalendar(o.schedule, cmp.Or(o.zone.zone, p.defaultZone.zone))
+	case o.zone.zone != nil:
+		err = errors.New("--time-zone goes only with --schedule; a CronJob has its own zone")
+	default:
+		c, err = p.cronJobCalendar(ctx, args[0])
+	}
+	if err != nil {
+		return err
+	}
+	now := p.now()
+	from, err := when.Parse(o.from, c.zone, now)
+	if err != nil {
+		return fmt.Errorf("--from: %w", err)
+	}
+
+	times := []time.Time{}
+	for t := range c.after(from.First) {
+		if times = append(times, t.In(c.zone)); len(times) == o.count {
+			break
+		}
+	}
+	if len(times) == 0 {
+		p.note("It never fires after " + when.Format(from.First, c.zone) + ".")
+	}
+	return emit(p, times, func(paint terminal.Painter) string { return nextText(times, from.First.In(c.zone), now, paint) })
+}
+
+func scheduleCalendar(expression string, zone *time.Location) (calendar, error) {
+	s, err := schedule.Parse(expression, zone)
+	if err != nil {
+		return calendar{}, err
+	}
+	return calendar{s.Zone(), func(from time.Time) iter.Seq[time.Time] {
+		return func(yield func(time.Time) bool) {
+			anchored := s.From(from)
+			for t, ok := anchored.Next(from); ok && yield(t); {
+				t, ok = anchored.Next(t)
+			}
+		}
+	}}, nil
+}
+
+func (p *plugin) cronJobCalendar(ctx context.Context, name string) (calendar, error) {
+	client, err := p.connect(p.flags)
+	if err != nil {
+		return calendar{}, err
+	}
+	s, err := p.gatherOne(ctx, client, name)
+	if err != nil {
+		return calendar{}, err
+	}
+	e := s.explain(p.now())
+	if heldWhole(e) {
+		p.note(strings.Join(append([]string{e.Summary}, e.Warnings...), " "))
+	}
+	return calendar{e.Zone, func(from time.Time) iter.Seq[time.Time] {
+		return func(yield func(time.Time) bool) {
+			for _, due := range e.Slots(from, 0) {
+				if !yield(due) {
+					return
+				}
+			}
+		}
+	}}, nil
+}
+
+func nextText(times []time.Time, previous, now time.Time, paint terminal.Painter) string {
+	var out strings.Builder
+	for _, t := range times {
+		if change := clockChange(previous, t); change != "" {
+			out.WriteString(paint.Paint(terminal.Yellow, "  -- "+change) + "\n")
+		}
+		out.WriteString(t.Format("Mon ") + when.Format(t, t.Location()))
+		// Beyond this a Duration saturates.
+		if t.After(now) && t.Before(now.AddDate(200, 0, 0)) {
+			out.WriteString("  in " + duration.HumanDuration(t.Sub(now)))
+		}
+		out.WriteString("\n")
+		previous = t
+	}
+	return out.String()
+}
+
+// clockChange describes the change that gave a time another offset than the one before it.
+func clockChange(previous, t time.Time) string {
+	_, was := previous.Zone()
+	_, is := t.Zone()
+	if was == is {
+		return ""
+	}
+	change, _ := t.ZoneBounds()
+	_, was = change.Add(-time.Second).Zone()
+	before := change.In(time.FixedZone("", was))
+	direction := "forward"
+	if is < was {
+		direction = "back"
+	}
+	return fmt.Sprintf("clock change: on %s clocks go %s from %s to %s", before.Format(time.DateOnly), direction, before.Format("15:04"), change.Format("15:04"))
+}

@@ -1,0 +1,152 @@
+package command
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/controller"
+)
+
+// The states that are not a hold's reason, and the outcomes of a run.
+const (
+	stateWaiting  = "Waiting"
+	stateRunning  = "Running"
+	stateDue      = "Due"
+	stateOverdue  = "Overdue"
+	stateFailing  = "Failing"
+	stateNever    = "NoSlots"
+	stateDeleting = "Deleting"
+
+	outcomeUnfinished = "Unfinished"
+	outcomeSucceeded  = "Succeeded"
+	outcomeFailed     = "Failed"
+)
+
+// overdueAfter is longer than a working controller takes, even in a burst.
+const overdueAfter = time.Minute
+
+// status is a line of list. Its JSON only ever gains fields.
+type status struct {
+	Namespace      string    `json:"namespace"`
+	Name           string    `json:"name"`
+	Schedule       string    `json:"schedule"`
+	TimeZone       string    `json:"timeZone"`
+	Policy         string    `json:"policy,omitempty"`
+	State          string    `json:"state"`
+	NextRun        time.Time `json:"nextRun,omitzero"`
+	LastOutcome    string    `json:"lastOutcome,omitempty"`
+	LastFinished   time.Time `json:"lastFinished,omitzero"`
+	FailuresInARow int64     `json:"failuresInARow"`
+	ActiveJobs     int       `json:"activeJobs"`
+}
+
+func statusOf(s *subject, e *controller.Explanation, now time.Time) status {
+	out := status{
+		Namespace: s.Namespace, Name: s.Name, Schedule: s.Spec.Schedule, TimeZone: e.Zone.String(),
+		NextRun: e.Ledger.NextRun.In(e.Zone), FailuresInARow: e.Ledger.FailuresInARow,
+	}
+	if e.Policy != nil {
+		out.Policy = e.Policy.Name
+	}
+	finished := func(outcome string, at time.Time) {
+		if at.After(out.LastFinished) {
+			out.LastOutcome, out.LastFinished = outcome, at.In(e.Zone)
+		}
+	}
+	// Both outlive the Jobs that they came from.
+	if success := s.Status.LastSuccessfulTime; success != nil {
+		finished(outcomeSucceeded, success.Time)
+	}
+	finished(outcomeFailed, e.Ledger.LastFailure.Time)
+	for _, r := range runsOf(s, e.Zone) {
+		if finished(r.Outcome, r.Finished); r.Outcome == outcomeUnfinished {
+			out.ActiveJobs++
+		}
+	}
+
+	switch {
+	case s.DeletionTimestamp != nil:
+		out.State = stateDeleting
+	case e.Ledger.Hold.Reason != "":
+		out.State = string(e.Ledger.Hold.Reason)
+	case !e.Starting.IsZero():
+		if out.State = stateDue; now.Sub(dueTime(e, e.Starting)) > overdueAfter {
+			out.State = stateOverdue
+		}
+	case out.ActiveJobs > 0:
+		out.State = stateRunning
+	case out.FailuresInARow > 0:
+		out.State = stateFailing
+	case out.NextRun.IsZero():
+		out.State = stateNever
+	default:
+		out.State = stateWaiting
+	}
+	return out
+}
+
+// dueTime is when the first slot from a time on is due.
+func dueTime(e *controller.Explanation, slot time.Time) time.Time {
+	for _, due := range e.Slots(slot.Add(-time.Second), 0) {
+		return due
+	}
+	return slot
+}
+
+func styleOf(state string) terminal.Style {
+	switch state {
+	case stateWaiting, "":
+		return ""
+	case stateRunning, stateDue, outcomeSucceeded, outcomeUnfinished:
+		return terminal.Green
+	case "Suspended", "Blocked", stateNever, stateDeleting:
+		return terminal.Yellow
+	default:
+		return terminal.Red
+	}
+}
+
+// run is a Job that still exists.
+type run struct {
+	Job      string    `json:"job"`
+	Slot     time.Time `json:"slot,omitzero"`
+	Manual   bool      `json:"manual"`
+	Outcome  string    `json:"outcome"`
+	Created  time.Time `json:"created"`
+	Finished time.Time `json:"finished,omitzero"`
+}
+
+// runsOf returns the newest first.
+func runsOf(s *subject, zone *time.Location) []run {
+	runs := make([]run, len(s.jobs))
+	for i := range s.jobs {
+		job := &s.jobs[i]
+		r := run{
+			Job: job.Name, Outcome: outcomeUnfinished, Created: job.CreationTimestamp.In(zone),
+			Manual: job.Annotations["cronjob.kubernetes.io/instantiate"] == "manual",
+		}
+		if slot, err := time.Parse(time.RFC3339, job.Annotations[batchv1.CronJobScheduledTimestampAnnotation]); err == nil {
+			r.Slot = slot.In(zone)
+		}
+		for _, condition := range job.Status.Conditions {
+			outcome := map[batchv1.JobConditionType]string{batchv1.JobComplete: outcomeSucceeded, batchv1.JobFailed: outcomeFailed}[condition.Type]
+			if outcome != "" && condition.Status == corev1.ConditionTrue {
+				r.Outcome, r.Finished = outcome, condition.LastTransitionTime.In(zone)
+			}
+		}
+		runs[i] = r
+	}
+	slices.SortFunc(runs, func(a, b run) int { return cmp.Or(b.Created.Compare(a.Created), strings.Compare(b.Job, a.Job)) })
+	return runs
+}
+
+// heldWhole reports whether something holds every slot, and not only the one that is due.
+func heldWhole(e *controller.Explanation) bool {
+	return e.Ledger.Hold.Reason != "" && e.Ledger.Hold.Slot.IsZero()
+}

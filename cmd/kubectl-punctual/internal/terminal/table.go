@@ -1,0 +1,62 @@
+package terminal
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+const gap = 2
+
+// Cell is text in a table.
+type Cell struct {
+	Text  string
+	Style Style
+}
+
+// Row makes plain cells.
+func Row(texts ...string) []Cell {
+	cells := make([]Cell, len(texts))
+	for i, text := range texts {
+		cells[i].Text = text
+	}
+	return cells
+}
+
+// Table is rows of equal length. text/tabwriter would count colour codes as text.
+type Table [][]Cell
+
+// Width is that of the widest line.
+func (t Table) Width() int {
+	total := -gap
+	for _, width := range t.widths() {
+		total += width + gap
+	}
+	return total
+}
+
+// Render makes the cells safe and aligns them.
+func (t Table) Render(p Painter) string {
+	var out strings.Builder
+	widths := t.widths()
+	for _, row := range t {
+		var line strings.Builder
+		for i, cell := range row {
+			line.WriteString(p.Paint(cell.Style, cell.Text))
+			line.WriteString(strings.Repeat(" ", widths[i]+gap-utf8.RuneCountInString(cell.Text)))
+		}
+		out.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+	}
+	return out.String()
+}
+
+func (t Table) widths() (widths []int) {
+	for _, row := range t {
+		for i, cell := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell.Text))
+		}
+	}
+	return widths
+}
