@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -103,22 +104,22 @@ func (o *options) validate(args []string) error {
 
 func (o *options) run(ctx context.Context, now time.Time) error {
 	var in check.Input
-	var unreadable []check.Finding
+	var findings []check.Finding
 	if len(o.files) > 0 {
 		namespace := ""
 		if o.flags.Namespace != nil {
 			namespace = *o.flags.Namespace
 		}
-		unreadable = readFiles(&in, o.files, o.streams.In, namespace)
+		findings = readFiles(&in, o.files, o.streams.In, namespace)
 	} else if err := o.readCluster(ctx, &in); err != nil {
 		return unchecked(err)
 	}
-	r := newReport(&in, append(unreadable, in.Check(now)...))
+	r := newReport(&in, append(findings, in.Check(now)...))
 	if err := r.print(o.streams.Out, o.output); err != nil {
 		return unchecked(err)
 	}
 	switch {
-	case len(unreadable) > 0:
+	case slices.ContainsFunc(r.Findings, func(f check.Finding) bool { return f.Check == check.Unreadable }):
 		return exitError{code: exitUnreadable}
 	case r.Errors > 0:
 		return exitError{code: exitErrors}
@@ -126,23 +127,29 @@ func (o *options) run(ctx context.Context, now time.Time) error {
 	return nil
 }
 
-// readFiles returns a finding for each file that it could not read to the end.
+// readFiles returns the findings about the files themselves.
 func readFiles(in *check.Input, paths []string, stdin io.Reader, namespace string) []check.Finding {
-	var unreadable []check.Finding
+	var findings []check.Finding
 	for file := range manifest.Files(paths, stdin) {
 		for _, object := range file.Objects {
 			in.AddManifest(file.Name, object, namespace)
 		}
 		if file.Err == nil {
+			// A failed `helm template` leaves an empty pipe, which must not look like a clean one.
+			if len(file.Objects) == 0 && slices.Contains(paths, strings.Replace(file.Name, manifest.StandardInput, "-", 1)) {
+				findings = append(findings, check.Finding{
+					Severity: check.Warning, Check: check.EmptyFile, File: file.Name, Message: "there is no object in it to check",
+				})
+			}
 			continue
 		}
 		finding := check.Finding{Severity: check.Error, Check: check.Unreadable, File: file.Name, Message: file.Err.Error()}
 		if located, is := errors.AsType[*manifest.Error](file.Err); is {
 			finding.Line, finding.Message = located.Line, located.Reason
 		}
-		unreadable = append(unreadable, finding)
+		findings = append(findings, finding)
 	}
-	return unreadable
+	return findings
 }
 
 func (o *options) readCluster(ctx context.Context, in *check.Input) error {

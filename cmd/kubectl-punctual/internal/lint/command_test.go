@@ -57,6 +57,7 @@ func TestExitCodesAndReports(t *testing.T) {
 	files := map[string]string{
 		"good.yaml": good, "surprising.yaml": surprising, "half.yaml": bad + "---\n]",
 		"d/a.yaml": "]", "d/deep/b.YML": bad, "d/notes.txt": bad, "d/.git/c.yaml": bad, "empty/notes.txt": "",
+		"blank.yaml": "", "d/blank.yaml": "",
 	}
 	for _, test := range []struct {
 		args string
@@ -68,7 +69,8 @@ func TestExitCodesAndReports(t *testing.T) {
 		{"-f good.yaml -o json", 0, `"findings": []`},
 		{"-f -", 1, "<stdin>:7: error [unknown-field]\n  CronJob team/report: spec.timezone:"},
 		{"-f d", 2, filepath.Join("d", "deep", "b.YML") + ":7: error"},
-		{"-f d", 2, "1 CronJob and 0 policies: 2 errors"},
+		{"-f d", 2, "1 CronJob and 0 policies: 2 errors, 0 warnings"},
+		{"-f blank.yaml", 0, "blank.yaml: warning [empty-file]"},
 		{"-f half.yaml", 2, "half.yaml:7: error [unknown-field]"},
 		{"-f absent -f good.yaml", 2, "absent: error [unreadable]"},
 		{"-f empty", 2, "no .yaml"},

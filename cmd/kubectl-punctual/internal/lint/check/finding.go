@@ -24,8 +24,11 @@ type Finding struct {
 	Message   string   `json:"message"`
 }
 
-// Unreadable is the check that reports input which could not be checked.
-const Unreadable = "unreadable"
+// The checks that are about a file, and not an object in it.
+const (
+	Unreadable = "unreadable"
+	EmptyFile  = "empty-file"
+)
 
 // A rule's name is promised for good: scripts filter by it.
 type rule struct {

@@ -84,8 +84,10 @@ func kindOf(object *manifest.Value) string {
 	switch {
 	case foreign && manifest.Closest(group, []string{v1alpha1.SchemeGroupVersion.Group}) == "":
 		return ""
-	case kind == "" && object.Has("spec", "jobTemplate"):
+	case object.Has("spec", "jobTemplate") && !foreign:
 		return kindCronJob
+	case group == v1alpha1.SchemeGroupVersion.Group:
+		return kindPolicy
 	case !object.Has("apiVersion") && !object.Has("metadata") && !object.Has("spec"):
 		// A chart's values often have a key "kind: CronJob".
 		return ""

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -140,33 +139,6 @@ func kindOf(target reflect.Value) kind {
 	default:
 		return kindObject
 	}
-}
-
-// storeCustom handles times, durations, quantities and ports.
-func storeCustom(v *Value, target json.Unmarshaler) string {
-	if _, opaque := target.(*metav1.FieldsV1); opaque {
-		return ""
-	}
-	// Parsing a quantity takes time that grows faster than its length.
-	const longest = 256
-	if v.kind == kindObject || v.kind == kindList || len(v.text) > longest {
-		return "must be a single short value, not " + string(v.kind)
-	}
-	text := []byte(v.text)
-	if v.kind == kindString {
-		text, _ = json.Marshal(v.text) // Every string has an encoding.
-	}
-	err := target.UnmarshalJSON(text)
-	if err == nil {
-		return ""
-	}
-	switch target.(type) {
-	case *metav1.Time:
-		return fmt.Sprintf("must be a time such as 2030-01-31T09:00:00Z, not %q", Shorten(v.text))
-	case *metav1.Duration:
-		return fmt.Sprintf("must be a duration such as 90s, 5m or 1h30m, not %q", Shorten(v.text))
-	}
-	return fmt.Sprintf("%q is not valid: %v", Shorten(v.text), err)
 }
 
 func (s *Source) storeMembers(v *Value, target reflect.Value, parent string) {

@@ -32,7 +32,7 @@ func Read(r io.Reader) ([]*Value, error) {
 		return nil, err
 	}
 	if separators(data) > maxSeparators {
-		return nil, fmt.Errorf("it has more lines and list entries than the limit of %d; split it", maxSeparators)
+		return nil, fmt.Errorf("it has more lines, brackets and list entries than the limit of %d; split it", maxSeparators)
 	}
 	documents, err := parse(data)
 	var objects []*Value
@@ -42,8 +42,12 @@ func Read(r io.Reader) ([]*Value, error) {
 	return objects, err
 }
 
-func separators(data []byte) int {
-	return bytes.Count(data, []byte("\n")) + bytes.Count(data, []byte(","))
+// separators estimates the number of values before any memory is spent on them.
+func separators(data []byte) (count int) {
+	for _, separator := range []string{"\n", ",", "[", "{", "- ", "? "} {
+		count += bytes.Count(data, []byte(separator))
+	}
+	return count
 }
 
 // parse tries JSON first, since YAML has neither all its escapes nor its streams.

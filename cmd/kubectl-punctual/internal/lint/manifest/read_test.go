@@ -78,6 +78,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	for name, test := range map[string]struct{ text, want string }{
 		"oversized":       {strings.Repeat(" ", 32<<20+1), "limit of 32 MiB"},
 		"dense":           {"a: [" + strings.Repeat("1,", 1_000_001) + "]", "limit of 1000000"},
+		"dense nesting":   {strings.Repeat("- - - - - - - - - - a\n", 100_000), "limit of 1000000"},
 		"deep YAML":       {"a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "limit of 100 levels"},
 		"very deep YAML":  {strings.Repeat("- ", 20_000), "limit of 100 levels"},
 		"deep JSON":       {strings.Repeat(`{"a":`, 20_000), "limit of 100 levels"},
@@ -87,6 +88,8 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"Latin-1":         {"a: b\nc: caf\xe9\n", "line 2: the text is not UTF-8"},
 		"bare star":       {"spec:\n  schedule: */5 * * * *\n", "put quotes"},
 		"tab":             {"a: b\nspec:\n\tschedule: x\n", "not tabs"},
+		"no-break space":  {"a:\u00a0b\nc: d\n", "no-break"},
+		"fence":           {"```yaml\na: b\n```\n", "Markdown"},
 		"template":        {"metadata:\n  name: {{ .Release.Name }}\n", "render it first"},
 		"template first":  {"{{- if .Values.on }}\nkind: CronJob\n", "render it first"},
 		"cut JSON":        {"{\n\"kind\": ", "line 2: invalid JSON"},

@@ -64,6 +64,10 @@ func explainSyntax(err error, data []byte) error {
 		reason += "; put quotes around a schedule that begins with * or @"
 	case bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("\t")):
 		reason += "; indent with spaces, not tabs"
+	case bytes.HasPrefix(text, []byte("```")):
+		reason += "; remove the Markdown fence"
+	case bytes.Contains(data, []byte("\u00a0")):
+		reason += "; replace the no-break spaces, as pasted from a web page, with spaces"
 	case bytes.Contains(data, []byte("{{")):
 		reason += "; " + renderFirst
 	}
