@@ -42,7 +42,7 @@ func (e *entry) setCronJob(cronJob *CronJob) bool {
 		e.cronJob = cronJob
 		return altered
 	}
-	e.chosen = e.chosen && e.cronJob != nil && maps.Equal(e.cronJob.labels, cronJob.labels)
+	e.chosen = e.chosen && e.cronJob != nil && e.cronJob.labels == cronJob.labels
 	if e.wiped == nil && e.cronJob != nil {
 		e.wiped = &e.cronJob.Stored
 	}

@@ -7,6 +7,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/punctual-cron/punctual/controller/internal/plan"
@@ -21,7 +22,10 @@ type CronJob struct {
 	plan.CronJob
 	key     queue.Key
 	version string
-	labels  map[string]string
+	// labels is in selector form, a fifth of its size as a map.
+	labels string
+	// patched means that this was made from our own write, and a watch will replace it.
+	patched bool
 	// template is in protobuf, a tenth of its size in memory as a struct.
 	template    []byte
 	templateErr error
@@ -31,7 +35,7 @@ type CronJob struct {
 
 // NewCronJob trims a CronJob.
 func NewCronJob(in *batchv1.CronJob) *CronJob {
-	out := &CronJob{CronJob: plan.NewCronJob(in), key: queue.Key{Namespace: in.Namespace, UID: in.UID}, version: in.ResourceVersion, labels: in.Labels}
+	out := &CronJob{CronJob: plan.NewCronJob(in), key: queue.Key{Namespace: in.Namespace, UID: in.UID}, version: in.ResourceVersion, labels: labels.Set(in.Labels).String()}
 	out.template, out.templateErr = in.Spec.JobTemplate.Marshal()
 	out.Template = max(1, crc32.ChecksumIEEE(out.template))
 	for _, entry := range in.ManagedFields {

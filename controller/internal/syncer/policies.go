@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -173,7 +174,12 @@ func (t *table) choosePolicy(e *entry) plan.Choice {
 		for _, known := range t.policies[e.cronJob.Namespace] {
 			policies = append(policies, known.Policy.Policy)
 		}
-		e.choice, e.chosen = plan.Choose(policies, e.cronJob.Name, e.cronJob.labels), true
+		e.choice, e.chosen = plan.Choice{}, true
+		if len(policies) > 0 {
+			// The API server has validated the labels, so they parse.
+			cronJobLabels, _ := labels.ConvertSelectorToLabelsMap(e.cronJob.labels)
+			e.choice = plan.Choose(policies, e.cronJob.Name, cronJobLabels)
+		}
 	}
 	return e.choice
 }

@@ -68,7 +68,7 @@ func (s *Syncer) review(key queue.Key) (*review, bool) {
 // remember keeps no copy of its own where the stored one will do, which is nearly always.
 func (r *review) remember(record *plan.Record) {
 	switch {
-	case record.Equal(&r.Stored):
+	case record.Equal(&r.Stored) && !r.patched:
 		r.record, r.written = &r.Stored, &r.Stored
 	case r.record == nil || !r.record.Equal(record) || r.record.Ledger.Revision != record.Ledger.Revision:
 		r.record = new(*record)

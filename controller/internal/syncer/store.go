@@ -128,7 +128,7 @@ func (r *review) patch(ctx context.Context, withLedger bool) error {
 	}
 	// The precondition held, so nothing but the record has changed.
 	patched := *r.CronJob
-	patched.version, patched.Stored.Status = stored.ResourceVersion, r.record.Status
+	patched.version, patched.Stored.Status, patched.patched = stored.ResourceVersion, r.record.Status, true
 	if withLedger && stored.Annotations[v1alpha1.LedgerAnnotation] == patch.Metadata.Annotations[v1alpha1.LedgerAnnotation] {
 		patched.Stored.Ledger, patched.LedgerProblem = r.record.Ledger, ""
 	}
