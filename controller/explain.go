@@ -122,5 +122,7 @@ func (e *Explanation) ManualJob(name string, slot time.Time) (*batchv1.Job, erro
 		return nil, err
 	}
 	plan.MarkManual(job)
+	// Blocking needs a right to cronjobs/finalizers, which the edit role lacks.
+	job.OwnerReferences[0].BlockOwnerDeletion = nil
 	return job, nil
 }

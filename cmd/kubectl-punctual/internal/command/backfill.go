@@ -155,8 +155,12 @@ func rerunTotals(reruns []rerun, o backfillOptions) string {
 	for _, r := range reruns {
 		totals[r.Result]++
 	}
-	text := fmt.Sprintf("%d started, %d backfilled before%s. The cap is %s.",
-		totals[resultStarted]+totals[resultWouldStart], totals[resultAlreadyStarted], dryRunSuffix(o.dryRun), count(o.maxSlots, "slot"))
+	verb := "started"
+	if o.dryRun {
+		verb = "to start"
+	}
+	text := fmt.Sprintf("%d %s, %d backfilled before%s. The cap is %s.",
+		totals[resultStarted]+totals[resultWouldStart], verb, totals[resultAlreadyStarted], dryRunSuffix(o.dryRun), count(o.maxSlots, "slot"))
 	if n := totals[resultUnknown]; n > 0 {
 		text += fmt.Sprintf(" An earlier backfill was cut off while starting %s, and no Job is left to tell whether it did. To run one, give it as --from and --to, with --again.", count(n, "slot"))
 	}

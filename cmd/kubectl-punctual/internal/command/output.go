@@ -42,6 +42,12 @@ func emit[T any](p *plugin, value T, text func(terminal.Painter) string) error {
 		if data, err = yaml.JSONToYAML(data); err != nil {
 			return err
 		}
+		// YAML's encoder escapes control codes, but not direction overrides.
+		lines := strings.Split(string(data), "\n")
+		for i := range lines {
+			lines[i] = terminal.Safe(lines[i])
+		}
+		data = []byte(strings.Join(lines, "\n"))
 	}
 	_, err = p.Out.Write(data)
 	return err

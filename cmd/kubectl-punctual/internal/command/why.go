@@ -167,7 +167,7 @@ func (a *answer) advise(e *controller.Explanation) {
 	case e.Ledger.Hold.Job != "":
 		a.Advice = append(a.Advice, fmt.Sprintf("kubectl describe job -n %s %s", a.Namespace, e.Ledger.Hold.Job))
 	case a.FailuresInARow > 0:
-		a.Advice = append(a.Advice, fmt.Sprintf("kubectl logs -n %s job/%s", a.Namespace, e.Ledger.LastFailure.Job))
+		a.Advice = append(a.Advice, "Read the log of the last Job that failed, if it is still there.", fmt.Sprintf("kubectl logs -n %s job/%s", a.Namespace, e.Ledger.LastFailure.Job))
 	}
 	if len(a.Misses) > 0 {
 		a.Advice = append(a.Advice, "To run missed slots, see kubectl punctual backfill --help.")

@@ -24,10 +24,13 @@ func (a *answer) text(paint terminal.Painter) string {
 			out.WriteString("\n" + paint.Paint(terminal.Bold, title) + "\n")
 		}
 		for _, paragraph := range paragraphs {
-			if strings.HasPrefix(paragraph, "kubectl ") {
+			switch {
+			case strings.HasPrefix(paragraph, "kubectl "):
 				// Unbroken, so that it can be pasted.
-				out.WriteString("    " + terminal.Safe(paragraph) + "\n")
-			} else {
+				out.WriteString("      " + terminal.Safe(paragraph) + "\n")
+			case len(paragraphs) > 1:
+				out.WriteString(terminal.Wrap("  - ", paragraph))
+			default:
 				out.WriteString(terminal.Wrap("  ", paragraph))
 			}
 		}

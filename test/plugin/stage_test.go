@@ -1,0 +1,143 @@
+package plugin
+
+import (
+	"bytes"
+	"encoding/json"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/kubelet"
+)
+
+// patience bounds every wait. Only a failing case uses it up.
+const patience = time.Minute
+
+// TestPlugin shares one control plane, whose start is most of the time taken.
+func TestPlugin(t *testing.T) {
+	c, err := cluster.Start(t.Context(), cluster.Options{})
+	must(t, err)
+	t.Cleanup(func() { must(t, c.Stop()) })
+	stopKubelet, err := kubelet.Start(t.Context(), c.Client)
+	must(t, err)
+	t.Cleanup(stopKubelet)
+	step := func(name, namespace string, test func(*stage)) {
+		t.Run(name, func(t *testing.T) {
+			_, err := c.Client.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, metav1.CreateOptions{})
+			must(t, err)
+			test(&stage{t, c, namespace})
+		})
+	}
+	step("why tells of a stuck Job and of the Lease", "billing", testWhy)
+	step("trigger replaces only scheduled Jobs", "replace", testReplace)
+	step("backfill survives an interrupt and pruning", "backfill", testBackfill)
+	step("a bulk resume undoes only a bulk suspend", "freeze", testResume)
+	// Last, since a controller would start these.
+	step("many CronJobs take a few lists", "many", testMany)
+}
+
+// stage is one namespace of the cluster.
+type stage struct {
+	*testing.T
+	cluster   *cluster.Cluster
+	namespace string
+}
+
+func must(t testing.TB, err error) {
+	if t.Helper(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (s *stage) eventually(what string, done func() bool) {
+	s.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(200 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.Fatalf("waited %s for %s", patience, what)
+		}
+	}
+}
+
+func (s *stage) startController() *cluster.Punctual {
+	punctual, err := s.cluster.StartPunctual(cluster.PunctualOptions{Args: []string{"--feature-gates=CronJobControllerV2=true"}})
+	must(s, err)
+	s.Cleanup(func() { must(s, punctual.Stop()) })
+	must(s, punctual.WaitReady(s.Context()))
+	return punctual
+}
+
+// command runs through kubectl, as users do, and with no way to their kubeconfig.
+func (s *stage) command(args ...string) *exec.Cmd {
+	kubectl, err := s.cluster.Kubectl()
+	must(s, err)
+	bin, err := filepath.Abs("../../bin")
+	must(s, err)
+	cmd := exec.CommandContext(s.Context(), kubectl, append([]string{"punctual", "-n", s.namespace}, args...)...)
+	cmd.Env = []string{"PATH=" + bin, "HOME=" + s.cluster.Dir, "KUBECONFIG=" + s.cluster.Kubeconfig}
+	return cmd
+}
+
+// run checks the exit code, and that the output has each phrase however it is wrapped.
+func (s *stage) run(wantCode int, line string, phrases ...string) {
+	s.Helper()
+	cmd := s.command(strings.Fields(line)...)
+	out, err := cmd.CombinedOutput()
+	s.Logf("$ kubectl punctual %s\n%s", line, out)
+	if cmd.ProcessState.ExitCode() != wantCode {
+		s.Fatalf("want exit code %d, got %v", wantCode, err)
+	}
+	for _, phrase := range phrases {
+		if !strings.Contains(strings.Join(strings.Fields(string(out)), " "), phrase) {
+			s.Errorf("the output lacks %q", phrase)
+		}
+	}
+	if bytes.ContainsRune(out, '\x1b') {
+		s.Error("a pipe got colour")
+	}
+}
+
+func decoded[T any](s *stage, line string) (value T) {
+	s.Helper()
+	out, err := s.command(strings.Fields(line + " -o json")...).Output()
+	must(s, err)
+	must(s, json.Unmarshal(out, &value))
+	return value
+}
+
+func (s *stage) cronJob(name, schedule string) *batchv1.CronJob {
+	cronJob := &batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name}, Spec: batchv1.CronJobSpec{Schedule: schedule}}
+	cronJob.Spec.JobTemplate.Spec.Template.Spec = corev1.PodSpec{
+		RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{Name: "main", Image: "example"}},
+	}
+	return cronJob
+}
+
+// create gives a CronJob a past, unless lastSlot is zero.
+func (s *stage) create(cronJob *batchv1.CronJob, lastSlot time.Time) {
+	cronJobs := s.cluster.Client.BatchV1().CronJobs(s.namespace)
+	created, err := cronJobs.Create(s.Context(), cronJob, metav1.CreateOptions{})
+	if must(s, err); !lastSlot.IsZero() {
+		created.Status.LastScheduleTime = &metav1.Time{Time: lastSlot}
+		_, err = cronJobs.UpdateStatus(s.Context(), created, metav1.UpdateOptions{})
+		must(s, err)
+	}
+}
+
+func (s *stage) get(name string) *batchv1.CronJob {
+	cronJob, err := s.cluster.Client.BatchV1().CronJobs(s.namespace).Get(s.Context(), name, metav1.GetOptions{})
+	must(s, err)
+	return cronJob
+}
+
+func (s *stage) jobs() []batchv1.Job {
+	list, err := s.cluster.Client.BatchV1().Jobs(s.namespace).List(s.Context(), metav1.ListOptions{})
+	must(s, err)
+	return list.Items
+}
