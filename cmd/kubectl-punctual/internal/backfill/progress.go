@@ -92,7 +92,8 @@ func (p *Progress) Add(added Range) {
 			added.To = r.To
 		}
 	}
-	p.Started = append(others[max(0, len(others)-rangesKept+1):], Range{added.From.UTC(), added.To.UTC()})
+	others = append(others, Range{added.From.UTC(), added.To.UTC()})
+	p.Started = others[max(0, len(others)-rangesKept):]
 }
 
 // Forget lets the slots in a range be run again.
