@@ -83,6 +83,11 @@ func (s *stage) compareVerdicts(objects map[string]string, submit func(manifest 
 			complaints[finding.File] = append(complaints[finding.File], finding.Message)
 		}
 	}
+	// A fault that all the objects share would make the two agree on everything.
+	if bad := len(complaints); bad < len(names)/4 || bad > len(names)*3/4 {
+		s.Errorf("lint refuses %d of %d objects, so one side is hardly tested", bad, len(names))
+	}
+	s.Logf("comparing %d verdicts, of which %d are errors", len(names), len(complaints))
 	for i, name := range names {
 		refusal := submit(objects[name])
 		if refusal != nil && !apierrors.IsInvalid(refusal) && !apierrors.IsBadRequest(refusal) {

@@ -110,7 +110,14 @@ func (o *options) run(ctx context.Context, now time.Time) error {
 		if o.flags.Namespace != nil {
 			namespace = *o.flags.Namespace
 		}
-		findings = readFiles(&in, o.files, o.streams.In, namespace)
+		// The plugin catches Ctrl-C, and nothing can cancel a read of standard input.
+		done := make(chan []check.Finding, 1)
+		go func() { done <- readFiles(&in, o.files, o.streams.In, namespace) }()
+		select {
+		case findings = <-done:
+		case <-ctx.Done():
+			return unchecked(errors.New("interrupted"))
+		}
 	} else if err := o.readCluster(ctx, &in); err != nil {
 		return unchecked(err)
 	}

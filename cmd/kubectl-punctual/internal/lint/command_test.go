@@ -1,7 +1,9 @@
 package lint_test
 
 import (
+	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -119,5 +121,17 @@ func TestNoControlCodesReachTheTerminal(t *testing.T) {
 		if strings.Count(got, "[2J") < 3 || strings.ContainsFunc(got, unprintable) {
 			t.Errorf("-o %q printed %q", format, got)
 		}
+	}
+}
+
+func TestAnInterruptEndsAWaitForStandardInput(t *testing.T) {
+	silent, _ := io.Pipe()
+	defer silent.Close()
+	command := lint.NewCommand(genericclioptions.NewConfigFlags(true), genericiooptions.IOStreams{In: silent, Out: io.Discard})
+	command.SetArgs([]string{"-f", "-"})
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	if err := command.ExecuteContext(ctx); err == nil || err.Error() != "interrupted" {
+		t.Errorf("got %v", err)
 	}
 }
