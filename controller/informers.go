@@ -90,9 +90,7 @@ func (d *informerDriver) waitForSync(ctx context.Context) bool {
 	return cache.WaitFor(ctx, "", d.cronJobs.HasSyncedChecker(), d.jobs.HasSyncedChecker())
 }
 
-func (d *informerDriver) wakeAt(q *queue.Queue, key queue.Key, at time.Time) {
-	q.AddAfter(key, at.Sub(d.c.options.Clock.Now()))
-}
+func (d *informerDriver) wakeAt(q *queue.Queue, key queue.Key, at time.Time) { q.AddAt(key, at) }
 
 func (d *informerDriver) run(ctx context.Context) {
 	var policies sync.WaitGroup

@@ -21,7 +21,7 @@ import (
 
 var crdResource = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 
-const policyRetry = time.Second
+const policyRetry = 250 * time.Millisecond
 
 // watchPolicies follows the policies while their CRD exists, and waits for the
 // CRD while it does not. Only the leader needs to, since taking charge lists them.
@@ -53,21 +53,21 @@ func (c *Controller) watchPolicies(ctx context.Context) {
 	for delay := policyRetry; ctx.Err() == nil; {
 		reflector := cache.NewReflectorWithOptions(source, &unstructured.Unstructured{}, policyStore{c.syncer}, cache.ReflectorOptions{Name: "cronjobpolicies"})
 		switch err := reflector.ListAndWatchWithContext(ctx); {
-		case apierrors.IsNotFound(err):
-			c.syncer.PoliciesListed(nil, "")
-			// A new CRD is served a moment after it appears, so only then is this polled.
-			if delay = policyRetry / 4; len(crd.GetStore().ListKeys()) == 0 {
-				logger.Info("The CronJobPolicy CRD is not installed; running without policies until it is")
-				select {
-				case <-ctx.Done():
-				case <-installed:
-				}
-			}
-		case err != nil && ctx.Err() == nil:
-			logger.Error(err, "Cannot watch CronJobPolicies; keeping those that are known")
-			delay = min(2*delay, sweepEvery)
-		default:
+		case err == nil || ctx.Err() != nil:
 			delay = policyRetry
+		case apierrors.IsNotFound(err) && crd.HasSynced() && len(crd.GetStore().ListKeys()) == 0:
+			c.syncer.PoliciesListed(nil, "")
+			logger.Info("The CronJobPolicy CRD is not installed; running without policies until it is")
+			select {
+			case <-ctx.Done():
+			case <-installed:
+			}
+			delay = policyRetry
+		default:
+			// A CRD is served a moment after it appears, so the first failures are no news.
+			if delay = min(2*delay, sweepEvery); delay > time.Second {
+				logger.Error(err, "Cannot watch CronJobPolicies; keeping those that are known")
+			}
 		}
 		c.sleep(ctx, delay)
 	}

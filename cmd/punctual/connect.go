@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
@@ -52,6 +53,8 @@ func pooled(config *rest.Config, workers int) *rest.Config {
 				continue
 			case *http.Transport:
 				t.MaxIdleConnsPerHost = max(t.MaxIdleConnsPerHost, workers)
+				// Many load balancers drop a connection after 60 s, just as an every-minute start would reuse it.
+				t.IdleConnTimeout = 45 * time.Second
 			}
 			return outermost
 		}

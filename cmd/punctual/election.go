@@ -85,6 +85,16 @@ type fencingLock struct {
 	renewEvery time.Duration
 }
 
+// Get closes the fence as soon as another is seen to hold the Lease, as can
+// happen early if someone deletes it.
+func (l *fencingLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+	record, raw, err := l.Interface.Get(ctx)
+	if err == nil && record.HolderIdentity != l.Identity() && l.fence.renewed.Load() != nil {
+		l.fence.close()
+	}
+	return record, raw, err
+}
+
 func (l *fencingLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	return l.renew(func() error { return l.Interface.Create(ctx, record) })
 }
@@ -127,7 +137,7 @@ func (l *fencingLock) lapsed(ctx context.Context) <-chan struct{} {
 }
 
 func (l *fencingLock) lostError() error {
-	return errors.New("lost the Lease " + l.Describe() + ", because it was not renewed in time")
+	return errors.New("lost the Lease " + l.Describe() + ": it was not renewed in time, or another replica took it")
 }
 
 // release gives the Lease up only if it is still ours. The elector's own
@@ -143,7 +153,7 @@ func (l *fencingLock) release(ctx context.Context) error {
 		return err
 	}
 	// Nothing that is still in flight may follow the release.
-	l.fence.renewed.Store(&time.Time{})
+	l.fence.close()
 	record.HolderIdentity, record.LeaseDurationSeconds = "", 1
 	return l.Interface.Update(ctx, *record)
 }

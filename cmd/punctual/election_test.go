@@ -218,3 +218,22 @@ func TestReleaseBlanksOnlyOurOwnLease(t *testing.T) {
 		}
 	}
 }
+
+func TestALeaderStopsOnceItSeesAnotherHolder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := &leaseServer{}
+		leader := stand(t, server, 0)
+		server.mu.Lock()
+		server.lease.Spec.HolderIdentity = new("usurper")
+		server.lease.ResourceVersion += "1"
+		server.mu.Unlock()
+
+		pass(3 * time.Second)
+		if !leader.fence.closed() {
+			t.Error("the fence is still open")
+		}
+		if err := <-leader.result; err == nil {
+			t.Error("it ended without an error")
+		}
+	})
+}

@@ -27,6 +27,9 @@ func (f *fence) closed() bool {
 	return renewed != nil && f.clock.Since(*renewed) >= f.validFor
 }
 
+// close is for good, since the Lease is not renewed through a closed fence.
+func (f *fence) close() { f.renewed.Store(&time.Time{}) }
+
 // dial checks at the socket, the last point at which a request can be held back.
 func (f *fence) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	dialer := net.Dialer{Timeout: 30 * time.Second}

@@ -20,6 +20,9 @@ import (
 // version is set by the Makefile.
 var version string
 
+// gcPercent is below Go's 100, because the heap is small and cheap to collect.
+const gcPercent = 65
+
 const usage = `Punctual runs the CronJobs of a Kubernetes cluster, in place of the CronJob
 controller of kube-controller-manager.
 
@@ -59,6 +62,9 @@ func execute(ctx context.Context, args []string) error {
 		return nil
 	}
 
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	logs.InitLogs()
 	if err := logsapi.ValidateAndApply(o.logging, o.gates); err != nil {
 		return fmt.Errorf("logging flags: %w", err)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -67,7 +68,7 @@ func (o *options) flags() *pflag.FlagSet {
 	fs.SetOutput(io.Discard)
 	fs.StringVar(&o.kubeconfig, "kubeconfig", "", "Path to a kubeconfig. Without it, $KUBECONFIG is used, and then the in-cluster configuration.")
 	fs.IntVar(&o.workers, "concurrent-cron-job-syncs", 64, "How many CronJobs are synced at once. This bounds the requests in flight.")
-	fs.Float32Var(&o.qps, "kube-api-qps", 0, "Limit on requests a second. 0 sets none, and leaves the pace to the API server's Priority and Fairness.")
+	fs.Float32Var(&o.qps, "kube-api-qps", 0, "Limit on requests a second for CronJobs, Jobs and events, and on the CronJobs synced at once. 0 sets none, and leaves the pace to the API server's Priority and Fairness.")
 	fs.IntVar(&o.burst, "kube-api-burst", 100, "Requests that may be made at once above --kube-api-qps.")
 	fs.StringVar(&o.zoneName, "default-time-zone", "UTC", "IANA time zone of the CronJobs that name none.")
 	fs.DurationVar(&o.maxClockSkew, "max-clock-skew", 5*time.Minute, "Pause while the clock differs from the API server's by more than this. 0 never pauses.")
@@ -102,6 +103,10 @@ func (o *options) parse(fs *pflag.FlagSet, args []string) (err error) {
 		return fmt.Errorf("--max-clock-skew must be 0 or at least %s, not %s", minClockSkew, o.maxClockSkew)
 	case o.profiling && o.metricsAddress == addressOff:
 		return errors.New("--profiling needs a --metrics-bind-address")
+	}
+	if o.qps > 0 && float64(o.qps) < float64(o.workers) {
+		// The limiter is first come, first served, so more workers would only queue in front of a start.
+		o.workers = int(math.Ceil(float64(o.qps)))
 	}
 	return validateElection(&o.election)
 }

@@ -2,6 +2,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -90,7 +91,7 @@ func (c *Client) PatchCronJobStatus(ctx context.Context, namespace, name string,
 		var result metav1.PartialObjectMetadata
 		path := "/namespaces/" + namespace + "/cronjobs/" + name + "/status"
 		err := c.batch.send(ctx, http.MethodPatch, path, string(types.MergePatchType), mergePatch, &result)
-		return &batchv1.CronJob{ObjectMeta: result.ObjectMeta}, err
+		return &batchv1.CronJob{ObjectMeta: result.ObjectMeta}, cmp.Or(err, isObject(&result.ObjectMeta))
 	}
 	return c.clientset.BatchV1().CronJobs(namespace).Patch(ctx, name, types.MergePatchType, mergePatch,
 		metav1.PatchOptions{FieldManager: fieldManager}, "status")
@@ -108,7 +109,8 @@ func (c *Client) CreateJob(ctx context.Context, job *batchv1.Job, injected ...co
 	}
 	if c.batch != nil {
 		created := &batchv1.Job{}
-		return created, c.batch.create(ctx, job.Namespace, "jobs", "Job", job, created)
+		err := c.batch.create(ctx, job.Namespace, "jobs", "Job", job, created)
+		return created, cmp.Or(err, isObject(&created.ObjectMeta))
 	}
 	return c.clientset.BatchV1().Jobs(job.Namespace).Create(ctx, job, metav1.CreateOptions{FieldManager: fieldManager})
 }

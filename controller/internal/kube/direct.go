@@ -11,6 +11,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/metrics"
 	"k8s.io/utils/clock"
@@ -27,7 +28,7 @@ const (
 
 // direct sends the three writes that every run costs. It uses a REST client's
 // connections, credentials and rate limit, but not its request builder or
-// codecs, which took a third of the controller's CPU in a burst. It also sends a
+// codecs, which took about a fifth of the controller's CPU in a burst. It also sends a
 // request again only after a 429, when it is certain that nothing was written.
 type direct struct {
 	client *rest.RESTClient
@@ -99,6 +100,8 @@ func (d *direct) sendOnce(ctx context.Context, method, path, contentType string,
 	metrics.RequestLatency.Observe(ctx, method, d.root, d.clock.Since(began))
 	if err != nil {
 		metrics.RequestResult.Increment(ctx, "<error>", method, d.root.Host)
+		// HTTP/1.1 has no pings, and the other connections may lead to the same dead server.
+		utilnet.CloseIdleConnectionsFor(d.client.Client.Transport)
 		return err
 	}
 	defer response.Body.Close()

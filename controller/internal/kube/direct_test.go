@@ -73,13 +73,23 @@ func TestACreateIsWhatTheLibraryWouldSend(t *testing.T) {
 func TestAPatchReturnsTheMetadata(t *testing.T) {
 	client := directClient(t, func(w http.ResponseWriter, _ *http.Request) {
 		_ = protobufCodec.Encode(&batchv1.CronJob{
-			ObjectMeta: metav1.ObjectMeta{ResourceVersion: "9", Annotations: map[string]string{"a": "b"}},
+			ObjectMeta: metav1.ObjectMeta{UID: "c", ResourceVersion: "9", Annotations: map[string]string{"a": "b"}},
 			Spec:       batchv1.CronJobSpec{Schedule: "@daily"},
 		}, w)
 	})
 	patched, err := client.PatchCronJobStatus(t.Context(), "ns", "c", []byte("{}"))
 	if err != nil || patched.ResourceVersion != "9" || patched.Annotations["a"] != "b" {
 		t.Errorf("got %v, %v", patched, err)
+	}
+}
+
+func TestAnEmptyReplyIsNotASuccess(t *testing.T) {
+	client := directClient(t, reply("{}"))
+	if _, err := client.CreateJob(t.Context(), newJob()); err == nil {
+		t.Error("the create succeeded")
+	}
+	if _, err := client.PatchCronJobStatus(t.Context(), "ns", "c", nil); err == nil {
+		t.Error("the patch succeeded")
 	}
 }
 

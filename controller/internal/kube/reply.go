@@ -3,6 +3,7 @@ package kube
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -72,4 +73,13 @@ func (r *replyBuffer) asError(response *http.Response) error {
 	}
 	text := string(r.body.Bytes()[:min(r.body.Len(), maxErrorReplyLen)])
 	return apierrors.NewGenericServerResponse(response.StatusCode, response.Request.Method, schema.GroupResource{}, "", text, retryAfter, true)
+}
+
+// isObject keeps a proxy's empty 200, or the page that a redirect led to, from
+// passing for a write that happened.
+func isObject(meta *metav1.ObjectMeta) error {
+	if meta.UID == "" {
+		return errors.New("the reply is not the object that was written")
+	}
+	return nil
 }

@@ -42,7 +42,7 @@ func (s *serverVersion) isNewer(ctx context.Context) bool {
 	if !s.asked.IsZero() && s.clock.Since(s.asked) < versionMaxAge {
 		return s.newer
 	}
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	s.asked = s.clock.Now()
 	if info, err := s.discovery.ServerVersionWithContext(ctx); err == nil {

@@ -40,7 +40,8 @@ func (r *Record) Shows(job *Job) bool {
 	case job.Outcome == Succeeded && job.Finished.After(r.Status.LastSuccess):
 		return false
 	default:
-		return job.Outcome == Unfinished || counted(&r.Ledger, job)
+		// A ledger that cannot be stored must not be waited for.
+		return job.Outcome == Unfinished || !r.HasLedger() || counted(&r.Ledger, job)
 	}
 }
 

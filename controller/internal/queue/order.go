@@ -29,6 +29,10 @@ type order struct {
 	lanes     [turns]lane
 	held      map[Key]lease
 	heldIn    map[string]int
+	// heldForLater counts the workers that are on anything but starts.
+	heldForLater int
+	// armed holds the time of each timer that was set since its key was last added.
+	armed map[Key]int64
 	// sinceShare counts the turns since patient work last had one.
 	sinceShare int
 	// nextShare rotates the share, so that the least urgent work gets some too.
@@ -43,7 +47,7 @@ type lease struct {
 func newOrder(workers int, clk clock.PassiveClock) *order {
 	o := &order{
 		clock: clk, workers: workers,
-		requested: map[Key]Ticket{}, waiting: map[Key]*item{}, held: map[Key]lease{}, heldIn: map[string]int{},
+		requested: map[Key]Ticket{}, waiting: map[Key]*item{}, held: map[Key]lease{}, heldIn: map[string]int{}, armed: map[Key]int64{},
 	}
 	o.changed = sync.NewCond(&o.mu)
 	return o
@@ -52,9 +56,21 @@ func newOrder(workers int, clk clock.PassiveClock) *order {
 func (o *order) request(key Key, ticket Ticket) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if ticket.Turn == Look {
+		delete(o.armed, key)
+	}
 	if earlier, ok := o.requested[key]; !ok || ticket.Turn < earlier.Turn {
 		o.requested[key] = ticket
 	}
+}
+
+// arm reports whether a timer for that time has yet to be set.
+func (o *order) arm(key Key, at time.Time) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	previous := o.armed[key]
+	o.armed[key] = at.UnixMilli()
+	return previous != at.UnixMilli()
 }
 
 // Push queues a key with the ticket that was requested for it, or else for a look.
@@ -106,6 +122,9 @@ func (o *order) Pop() Key {
 		}
 		o.heldIn[it.key.Namespace]++
 	}
+	if it.Turn >= Record {
+		o.heldForLater++
+	}
 	o.lanes[it.Turn].take(it)
 	delete(o.waiting, it.key)
 	o.held[it.key] = lease{it.Turn, now}
@@ -116,7 +135,7 @@ func (o *order) mostUrgent() *item {
 	if it := o.lanes[Look].first(func(string) bool { return true }); it != nil {
 		return it
 	}
-	for turn := Start; turn < turns; turn++ {
+	for turn := Start; turn < turns && o.hasRoomFor(turn); turn++ {
 		if it := o.lanes[turn].first(o.hasRoom); it != nil {
 			return it
 		}
@@ -128,7 +147,7 @@ func (o *order) mostUrgent() *item {
 func (o *order) patient(behind Turn, now time.Time) *item {
 	for range turns {
 		o.nextShare = (o.nextShare + 1) % turns
-		if o.nextShare <= behind {
+		if o.nextShare <= behind || !o.hasRoomFor(o.nextShare) {
 			continue
 		}
 		if it := o.lanes[o.nextShare].first(o.hasRoom); it != nil && now.Sub(it.Since) >= patience {
@@ -143,6 +162,11 @@ func (o *order) patient(behind Turn, now time.Time) *item {
 func (o *order) hasRoom(namespace string) bool {
 	held := o.heldIn[namespace]
 	return held == 0 || held < o.workers-len(o.held)
+}
+
+// hasRoomFor keeps a quarter of the workers for starts, in case all other requests hang.
+func (o *order) hasRoomFor(turn Turn) bool {
+	return turn < Record || o.heldForLater < o.workers-o.workers/4
 }
 
 // waitForWork returns false once the queue is closed.
@@ -168,6 +192,9 @@ func (o *order) release(key Key) {
 		if o.heldIn[key.Namespace]--; o.heldIn[key.Namespace] == 0 {
 			delete(o.heldIn, key.Namespace)
 		}
+	}
+	if o.held[key].turn >= Record {
+		o.heldForLater--
 	}
 	delete(o.held, key)
 	o.changed.Signal()

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/punctual-cron/punctual/controller/internal/queue"
@@ -103,5 +104,24 @@ func TestANamespaceAtItsCapIsLookedAtAndGoesOnWhenAWorkerReturns(t *testing.T) {
 		b.expectNothing()
 		b.Done(key("a1"), nil)
 		b.expectOrder("a2 a3")
+	})
+}
+
+func TestAQuarterOfTheWorkersIsKeptForStarts(t *testing.T) {
+	withQueue(t, 4, func(b *bench) {
+		b.put(queue.Announce, 0, "a1", "b1", "c1", "d1")
+		for _, name := range []string{"a1", "b1", "c1"} {
+			b.expect(name, queue.Announce)
+		}
+		got := make(chan queue.Key, 1)
+		go func() {
+			next, _, _ := b.Get()
+			got <- next
+		}()
+		synctest.Wait()
+		b.Add(key("e1"))
+		if next := <-got; next != key("e1") {
+			b.t.Errorf("the last worker took %v", next)
+		}
 	})
 }

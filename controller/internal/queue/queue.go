@@ -78,8 +78,13 @@ func (l lookFirst) Add(key Key) {
 // Add asks for a key to be looked at.
 func (q *Queue) Add(key Key) { q.delayed.Add(key) }
 
-// AddAfter adds a key after a delay. Only a key's earliest timer is kept.
-func (q *Queue) AddAfter(key Key, delay time.Duration) { q.delayed.AddAfter(key, delay) }
+// AddAt adds a key at a time. Only a key's earliest timer is kept, and it counts
+// elapsed time, so after a step of the clock the key must be added again.
+func (q *Queue) AddAt(key Key, at time.Time) {
+	if q.order.arm(key, at) {
+		q.delayed.AddAfter(key, at.Sub(q.order.clock.Now()))
+	}
+}
 
 // Get waits for work. It returns false once the queue is shut down, even if work is left.
 func (q *Queue) Get() (Key, Turn, bool) {

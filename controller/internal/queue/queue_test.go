@@ -142,8 +142,8 @@ func TestAWaitingStartKeepsItsPlaceWhenAdded(t *testing.T) {
 
 func TestATimerGivesALookAtItsTime(t *testing.T) {
 	withQueue(t, 4, func(b *bench) {
-		b.AddAfter(key("a1"), time.Hour)
-		b.AddAfter(key("a1"), time.Minute)
+		b.AddAt(key("a1"), time.Now().Add(time.Hour))
+		b.AddAt(key("a1"), time.Now().Add(time.Minute))
 		<-time.After(time.Minute - time.Millisecond)
 		b.expectNothing()
 		<-time.After(time.Millisecond)

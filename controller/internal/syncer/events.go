@@ -22,6 +22,8 @@ const (
 	// controller's, so that switching does not add to the events in etcd.
 	normalBurst = 25
 	normalEvery = 5 * time.Minute
+	// sendTimeout keeps hanging events from holding up their CronJob's next start.
+	sendTimeout = 5 * time.Second
 	// maxPending bounds each type of event in one CronJob's outbox.
 	maxPending = 25
 )
@@ -78,20 +80,28 @@ func (r *review) sendWarnings(ctx context.Context) { r.send(ctx, warnings) }
 
 func (r *review) sendNormal(ctx context.Context) { r.send(ctx, normal) }
 
-// send keeps a Warning for another attempt unless the API server refuses it for good.
+// send stops when the API server is in trouble. It keeps Warnings for another
+// attempt then, and drops Normal events.
 func (r *review) send(ctx context.Context, kind eventType) {
 	pending := &r.outbox.pending[kind]
 	for ; len(*pending) > 0; *pending = (*pending)[1:] {
-		err := r.API.CreateEvent(ctx, r.newEvent(&(*pending)[0]))
+		attempt, cancel := context.WithTimeout(ctx, sendTimeout)
+		err := r.API.CreateEvent(attempt, r.newEvent(&(*pending)[0]))
+		cancel()
 		if err == nil || apierrors.IsAlreadyExists(err) {
 			continue
 		}
 		r.Logger.V(2).Info("Could not send an event", "cronJob", r.ref(), "err", err)
-		if kind == warnings && (mayHaveHappened(err) || apierrors.IsTooManyRequests(err)) {
+		if !mayHaveHappened(err) && !apierrors.IsTooManyRequests(err) {
+			r.Metrics.droppedEvents.Inc()
+			continue
+		}
+		if kind == warnings {
 			r.warnRetry.fail(r.Clock.Now())
 			return
 		}
-		r.Metrics.droppedEvents.Inc()
+		r.Metrics.droppedEvents.Add(float64(len(*pending)))
+		break
 	}
 	*pending = nil
 	if kind == warnings {

@@ -56,6 +56,8 @@ func (r *review) lookUp(ctx context.Context) {
 	job, err := r.getJob(ctx, r.doubt.Name)
 	if err != nil {
 		r.Logger.V(2).Info("Could not look up a Job", "cronJob", r.ref(), "job", r.doubt.Name, "err", err)
+		// No slot can start until this is settled, so the delay stays short.
+		r.lookUpRetry.failures = min(r.lookUpRetry.failures, 2)
 		r.lookUpRetry.fail(r.Clock.Now())
 		return
 	}

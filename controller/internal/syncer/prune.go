@@ -35,20 +35,21 @@ func (r *review) prune(ctx context.Context) {
 }
 
 func (r *review) deleteJob(ctx context.Context, job plan.JobRef, pods metav1.DeletionPropagation) error {
-	// The mark comes first, because the watch event can overtake the reply.
-	mark := func(deleted bool) {
-		r.table.update(r.key, func(e *entry) {
-			e.changeJob(job.UID, func(known *plan.Job) { known.Deleted = deleted })
-		})
+	change := func(change func(*plan.Job)) {
+		r.table.update(r.key, func(e *entry) { e.changeJob(job.UID, change) })
 	}
-	mark(true)
+	// The mark comes first, because the watch event can overtake the reply.
+	change(func(known *plan.Job) { known.Deleted = true })
 	switch err := r.API.DeleteJob(ctx, r.key.Namespace, job.Name, job.UID, pods); {
 	case err == nil:
+		if pods == metav1.DeletePropagationForeground {
+			change(func(known *plan.Job) { known.Terminating = true })
+		}
 		r.report(plan.NewEvent(false, plan.EventSuccessfulDelete, "Deleted job "+job.Name))
 	case apierrors.IsNotFound(err), apierrors.IsConflict(err):
 		// It is gone already. A conflict means that its name is now another Job's.
 	default:
-		mark(false)
+		change(func(known *plan.Job) { known.Deleted = false })
 		r.Logger.V(2).Info("Could not delete a Job", "cronJob", r.ref(), "job", job.Name, "err", err)
 		return err
 	}

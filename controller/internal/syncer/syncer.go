@@ -24,6 +24,9 @@ import (
 // timeout that a webhook may have, so that the API server's error names the webhook.
 const syncTimeout = 32 * time.Second
 
+// flushTimeout keeps one CronJob whose requests hang from holding up a handover.
+const flushTimeout = 1500 * time.Millisecond
+
 // API is every request that the controller makes.
 type API interface {
 	// The lists are consistent, and return their resource version.
@@ -93,8 +96,11 @@ func (s *Syncer) Sync(ctx context.Context, key queue.Key, turn queue.Turn) Next 
 		defer cancel()
 		work.do(r, ctx)
 		r.waitingSince = time.Time{}
-		if r, ok = s.review(key); !ok {
-			return Next{}
+		// Sending events changes nothing that the plan depends on.
+		if work.Turn != queue.Announce {
+			if r, ok = s.review(key); !ok {
+				return Next{}
+			}
 		}
 		work = r.nextWork()
 	}
@@ -116,6 +122,8 @@ func (s *Syncer) Sync(ctx context.Context, key queue.Key, turn queue.Turn) Next 
 // If onlyIrreplaceable is set, it leaves whatever the next controller can
 // rebuild from the Jobs.
 func (s *Syncer) Flush(ctx context.Context, key queue.Key, onlyIrreplaceable bool) {
+	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
+	defer cancel()
 	r, ok := s.review(key)
 	if ok && r.doubt != nil {
 		r.lookUp(ctx)
