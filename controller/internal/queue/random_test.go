@@ -93,11 +93,20 @@ func (m *mirror) busyIn(namespace string) bool {
 	return slices.ContainsFunc(m.held, func(l lease) bool { return l.key.Namespace == namespace && l.turn != queue.Look })
 }
 
+func (m *mirror) heldForLater() (count int) {
+	for _, l := range m.held {
+		if l.turn >= queue.Record {
+			count++
+		}
+	}
+	return count
+}
+
 func (m *mirror) get() {
 	if len(m.held) == m.workers {
 		return
 	}
-	waited := m.asked != nil
+	waited, roomForLater := m.asked != nil, m.heldForLater() < m.workers-m.workers/4
 	got := m.take()
 	ticket, wanted := m.wanted[got.key]
 	if got.ok {
@@ -107,11 +116,14 @@ func (m *mirror) get() {
 		if got.turn != queue.Look && m.busyIn(got.key.Namespace) && len(m.held)+1 == m.workers {
 			m.t.Fatalf("%+v took the last worker from %v", got, m.held)
 		}
+		if got.turn >= queue.Record && !roomForLater {
+			m.t.Fatalf("%+v took a worker that is kept for starts, with %v held", got, m.held)
+		}
 		delete(m.wanted, got.key)
 		m.held = append(m.held, got)
 	}
 	for key, other := range m.wanted {
-		ready := other.Turn == queue.Look || !m.busyIn(key.Namespace)
+		ready := (other.Turn == queue.Look || !m.busyIn(key.Namespace)) && (other.Turn < queue.Record || roomForLater)
 		switch {
 		case m.holds(key):
 		case !got.ok && ready:
