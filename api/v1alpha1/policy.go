@@ -2,15 +2,8 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-const (
-	// PolicyLabel holds a CronJob until a policy selects it, if its value is PolicyRequired.
-	PolicyLabel = "punctual.dev/policy"
-	// PolicyRequired is the one value of PolicyLabel.
-	PolicyRequired = "required"
-
-	// ConditionReady is false while a policy is invalid, which holds its CronJobs.
-	ConditionReady = "Ready"
-)
+// ConditionReady is false while a policy is invalid, which holds its CronJobs.
+const ConditionReady = "Ready"
 
 // CronJobPolicy says how Punctual runs some of the CronJobs in its namespace:
 // what happens to missed runs, how starts are spread, on which days they run and

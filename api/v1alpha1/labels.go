@@ -1,0 +1,19 @@
+package v1alpha1
+
+const (
+	// PolicyLabel holds a CronJob until a policy selects it, if its value is PolicyRequired.
+	PolicyLabel = "punctual.dev/policy"
+	// PolicyRequired is the one value of PolicyLabel.
+	PolicyRequired = "required"
+
+	// TakeOverLabel gives Punctual a CronJob that spec.suspend hides from the
+	// built-in controller. Without suspend: true it has no effect.
+	TakeOverLabel = "punctual.dev/take-over"
+	// TakeOverTrue has Punctual run the CronJob as if it were not suspended.
+	TakeOverTrue = "true"
+	// TakeOverPaused has Punctual keep the CronJob, suspended.
+	TakeOverPaused = "paused"
+
+	// ModeLabel is on each of Punctual's Leases. Its value is the holder's --mode.
+	ModeLabel = "punctual.dev/mode"
+)
