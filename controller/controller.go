@@ -3,7 +3,7 @@
 //
 // New returns a controller that is driven by informers and timers, and NewSweep
 // one that lists every 10 seconds. They decide and write in the same way. Only
-// one controller may run in a cluster at a time, so elect a leader around Run.
+// one controller may run a CronJob at a time, so elect a leader around Run.
 package controller
 
 import (
@@ -30,7 +30,7 @@ const (
 	wedgedAfter = 2 * time.Minute
 )
 
-// Controller runs every CronJob that its client can see.
+// Controller runs the CronJobs that its options select: by default, all.
 type Controller struct {
 	options             Options
 	syncer              *syncer.Syncer
@@ -60,11 +60,12 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 	metrics := syncer.NewMetrics()
 	c := &Controller{options: options}
 	config := syncer.Config{
-		API:         kube.New(client, options.Clock),
+		API:         kube.New(client, options.Namespace, options.Clock),
 		Clock:       options.Clock,
 		Logger:      klog.FromContext(ctx),
 		Metrics:     metrics,
 		DefaultZone: options.DefaultTimeZone,
+		Scope:       syncer.Scope{Shadow: options.Mode == ModeShadow, Alongside: options.Mode == ModeAlongside, Selector: options.CronJobSelector},
 		Watched:     watched,
 		Enqueue:     func(queue.Key) {},
 	}
@@ -72,7 +73,7 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 		config.Enqueue = c.enqueue
 	}
 	if options.PolicyClient != nil {
-		config.PolicyAPI = kube.Policies{Client: options.PolicyClient}
+		config.PolicyAPI = kube.Policies{Client: options.PolicyClient, Namespace: options.Namespace}
 	}
 	c.syncer = syncer.New(config)
 	c.gauges = &syncer.Gauges{Syncer: c.syncer, PerCronJob: !options.NoPerCronJobMetrics}

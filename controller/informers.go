@@ -23,8 +23,8 @@ const (
 )
 
 // New returns a controller that wakes each CronJob at its next slot. The caller
-// starts the informers, which must cover all namespaces, and may share them:
-// their objects are never changed. Start them on standbys too, so that a new
+// starts the informers, which must cover just Options.Namespace, and may share
+// them: their objects are never changed. Start them on standbys too, so that a new
 // leader knows what its predecessor did. The context only supplies the logger.
 func New(ctx context.Context, client kubernetes.Interface, cronJobs batchinformers.CronJobInformer, jobs batchinformers.JobInformer, options Options) (*Controller, error) {
 	c, err := newController(ctx, client, options, true)

@@ -6,12 +6,33 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/utils/clock"
 )
 
+// Mode is how a Controller gets on with the CronJob controller of kube-controller-manager.
+type Mode string
+
+const (
+	// ModeReplace runs every CronJob. The built-in controller must be off.
+	ModeReplace Mode = "replace"
+	// ModeShadow writes nothing, and reports where the built-in controller departs from its plan.
+	ModeShadow Mode = "shadow"
+	// ModeAlongside runs only the CronJobs that v1alpha1.TakeOverLabel gives it.
+	// The built-in controller runs the rest, and prunes the history of all.
+	ModeAlongside Mode = "alongside"
+)
+
 // Options configures a Controller. The zero value is ready to use.
 type Options struct {
+	// Mode is ModeReplace by default.
+	Mode Mode
+	// Namespace confines the controller to one, where it needs only a Role. The default is all.
+	Namespace string
+	// CronJobSelector leaves the CronJobs whose labels it does not match to another
+	// controller. The informers must still show them. The default matches all.
+	CronJobSelector labels.Selector
 	// Workers is how many CronJobs are synced at once, and so bounds the
 	// requests in flight. The default is 64.
 	Workers int
@@ -38,6 +59,9 @@ type Options struct {
 func (o Options) withDefaults() (Options, error) {
 	if o.Workers < 0 || o.FlushTimeout < 0 {
 		return o, fmt.Errorf("options may not be negative: Workers is %d and FlushTimeout is %s", o.Workers, o.FlushTimeout)
+	}
+	if o.Mode = cmp.Or(o.Mode, ModeReplace); o.Mode != ModeReplace && o.Mode != ModeShadow && o.Mode != ModeAlongside {
+		return o, fmt.Errorf("the mode must be %s, %s or %s, not %q", ModeReplace, ModeShadow, ModeAlongside, o.Mode)
 	}
 	o.Workers = cmp.Or(o.Workers, 64)
 	o.DefaultTimeZone = cmp.Or(o.DefaultTimeZone, time.UTC)

@@ -27,23 +27,24 @@ const policyRetry = 250 * time.Millisecond
 // CRD while it does not. Only the leader needs to, since taking charge lists them.
 func (c *Controller) watchPolicies(ctx context.Context) {
 	client, logger := c.options.PolicyClient, klog.FromContext(ctx)
-	crd := dynamicinformer.NewFilteredDynamicInformer(client, crdResource, metav1.NamespaceAll, 0, nil, func(options *metav1.ListOptions) {
-		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, v1alpha1.PolicyResource.GroupResource().String()).String()
-	}).Informer()
-	installed := make(chan struct{}, 1)
-	if _, err := crd.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: func(any) {
-		select {
-		case installed <- struct{}{}:
-		default:
+	// A Role cannot grant a look at the CRD, so within a namespace the policies are polled for.
+	absent, awaitCRD := func() bool { return true }, func() { c.sleep(ctx, sweepEvery) }
+	if c.options.Namespace == metav1.NamespaceAll {
+		crd, installed := c.crdInformer(ctx)
+		var running sync.WaitGroup
+		defer running.Wait()
+		running.Go(func() { crd.RunWithContext(ctx) })
+		absent = func() bool { return crd.HasSynced() && len(crd.GetStore().ListKeys()) == 0 }
+		awaitCRD = func() {
+			select {
+			case <-ctx.Done():
+			case <-installed:
+			}
 		}
-	}}); err != nil {
-		logger.Error(err, "Cannot watch for the CronJobPolicy CRD")
 	}
-	var running sync.WaitGroup
-	defer running.Wait()
-	running.Go(func() { crd.RunWithContext(ctx) })
+	logAbsence := true
 
-	policies := client.Resource(v1alpha1.PolicyResource)
+	policies := client.Resource(v1alpha1.PolicyResource).Namespace(c.options.Namespace)
 	source := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return policies.List(ctx, options)
@@ -54,15 +55,14 @@ func (c *Controller) watchPolicies(ctx context.Context) {
 		reflector := cache.NewReflectorWithOptions(source, &unstructured.Unstructured{}, policyStore{c.syncer}, cache.ReflectorOptions{Name: "cronjobpolicies"})
 		switch err := reflector.ListAndWatchWithContext(ctx); {
 		case err == nil || ctx.Err() != nil:
-			delay = policyRetry
-		case apierrors.IsNotFound(err) && crd.HasSynced() && len(crd.GetStore().ListKeys()) == 0:
+			delay, logAbsence = policyRetry, true
+		case apierrors.IsNotFound(err) && absent():
 			c.syncer.PoliciesListed(nil, "")
-			logger.Info("The CronJobPolicy CRD is not installed; running without policies until it is")
-			select {
-			case <-ctx.Done():
-			case <-installed:
+			if logAbsence {
+				logger.Info("The CronJobPolicy CRD is not installed; running without policies until it is")
 			}
-			delay = policyRetry
+			awaitCRD()
+			delay, logAbsence = policyRetry, false
 		default:
 			// A CRD is served a moment after it appears, so the first failures are no news.
 			if delay = min(2*delay, sweepEvery); delay > time.Second {
@@ -71,6 +71,23 @@ func (c *Controller) watchPolicies(ctx context.Context) {
 		}
 		c.sleep(ctx, delay)
 	}
+}
+
+// crdInformer also returns a channel that tells when the CRD is installed.
+func (c *Controller) crdInformer(ctx context.Context) (cache.SharedIndexInformer, <-chan struct{}) {
+	crd := dynamicinformer.NewFilteredDynamicInformer(c.options.PolicyClient, crdResource, metav1.NamespaceAll, 0, nil, func(options *metav1.ListOptions) {
+		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, v1alpha1.PolicyResource.GroupResource().String()).String()
+	}).Informer()
+	installed := make(chan struct{}, 1)
+	if _, err := crd.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: func(any) {
+		select {
+		case installed <- struct{}{}:
+		default:
+		}
+	}}); err != nil {
+		klog.FromContext(ctx).Error(err, "Cannot watch for the CronJobPolicy CRD")
+	}
+	return crd, installed
 }
 
 // policyStore hands a reflector's events to the syncer, and keeps nothing.

@@ -1,4 +1,4 @@
-# All that Punctual may do. The local cluster applies this file, so the tests
+# All that Punctual may do, in any mode. The local cluster applies this file, so the tests
 # fail if the controller comes to need more.
 apiVersion: v1
 kind: ServiceAccount
@@ -24,7 +24,8 @@ rules:
     verbs: [update]
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [get, list, watch, create, delete]
+    # Only --mode=alongside patches Jobs.
+    verbs: [get, list, watch, create, delete, patch]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]

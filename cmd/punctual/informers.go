@@ -4,7 +4,6 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/informers"
 	batchinformers "k8s.io/client-go/informers/batch/v1"
 	"k8s.io/client-go/kubernetes"
@@ -19,12 +18,12 @@ func newInformerFactory(client kubernetes.Interface) informers.SharedInformerFac
 
 // leanInformers registers informers without the index by namespace, which the
 // controller does not read.
-func leanInformers(factory informers.SharedInformerFactory) (batchinformers.CronJobInformer, batchinformers.JobInformer) {
+func leanInformers(factory informers.SharedInformerFactory, namespace string) (batchinformers.CronJobInformer, batchinformers.JobInformer) {
 	factory.InformerFor(&batchv1.CronJob{}, func(client kubernetes.Interface, resync time.Duration) cache.SharedIndexInformer {
-		return batchinformers.NewCronJobInformer(client, metav1.NamespaceAll, resync, nil)
+		return batchinformers.NewCronJobInformer(client, namespace, resync, nil)
 	})
 	factory.InformerFor(&batchv1.Job{}, func(client kubernetes.Interface, resync time.Duration) cache.SharedIndexInformer {
-		return batchinformers.NewJobInformer(client, metav1.NamespaceAll, resync, nil)
+		return batchinformers.NewJobInformer(client, namespace, resync, nil)
 	})
 	return factory.Batch().V1().CronJobs(), factory.Batch().V1().Jobs()
 }

@@ -25,6 +25,7 @@ const cronJobControllerV2 featuregate.Feature = "CronJobControllerV2"
 const maxWorkers = 10_000
 
 type options struct {
+	shard
 	kubeconfig     string
 	workers        int
 	qps            float32
@@ -77,6 +78,7 @@ func (o *options) flags() *pflag.FlagSet {
 	fs.BoolVar(&o.perCronJob, "per-cronjob-metrics", true, "Serve the punctual_cronjob_* gauges, which are up to six series for each CronJob.")
 	fs.BoolVar(&o.profiling, "profiling", false, "Serve /debug/pprof on the metrics address.")
 	fs.BoolVar(&o.printVersion, "version", false, "Print the version and exit.")
+	o.addShardFlags(fs)
 	o.gates.AddFlag(fs)
 	configoptions.BindLeaderElectionFlags(&o.election, fs)
 	logsapi.AddFlags(o.logging, fs)
@@ -108,6 +110,10 @@ func (o *options) parse(fs *pflag.FlagSet, args []string) (err error) {
 		// The limiter is first come, first served, so more workers would only queue in front of a start.
 		o.workers = int(math.Ceil(float64(o.qps)))
 	}
+	if err := o.parseShard(); err != nil {
+		return err
+	}
+	o.nameLease(fs, &o.election)
 	return validateElection(&o.election)
 }
 

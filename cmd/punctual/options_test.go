@@ -48,6 +48,9 @@ func TestABadFlagIsNamedInTheError(t *testing.T) {
 		"--feature-gates=CronJobControllerV2=maybe": "CronJobControllerV2",
 		"--concurrent-cron-job-syncs=0":             "--concurrent-cron-job-syncs",
 		"--concurrent-cron-job-syncs=1000000":       "--concurrent-cron-job-syncs",
+		"--mode=beside":                             "--mode",
+		"--namespace=Team_A":                        "--namespace",
+		"--cronjob-selector=a=(":                    "--cronjob-selector",
 		"--kube-api-qps=-1":                         "--kube-api-qps",
 		"--kube-api-qps=NaN":                        "--kube-api-qps",
 		"--kube-api-burst=0":                        "--kube-api-burst",
@@ -66,6 +69,29 @@ func TestABadFlagIsNamedInTheError(t *testing.T) {
 		if _, err := parsed(t, strings.Fields(args)...); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: got %v, want an error that names %s", args, err, cause)
 		}
+	}
+}
+
+func TestEachShardHasALeaseOfItsOwn(t *testing.T) {
+	lease := func(args string) string {
+		e := mustParse(t, strings.Fields(args)...).election
+		return e.ResourceNamespace + "/" + e.ResourceName
+	}
+	for args, want := range map[string]string{
+		"--mode=alongside": "kube-system/punctual",
+		"--mode=shadow":    "kube-system/punctual-shadow",
+		"--namespace=a":    "a/punctual",
+		"--namespace=a --mode=shadow --leader-elect-resource-name=n --leader-elect-resource-namespace=b": "b/n",
+		// A new release must find the old one's Lease.
+		"--cronjob-selector=b=2,a=1": "kube-system/punctual-06beefe2",
+		"--cronjob-selector=a=1,b=2": "kube-system/punctual-06beefe2",
+	} {
+		if got := lease(args); got != want {
+			t.Errorf("%s: the Lease is %s, want %s", args, got, want)
+		}
+	}
+	if one := lease("--cronjob-selector=a=1"); one == lease("--cronjob-selector=a!=1") {
+		t.Errorf("two selectors share %s", one)
 	}
 }
 

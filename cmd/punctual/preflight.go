@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/controller"
 )
 
 const preflightTimeout = 15 * time.Second
@@ -50,18 +51,29 @@ func permissions(o *options) (all []authorizationv1.ResourceAttributes) {
 			all = append(all, on)
 		}
 	}
+	on := func(group, resource, subresource string) authorizationv1.ResourceAttributes {
+		return authorizationv1.ResourceAttributes{Namespace: o.namespace, Group: group, Resource: resource, Subresource: subresource}
+	}
 	policies := v1alpha1.PolicyResource.GroupResource()
 	read := []string{"get", "list"}
 	if o.gates.Enabled(cronJobControllerV2) {
 		read = append(read, "watch")
-		need(authorizationv1.ResourceAttributes{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions", Name: policies.String()}, read[1:]...)
+		if o.namespace == metav1.NamespaceAll {
+			need(authorizationv1.ResourceAttributes{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions", Name: policies.String()}, read[1:]...)
+		}
 	}
-	need(authorizationv1.ResourceAttributes{Group: policies.Group, Resource: policies.Resource}, read[1:]...)
-	need(authorizationv1.ResourceAttributes{Group: policies.Group, Resource: policies.Resource, Subresource: "status"}, "patch")
-	need(authorizationv1.ResourceAttributes{Group: batchv1.GroupName, Resource: "cronjobs"}, read...)
-	need(authorizationv1.ResourceAttributes{Group: batchv1.GroupName, Resource: "cronjobs", Subresource: "status"}, "patch")
-	need(authorizationv1.ResourceAttributes{Group: batchv1.GroupName, Resource: "jobs"}, append(read, "create", "delete")...)
-	need(authorizationv1.ResourceAttributes{Resource: "events"}, "create")
+	need(on(policies.Group, policies.Resource, ""), read[1:]...)
+	need(on(batchv1.GroupName, "cronjobs", ""), read...)
+	need(on(batchv1.GroupName, "jobs", ""), read...)
+	if o.mode != controller.ModeShadow {
+		need(on(policies.Group, policies.Resource, "status"), "patch")
+		need(on(batchv1.GroupName, "cronjobs", "status"), "patch")
+		need(on(batchv1.GroupName, "jobs", ""), "create", "delete")
+		need(on("", "events", ""), "create")
+	}
+	if o.mode == controller.ModeAlongside {
+		need(on(batchv1.GroupName, "jobs", ""), "patch")
+	}
 	if o.election.LeaderElect {
 		lease := authorizationv1.ResourceAttributes{Group: coordinationv1.GroupName, Resource: "leases", Namespace: o.election.ResourceNamespace}
 		need(lease, "create")

@@ -58,7 +58,7 @@ func run(ctx context.Context, o *options) error {
 	}
 	options := controller.Options{
 		Workers: o.workers, DefaultTimeZone: o.zone, PolicyClient: policyClient, Paused: skew.tooLarge, Registerer: registry, Clock: clk,
-		NoPerCronJobMetrics: !o.perCronJob,
+		NoPerCronJobMetrics: !o.perCronJob, Mode: o.mode, Namespace: o.namespace, CronJobSelector: o.selector,
 	}
 	if o.election.LeaderElect {
 		options.FlushTimeout = handoverFlushTimeout
@@ -66,7 +66,7 @@ func run(ctx context.Context, o *options) error {
 	factory := newInformerFactory(watchClient)
 	var c *controller.Controller
 	if o.gates.Enabled(cronJobControllerV2) {
-		cronJobs, jobs := leanInformers(factory)
+		cronJobs, jobs := leanInformers(factory, o.namespace)
 		c, err = controller.New(ctx, client, cronJobs, jobs, options)
 	} else {
 		c, err = controller.NewSweep(ctx, client, options)
@@ -86,7 +86,8 @@ func run(ctx context.Context, o *options) error {
 	}
 	defer stopProbes()
 
-	logger.Info("Starting Punctual", "version", buildVersion(), "server", config.Host, "defaultTimeZone", o.zone.String())
+	logger.Info("Starting Punctual", "version", buildVersion(), "server", config.Host, "defaultTimeZone", o.zone.String(),
+		"mode", o.mode, "namespace", o.namespace, "cronJobSelector", o.selectorText)
 	if !o.gates.Enabled(cronJobControllerV2) {
 		logger.Info("Listing all CronJobs every 10 seconds; for punctual starts, pass --feature-gates=CronJobControllerV2=true")
 	}
@@ -100,5 +101,5 @@ func run(ctx context.Context, o *options) error {
 		c.Run(ctx)
 		return nil
 	}
-	return lead(ctx, &o.election, leaseClient.CoordinationV1(), fence, c.Run)
+	return lead(ctx, &o.election, o.mode, leaseClient.CoordinationV1(), fence, c.Run)
 }

@@ -4,6 +4,7 @@ package kube
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -25,15 +26,17 @@ const (
 // Client implements syncer.API.
 type Client struct {
 	clientset kubernetes.Interface
+	namespace string
 	server    serverVersion
 	// batch and core are nil unless the clientset is a real one.
 	batch, core *direct
 }
 
-// New returns a Client.
-func New(clientset kubernetes.Interface, clk clock.Clock) *Client {
+// New returns a Client that lists in one namespace, or in all if that is "".
+func New(clientset kubernetes.Interface, namespace string, clk clock.Clock) *Client {
 	return &Client{
 		clientset: clientset,
+		namespace: namespace,
 		server:    serverVersion{discovery: clientset.Discovery(), clock: clk},
 		batch:     newDirect(clientset.BatchV1().RESTClient(), clk),
 		core:      newDirect(clientset.CoreV1().RESTClient(), clk),
@@ -44,7 +47,7 @@ func New(clientset kubernetes.Interface, clk clock.Clock) *Client {
 func (c *Client) ListCronJobs(ctx context.Context, each func(*batchv1.CronJob)) (string, error) {
 	// Asking now spares the first start the wait.
 	c.server.isNewer(ctx)
-	return listPages(ctx, c.clientset.BatchV1().CronJobs(metav1.NamespaceAll).List, func(page *batchv1.CronJobList) {
+	return listPages(ctx, c.clientset.BatchV1().CronJobs(c.namespace).List, func(page *batchv1.CronJobList) {
 		for i := range page.Items {
 			each(&page.Items[i])
 		}
@@ -53,7 +56,7 @@ func (c *Client) ListCronJobs(ctx context.Context, each func(*batchv1.CronJob)) 
 
 // ListJobs reads all Jobs consistently, a page at a time.
 func (c *Client) ListJobs(ctx context.Context, each func(*batchv1.Job)) (string, error) {
-	return listPages(ctx, c.clientset.BatchV1().Jobs(metav1.NamespaceAll).List, func(page *batchv1.JobList) {
+	return listPages(ctx, c.clientset.BatchV1().Jobs(c.namespace).List, func(page *batchv1.JobList) {
 		for i := range page.Items {
 			each(&page.Items[i])
 		}
@@ -102,7 +105,7 @@ func (c *Client) GetJob(ctx context.Context, namespace, name string) (*batchv1.J
 	return c.clientset.BatchV1().Jobs(namespace).Get(ctx, name, metav1.GetOptions{})
 }
 
-// CreateJob creates a Job that a CronJob controls.
+// CreateJob creates a Job whose one owner is a CronJob.
 func (c *Client) CreateJob(ctx context.Context, job *batchv1.Job, injected ...corev1.EnvVar) (*batchv1.Job, error) {
 	if c.server.isNewer(ctx) {
 		return c.createFromRawTemplate(ctx, job, injected)
@@ -113,6 +116,13 @@ func (c *Client) CreateJob(ctx context.Context, job *batchv1.Job, injected ...co
 		return created, cmp.Or(err, isObject(&created.ObjectMeta))
 	}
 	return c.clientset.BatchV1().Jobs(job.Namespace).Create(ctx, job, metav1.CreateOptions{FieldManager: fieldManager})
+}
+
+// ClaimJob makes an owner of a Job its controller. The API server refuses that if
+// the Job has another UID or has lost that owner, which would leave a bare reference.
+func (c *Client) ClaimJob(ctx context.Context, namespace, name string, uid, owner types.UID) (*batchv1.Job, error) {
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"ownerReferences":[{"uid":%q,"controller":true}]}}`, uid, owner)
+	return c.clientset.BatchV1().Jobs(namespace).Patch(ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
 }
 
 // DeleteJob deletes a Job and its Pods.

@@ -32,7 +32,7 @@ func serve(t *testing.T, routes map[string]http.HandlerFunc) (*Client, *clocktes
 		t.Fatal(err)
 	}
 	clk := clocktesting.NewFakeClock(time.Unix(1e9, 0))
-	return New(clientset, clk), clk
+	return New(clientset, "", clk), clk
 }
 
 func reply(body string) http.HandlerFunc {

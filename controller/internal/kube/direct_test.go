@@ -42,7 +42,7 @@ func directClient(t *testing.T, handler http.HandlerFunc) *Client {
 	if err != nil {
 		t.Fatal(err)
 	}
-	client := New(clientset, clock.RealClock{})
+	client := New(clientset, "", clock.RealClock{})
 	client.server.asked = time.Now()
 	return client
 }

@@ -12,11 +12,15 @@ import (
 )
 
 // Policies implements syncer.PolicyAPI.
-type Policies struct{ Client dynamic.Interface }
+type Policies struct {
+	Client dynamic.Interface
+	// Namespace is "" for all.
+	Namespace string
+}
 
 // ListPolicies reads all CronJobPolicies consistently, a page at a time.
 func (p Policies) ListPolicies(ctx context.Context, each func(*unstructured.Unstructured)) (string, error) {
-	return listPages(ctx, p.Client.Resource(v1alpha1.PolicyResource).List, func(page *unstructured.UnstructuredList) {
+	return listPages(ctx, p.Client.Resource(v1alpha1.PolicyResource).Namespace(p.Namespace).List, func(page *unstructured.UnstructuredList) {
 		for i := range page.Items {
 			each(&page.Items[i])
 		}

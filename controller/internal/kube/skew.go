@@ -55,7 +55,7 @@ func (s *serverVersion) isNewer(ctx context.Context) bool {
 
 // createFromRawTemplate posts the template's spec as the API server has it.
 func (c *Client) createFromRawTemplate(ctx context.Context, job *batchv1.Job, injected []corev1.EnvVar) (*batchv1.Job, error) {
-	rest, owner := c.clientset.BatchV1().RESTClient(), metav1.GetControllerOfNoCopy(job)
+	rest, owner := c.clientset.BatchV1().RESTClient(), &job.OwnerReferences[0]
 	result := rest.Get().Namespace(job.Namespace).Resource("cronjobs").Name(owner.Name).
 		SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
 	raw, err := result.Raw()

@@ -116,6 +116,24 @@ func (s *Server) createJob(job *batchv1.Job, ours bool) (*batchv1.Job, error) {
 	return job, nil
 }
 
+// ClaimJob implements syncer.API.
+func (s *Server) ClaimJob(_ context.Context, namespace, name string, uid, owner types.UID) (*batchv1.Job, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old, err := get(s.jobs, jobResource, namespace, name)
+	if err != nil {
+		return nil, err
+	}
+	index := slices.IndexFunc(old.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.UID == owner })
+	if uid != old.UID || index < 0 {
+		return nil, apierrors.NewInvalid(schema.GroupKind{Group: batchv1.GroupName, Kind: "Job"}, name, nil)
+	}
+	job := old.DeepCopy()
+	job.OwnerReferences[index].Controller = new(true)
+	s.commit(invariant.Change{Job: job, Ours: true})
+	return job, nil
+}
+
 // DeleteJob implements syncer.API.
 func (s *Server) DeleteJob(_ context.Context, namespace, name string, uid types.UID, pods metav1.DeletionPropagation) error {
 	return s.deleteJob(namespace, name, uid, pods, true)

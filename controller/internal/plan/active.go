@@ -21,7 +21,7 @@ func (p *planner) listActive() {
 		}
 	}
 	for _, ref := range slices.Concat(p.status.Active, p.CronJob.Stored.Status.Active) {
-		if missing.Has(ref) {
+		if missing.Has(ref) && !p.Alongside {
 			missing.Delete(ref)
 			p.note(EventMissingJob, "Job %s disappeared before it finished", ref.Name)
 		}

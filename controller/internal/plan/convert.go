@@ -36,6 +36,11 @@ func NewCronJob(in *batchv1.CronJob) CronJob {
 		SuccessfulLimit: in.Spec.SuccessfulJobsHistoryLimit,
 		FailedLimit:     in.Spec.FailedJobsHistoryLimit,
 	}
+	if value, labelled := in.Labels[v1alpha1.TakeOverLabel]; labelled {
+		out.TakenOver = out.Suspend && (value == v1alpha1.TakeOverTrue || value == v1alpha1.TakeOverPaused)
+		out.TakeOverIgnored = !out.TakenOver
+		out.Suspend = out.Suspend && value != v1alpha1.TakeOverTrue
+	}
 	if in.Generation > 1 {
 		out.ScheduleWritten, out.TimeZoneWritten = written(in.ManagedFields)
 	}
@@ -86,13 +91,28 @@ func written(entries []metav1.ManagedFieldsEntry) (schedule, timeZone time.Time)
 	return schedule, timeZone
 }
 
-// Owner returns the UID of the CronJob that controls a Job, or "".
+// Owner returns the UID of the CronJob that controls a Job or has yet to claim it, or "".
 func Owner(job *batchv1.Job) types.UID {
 	ref := metav1.GetControllerOfNoCopy(job)
+	if ref == nil {
+		ref = unclaimedOwner(job)
+	}
 	if ref == nil || ref.Kind != "CronJob" || !strings.HasPrefix(ref.APIVersion, batchv1.GroupName+"/") {
 		return ""
 	}
 	return ref.UID
+}
+
+// unclaimedOwner accepts only a Job that looks just as alongside mode makes one.
+func unclaimedOwner(job *batchv1.Job) *metav1.OwnerReference {
+	if len(job.OwnerReferences) != 1 || IsManual(job) || !metav1.HasAnnotation(job.ObjectMeta, batchv1.CronJobScheduledTimestampAnnotation) {
+		return nil
+	}
+	ref := &job.OwnerReferences[0]
+	if ptr.Deref(ref.Controller, true) || !strings.HasPrefix(job.Name, ref.Name+"-") {
+		return nil
+	}
+	return ref
 }
 
 // IsManual reports whether someone started a Job by hand.
@@ -104,6 +124,7 @@ func NewJob(in *batchv1.Job) Job {
 		JobRef:      JobRef{Name: in.Name, UID: in.UID},
 		Created:     seconds(&in.CreationTimestamp),
 		Manual:      IsManual(in),
+		Unclaimed:   unclaimedOwner(in) != nil,
 		Terminating: in.DeletionTimestamp != nil,
 	}
 	if text, ok := in.Annotations[batchv1.CronJobScheduledTimestampAnnotation]; ok && !out.Manual {

@@ -34,6 +34,7 @@ const (
 	EventStoredTimeAhead = "StoredTimeAhead"
 	EventLedgerRebuilt   = "LedgerRebuilt"
 	EventFailedRecord    = "FailedRecord"
+	EventTakeOverIgnored = "TakeOverIgnored"
 )
 
 const maxMessageBytes = 1024

@@ -21,6 +21,8 @@ type Input struct {
 	// TookCharge is when this controller became the leader.
 	TookCharge  time.Time
 	DefaultZone *time.Location
+	// Alongside leaves history, and news of Jobs that end, to the built-in controller.
+	Alongside bool
 }
 
 // CronJob is the part of a batch/v1 CronJob that decisions depend on.
@@ -37,6 +39,7 @@ type CronJob struct {
 	// ScheduleWritten and TimeZoneWritten are the managedFields times of those fields, if any.
 	ScheduleWritten, TimeZoneWritten time.Time
 
+	// Suspend is false for a CronJob that is taken over and not paused.
 	Suspend                      bool
 	Concurrency                  batchv1.ConcurrencyPolicy
 	DeadlineSeconds              *int64
@@ -45,6 +48,8 @@ type CronJob struct {
 	// Template is a checksum of the Job template, and is never 0.
 	Template       uint32
 	PolicyRequired bool
+	// TakeOverIgnored means that the take-over label is there, and has no effect.
+	TakenOver, TakeOverIgnored bool
 
 	// Stored is the status and ledger on the API server. The ledger has no UID
 	// when it is absent, unreadable or another object's.
@@ -61,6 +66,8 @@ type Job struct {
 	Created, Started, Finished time.Time
 	Outcome                    Outcome
 	Manual                     bool
+	// Unclaimed means that the Job's owner reference is not yet a controller's.
+	Unclaimed bool
 
 	// Terminating means that the Job has a deletion timestamp.
 	Terminating bool

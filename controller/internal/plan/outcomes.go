@@ -43,7 +43,7 @@ func (p *planner) countOutcomes() {
 	// With no ledger, the history that is already there is counted but is no news.
 	hadLedger := p.Record.HasLedger()
 	for _, job := range finished {
-		if hadLedger || followed(job) {
+		if !p.Alongside && (hadLedger || followed(job)) {
 			p.note(EventSawCompletedJob, "Job %s %s", job.Name, job.Outcome.verb())
 		}
 		p.count(job)

@@ -20,6 +20,8 @@ type Plan struct {
 	// Prune lists the Jobs past the history limits, oldest first. They may be
 	// deleted only once Record is stored.
 	Prune []JobRef
+	// Claim lists the Jobs to make the CronJob the controller of, once Record is stored.
+	Claim []JobRef
 
 	// Misses and Events are news: a plan that remembers this one does not repeat
 	// them, except that MissingJob is repeated until Record is stored.
@@ -82,7 +84,11 @@ func Make(in Input, now time.Time) Plan {
 	p.excuseFailures()
 	p.listActive()
 	p.settleSlots()
-	p.pruneHistory()
+	if p.Alongside {
+		p.claimJobs()
+	} else {
+		p.pruneHistory()
+	}
 	p.reportMisses()
 	p.sealLedger()
 	return p.Plan

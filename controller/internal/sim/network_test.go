@@ -149,6 +149,11 @@ func (n network) CreateJob(ctx context.Context, job *batchv1.Job, _ ...corev1.En
 	return created, err
 }
 
+func (n network) ClaimJob(ctx context.Context, namespace, name string, uid, owner types.UID) (*batchv1.Job, error) {
+	n.w.requests++
+	return call(n, "claim", func() (*batchv1.Job, error) { return n.w.server.ClaimJob(ctx, namespace, name, uid, owner) })
+}
+
 func (n network) DeleteJob(ctx context.Context, namespace, name string, uid types.UID, pods metav1.DeletionPropagation) error {
 	n.w.requests++
 	_, err := call(n, "delete", func() (struct{}, error) { return struct{}{}, n.w.server.DeleteJob(ctx, namespace, name, uid, pods) })

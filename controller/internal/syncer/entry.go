@@ -11,6 +11,7 @@ import (
 
 // entry is what the table knows of one CronJob. The table's lock guards it.
 type entry struct {
+	scope *Scope
 	// cronJob is nil while only its Jobs are known.
 	cronJob *CronJob
 	// deleted means that a read found the CronJob gone. The entry stays until the
@@ -26,6 +27,8 @@ type entry struct {
 	// choice is the CronJob's policy, if chosen is set.
 	choice plan.Choice
 	chosen bool
+	// selected means that the scope's selector matches the CronJob.
+	selected bool
 
 	// memory belongs to the worker that holds the key.
 	memory memory
@@ -42,7 +45,9 @@ func (e *entry) setCronJob(cronJob *CronJob) bool {
 		e.cronJob = cronJob
 		return altered
 	}
-	e.chosen = e.chosen && e.cronJob != nil && e.cronJob.labels == cronJob.labels
+	if e.cronJob == nil || e.cronJob.labels != cronJob.labels {
+		e.chosen, e.selected = false, e.scope.selects(cronJob)
+	}
 	if e.wiped == nil && e.cronJob != nil {
 		e.wiped = &e.cronJob.Stored
 	}
@@ -129,7 +134,16 @@ func (e *entry) forgetRecorded() {
 }
 
 func (e *entry) forgetIfRecorded(uid types.UID) {
-	if job := e.jobs[uid]; job != nil && job.Gone && e.cronJob != nil && e.cronJob.Stored.Shows(&job.Job) {
+	job := e.jobs[uid]
+	if job == nil || !job.Gone || e.cronJob == nil {
+		return
+	}
+	record := &e.cronJob.Stored
+	if e.scope.leavesToBuiltIn(e.cronJob) {
+		// Nobody keeps up a ledger that is left from before, so it would never show the Job.
+		record = &plan.Record{Status: record.Status}
+	}
+	if record.Shows(&job.Job) {
 		delete(e.jobs, uid)
 	}
 }

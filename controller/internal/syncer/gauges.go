@@ -8,7 +8,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
-	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/controller/internal/plan"
 )
@@ -72,18 +71,11 @@ func (g *Gauges) collectCronJob(ch chan<- prometheus.Metric, cronJob *CronJob) {
 
 	s := g.Syncer
 	snap, ok := s.table.snapshot(cronJob.key)
-	if !ok {
+	if !ok || snap.foreign {
 		return
 	}
 	now := s.Clock.Now()
-	p := plan.Make(plan.Input{
-		CronJob:     &snap.CronJob.CronJob,
-		Jobs:        snap.jobs,
-		Remembered:  snap.wiped, // never snap.memory, which is a worker's
-		Choice:      snap.choice,
-		TookCharge:  ptr.Deref(s.tookCharge.Load(), time.Time{}).Truncate(time.Second).UTC(),
-		DefaultZone: s.DefaultZone,
-	}, now)
+	p := plan.Make(s.input(&snap), now)
 
 	labels := []*dto.LabelPair{labelPair("cronjob", cronJob.Name), labelPair("namespace", cronJob.Namespace)}
 	send := func(desc *prometheus.Desc, value float64) { ch <- &sample{desc, labels, value} }

@@ -14,7 +14,11 @@ import (
 )
 
 func (r *review) newJob(start *plan.Start) (*batchv1.Job, []corev1.EnvVar, error) {
-	return r.JobFor(start)
+	job, injected, err := r.JobFor(start)
+	if err == nil && r.Scope.Alongside {
+		job.OwnerReferences[0].Controller = new(false)
+	}
+	return job, injected, err
 }
 
 // JobFor makes the Job that the built-in controller would, plus the policy's variable.

@@ -40,6 +40,9 @@ func (r *review) findDoubt() *plan.JobRef {
 		}
 		r.wakeBy(due)
 	}
+	if r.foreign {
+		return nil
+	}
 	// Another controller's status can arrive before its Job does.
 	active := r.Stored.Status.Active
 	for _, ref := range active[max(0, len(active)-maxActiveLookUps):] {

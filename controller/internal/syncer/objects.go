@@ -46,6 +46,12 @@ func NewCronJob(in *batchv1.CronJob) *CronJob {
 	return out
 }
 
+func (c *CronJob) labelSet() labels.Set {
+	// The API server has validated the labels, so they parse.
+	set, _ := labels.ConvertSelectorToLabelsMap(c.labels)
+	return set
+}
+
 // GetObjectMeta lets an informer's store hold the trimmed form.
 func (c *CronJob) GetObjectMeta() metav1.Object {
 	return &metav1.ObjectMeta{Namespace: c.key.Namespace, Name: c.Name, UID: c.UID, ResourceVersion: c.version}

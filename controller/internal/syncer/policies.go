@@ -6,7 +6,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -176,9 +175,7 @@ func (t *table) choosePolicy(e *entry) plan.Choice {
 		}
 		e.choice, e.chosen = plan.Choice{}, true
 		if len(policies) > 0 {
-			// The API server has validated the labels, so they parse.
-			cronJobLabels, _ := labels.ConvertSelectorToLabelsMap(e.cronJob.labels)
-			e.choice = plan.Choose(policies, e.cronJob.Name, cronJobLabels)
+			e.choice = plan.Choose(policies, e.cronJob.Name, e.cronJob.labelSet())
 		}
 	}
 	return e.choice

@@ -42,15 +42,16 @@ func (s *Syncer) review(key queue.Key) (*review, bool) {
 		return r, true
 	}
 
-	r.plan = plan.Make(plan.Input{
-		CronJob:     &r.CronJob.CronJob,
-		Jobs:        r.jobs,
-		Remembered:  r.record,
-		Refusal:     r.refusal,
-		Choice:      r.choice,
-		TookCharge:  ptr.Deref(s.tookCharge.Load(), time.Time{}).Truncate(time.Second).UTC(),
-		DefaultZone: s.DefaultZone,
-	}, r.now)
+	r.checkTakeOver()
+	if r.foreign {
+		r.plan = r.planForeign()
+		r.remember(&r.plan.Record)
+		return r, true
+	}
+
+	in := s.input(&r.snapshot)
+	in.Remembered, in.Refusal = r.record, r.refusal
+	r.plan = plan.Make(in, r.now)
 	r.wakeBy(r.plan.WakeAt)
 	r.remember(&r.plan.Record)
 	for _, miss := range r.plan.Misses {
@@ -63,6 +64,19 @@ func (s *Syncer) review(key queue.Key) (*review, bool) {
 		r.forgetGone()
 	}
 	return r, true
+}
+
+// input is what a plan takes from outside a worker's memory.
+func (s *Syncer) input(snap *snapshot) plan.Input {
+	return plan.Input{
+		CronJob:     &snap.CronJob.CronJob,
+		Jobs:        snap.jobs,
+		Remembered:  snap.wiped,
+		Choice:      snap.choice,
+		TookCharge:  ptr.Deref(s.tookCharge.Load(), time.Time{}).Truncate(time.Second).UTC(),
+		DefaultZone: s.DefaultZone,
+		Alongside:   s.Scope.Alongside,
+	}
 }
 
 // remember keeps no copy of its own where the stored one will do, which is nearly always.
@@ -96,10 +110,12 @@ func (r *review) nextWork() work {
 		}
 		return work{ticket, (*review).start}
 	}
-	mayStore := !r.record.Equal(&r.Stored) && r.ready(&r.storeRetry) && (!r.undone() || r.ready(&r.restoreRetry))
+	mayStore := !r.awaitsBuiltIn() && !r.record.Equal(&r.Stored) && r.ready(&r.storeRetry) && (!r.undone() || r.ready(&r.restoreRetry))
 	switch {
 	case mayStore && !r.onlyFirstLedger():
 		return at(queue.Record, (*review).store)
+	case len(r.plan.Claim) > 0 && r.recorded() && r.ready(&r.claimRetry):
+		return at(queue.Record, (*review).claim)
 	case r.outbox.has(warnings) && r.ready(&r.warnRetry):
 		return at(queue.Record, (*review).sendWarnings)
 	case len(r.plan.Prune) > 0 && r.recorded() && r.ready(&r.pruneRetry):

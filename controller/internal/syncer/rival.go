@@ -18,7 +18,7 @@ const (
 // the time at which that controller wrote an object.
 func (s *Syncer) checkRival(key queue.Key, name string, wrote time.Time) {
 	inCharge := s.tookCharge.Load()
-	if inCharge == nil || wrote.Before(inCharge.Add(rivalGrace)) {
+	if s.Scope.Shadow || s.Scope.Alongside || inCharge == nil || wrote.Before(inCharge.Add(rivalGrace)) {
 		return
 	}
 	now := s.Clock.Now()

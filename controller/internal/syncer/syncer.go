@@ -39,11 +39,13 @@ type API interface {
 	// CreateJob is told of the variables that were put in every container, in
 	// case it has to read the template afresh.
 	CreateJob(ctx context.Context, job *batchv1.Job, injected ...corev1.EnvVar) (*batchv1.Job, error)
+	// ClaimJob makes an owner of the Job its controller.
+	ClaimJob(ctx context.Context, namespace, name string, uid, owner types.UID) (*batchv1.Job, error)
 	DeleteJob(ctx context.Context, namespace, name string, uid types.UID, pods metav1.DeletionPropagation) error
 	CreateEvent(ctx context.Context, event *corev1.Event) error
 }
 
-// Config is what a Syncer needs. Every field but PolicyAPI is required.
+// Config is what a Syncer needs. Every field but PolicyAPI and Scope is required.
 type Config struct {
 	API         API
 	PolicyAPI   PolicyAPI
@@ -51,6 +53,7 @@ type Config struct {
 	Logger      klog.Logger
 	Metrics     *Metrics
 	DefaultZone *time.Location
+	Scope       Scope
 	// Watched says whether watch events arrive, or only lists.
 	Watched bool
 	// Enqueue asks for a Sync of the key.
@@ -72,7 +75,7 @@ type Syncer struct {
 func New(config Config) *Syncer {
 	return &Syncer{
 		Config: config,
-		table:  table{entries: map[queue.Key]*entry{}, ownerless: sets.New[queue.Key](), policies: map[string]map[types.UID]*policyEntry{}},
+		table:  table{scope: config.Scope, entries: map[queue.Key]*entry{}, ownerless: sets.New[queue.Key](), policies: map[string]map[types.UID]*policyEntry{}},
 	}
 }
 
@@ -134,6 +137,11 @@ func (s *Syncer) Flush(ctx context.Context, key queue.Key, onlyIrreplaceable boo
 	}
 	s.storeNow(ctx, key)
 	r.sendWarnings(ctx)
+	if len(r.plan.Claim) > 0 && !onlyIrreplaceable {
+		if r, ok = s.review(key); ok && len(r.plan.Claim) > 0 && r.recorded() {
+			r.claim(ctx)
+		}
+	}
 }
 
 // memory is what a worker remembers about a CronJob from one sync to the next.
@@ -146,5 +154,7 @@ type memory struct {
 	outbox          outbox
 	waitingSince    time.Time
 
-	lookUpRetry, startRetry, storeRetry, restoreRetry, pruneRetry, warnRetry backoff
+	warnedOfTakeOver bool
+
+	lookUpRetry, startRetry, storeRetry, restoreRetry, pruneRetry, warnRetry, claimRetry, builtInWait backoff
 }

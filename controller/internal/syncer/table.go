@@ -19,6 +19,8 @@ import (
 // would not do: it lags behind our writes, and it drops a deleted Job before
 // the Job's final state has been acted on.
 type table struct {
+	scope Scope
+
 	mu      sync.Mutex // guards all below, and every entry but for its memory
 	entries map[queue.Key]*entry
 	// listedAt is the version of the latest full list of CronJobs.
@@ -40,6 +42,8 @@ type snapshot struct {
 	wiped  *plan.Record
 	jobs   []plan.Job
 	choice plan.Choice
+	// selected means that the scope's selector matches.
+	selected, foreign bool
 	// oldestUnwatched is the Job that has gone longest without being seen, if any.
 	oldestUnwatched plan.JobRef
 	unwatchedSince  time.Time
@@ -53,6 +57,7 @@ func (t *table) snapshot(key queue.Key) (snapshot, bool) {
 		return snapshot{}, false
 	}
 	s := snapshot{CronJob: e.cronJob, memory: &e.memory, wiped: e.wiped, choice: t.choosePolicy(e), jobs: make([]plan.Job, 0, len(e.jobs))}
+	s.selected, s.foreign = e.selected, e.foreign()
 	for _, job := range e.jobs {
 		s.jobs = append(s.jobs, job.Job)
 	}
@@ -89,7 +94,7 @@ func (t *table) update(key queue.Key, change func(*entry)) {
 	defer t.mu.Unlock()
 	e := t.entries[key]
 	if e == nil {
-		e = &entry{jobs: map[types.UID]*Job{}}
+		e = &entry{scope: &t.scope, jobs: map[types.UID]*Job{}}
 		t.entries[key] = e
 	}
 	change(e)
