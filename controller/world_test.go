@@ -62,7 +62,7 @@ func eachDriver(t *testing.T, drivers []driver, test func(*world)) {
 				w := &world{t: t, driver: d, clock: &wallClock{}, midnight: time.Now().UTC()}
 				w.Server, w.options = model.NewServer(w.clock), controller.Options{Workers: 4, Clock: w.clock}
 				test(w)
-				history := invariant.History{Changes: w.Changes(), Lag: w.lag + 11*time.Second, Sweep: d == sweep}
+				history := invariant.History{Changes: w.Changes(), Lag: w.lag + 11*time.Second, Sweep: d == sweep, Alongside: w.options.Mode == controller.ModeAlongside}
 				for _, violation := range invariant.Check(history).Violations {
 					t.Error(violation)
 				}

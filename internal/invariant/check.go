@@ -42,7 +42,7 @@ type job struct {
 	slot             time.Time
 	created, deleted int
 	createdByUs      bool
-	pruned           bool
+	pruned, listed   bool
 }
 
 // Check replays a history. CronJobs without a time zone are taken to be in UTC.
@@ -111,8 +111,11 @@ func (c *checker) apply(change Change) {
 
 func (c *checker) jobChanged(change Change) {
 	var owner *cronJob
-	if ref := metav1.GetControllerOf(change.Job); ref != nil && ref.Kind == "CronJob" {
-		owner = c.cronJobs[ref.UID]
+	controller := metav1.GetControllerOf(change.Job)
+	if controller != nil {
+		owner = c.cronJobs[controller.UID]
+	} else if refs := change.Job.OwnerReferences; c.Alongside && len(refs) == 1 {
+		owner = c.cronJobs[refs[0].UID]
 	}
 	j := c.jobs[change.Job.UID]
 	if j == nil {
@@ -123,7 +126,11 @@ func (c *checker) jobChanged(change Change) {
 			owner.add(j)
 		}
 	}
+	claimed := controller != nil && (j.created == c.at || metav1.GetControllerOf(j) == nil)
 	j.Job = change.Job
+	if c.Alongside && change.Ours && claimed && owner != nil {
+		c.checkClaim(owner, j)
+	}
 	if change.Kind == Deleted {
 		j.deleted = c.at
 	}

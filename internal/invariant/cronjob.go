@@ -34,6 +34,8 @@ type cronJob struct {
 	// last held the CronJob as invalid. Edits up to then cannot be judged.
 	ledgerLost time.Time
 	wasInvalid bool
+	// givenBackAt is the change that last handed it to the built-in controller.
+	givenBackAt int
 }
 
 // spec is one generation of a CronJob. until is the change that replaced it.
@@ -78,9 +80,16 @@ func (c *checker) cronJobChanged(change Change) {
 		c.cronJobs[object.UID] = cj
 		c.inOrder = append(c.inOrder, cj)
 	}
-	if cj.CronJob == nil || cj.Generation != object.Generation {
+	if cj.CronJob == nil || cj.Generation != object.Generation || cj.Labels[v1alpha1.TakeOverLabel] != object.Labels[v1alpha1.TakeOverLabel] {
+		if cj.CronJob != nil && c.givenBack(cj.CronJob) != c.givenBack(object) {
+			c.loseLedger(cj) // the built-in controller keeps none
+			if c.givenBack(object) {
+				cj.givenBackAt = c.at
+			}
+		}
 		c.specChanged(cj, object)
 	}
+	c.noteListed(object.Status.Active)
 	cj.CronJob, cj.deleted = object, change.Kind == Deleted
 	cj.storedThrough = latest(cj.storedThrough, timeOf(object.Status.LastScheduleTime))
 
@@ -89,6 +98,9 @@ func (c *checker) cronJobChanged(change Change) {
 		if !current.recorded && object.Generation > 1 {
 			current.datedBy = c.highWater
 		}
+		return
+	}
+	if c.givenBack(object) {
 		return
 	}
 	cj.ourWrites = append(cj.ourWrites, c.at)
@@ -143,7 +155,7 @@ func (c *checker) specChanged(cj *cronJob, object *batchv1.CronJob) {
 			cj.versions = append(cj.versions, next)
 		}
 	}
-	cj.specs = append(cj.specs, spec{&object.Spec, policy, next, never})
+	cj.specs = append(cj.specs, spec{c.specForPunctual(object), policy, next, never})
 }
 
 func (cj *cronJob) recordLedger(ledger v1alpha1.Ledger) {

@@ -21,6 +21,9 @@ type History struct {
 	Transit time.Duration
 	// Sweep means that the controller never sees the final state of a deleted Job.
 	Sweep bool
+	// Alongside means that the built-in controller runs the CronJobs that are not
+	// taken over. Of those, only doubles and Punctual's own writes are judged.
+	Alongside bool
 }
 
 // Change is one write, or one of the marks in Kind.
@@ -82,6 +85,7 @@ const (
 	RuleHeld      = "a suspended or invalid CronJob starts nothing"
 	RuleTouch     = "only the CronJob's own history or replaced Jobs are deleted"
 	RulePrune     = "a Job is pruned only once it is recorded"
+	RuleClaim     = "a Job is claimed only once it is recorded"
 	RuleStatus    = "status converges to the truth"
 	RuleQuiet     = "the controller goes quiet"
 )
@@ -97,6 +101,6 @@ type Report struct {
 	Runs, Misses int
 	// Gaps counts the slots that ran twice in the one way that is documented: the
 	// leader was interrupted before it stored the slot, and someone else deleted
-	// the Job before a leader looked again.
+	// the Job before a leader looked again. Giving the CronJob back interrupts it too.
 	Gaps int
 }

@@ -23,6 +23,7 @@ func (c *checker) checkSettled(cj *cronJob, now time.Time) {
 		c.fail(cj, RuleStatus, "%s is held by %s, though no Job is unfinished", stamp(hold.Slot), hold.Job)
 	}
 	c.checkActive(cj)
+	c.checkAllClaimed(cj)
 	c.checkLatest(cj, "lastScheduleTime", timeOf(cj.Status.LastScheduleTime),
 		func(j *job) time.Time { return j.slot }, func(j *job) bool { return c.inGap(cj, j) })
 	c.checkLatest(cj, "lastSuccessfulTime", timeOf(cj.Status.LastSuccessfulTime),

@@ -59,7 +59,8 @@ func (c *checker) inGap(cj *cronJob, j *job) bool {
 	if j.deleted == never || j.pruned || !j.slot.After(cj.storedThrough) {
 		return false
 	}
-	return slices.ContainsFunc(c.interruptions, func(i interruption) bool { return i.to == never || i.to > j.deleted })
+	return cj.givenBackAt > j.deleted ||
+		slices.ContainsFunc(c.interruptions, func(i interruption) bool { return i.to == never || i.to > j.deleted })
 }
 
 // wasScheduled reports whether the schedule in force at a slot's own time named it.
@@ -93,6 +94,8 @@ func (c *checker) checkDelete(cj *cronJob, j *job) {
 	}
 	j.pruned = true
 	switch {
+	case c.Alongside:
+		c.fail(cj, RuleTouch, "%s was the built-in controller's to prune", j.Name)
 	case !j.finished():
 		c.fail(cj, RuleTouch, "%s was unfinished", j.Name)
 	case j.slot.After(cj.storedThrough):

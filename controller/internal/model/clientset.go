@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"encoding/json"
 	"strconv"
 	"time"
 
@@ -168,6 +169,17 @@ func (c jobClient) Create(ctx context.Context, job *batchv1.Job, _ metav1.Create
 		return nil, err
 	}
 	return c.c.Server.CreateJob(ctx, job)
+}
+
+func (c jobClient) Patch(ctx context.Context, name string, _ types.PatchType, patch []byte, _ metav1.PatchOptions, _ ...string) (*batchv1.Job, error) {
+	var claim batchv1.Job
+	if err := json.Unmarshal(patch, &claim); err != nil || len(claim.OwnerReferences) != 1 {
+		return nil, apierrors.NewBadRequest("the model takes only patches that claim a Job")
+	}
+	if err := c.admit(ctx, "patch jobs", name); err != nil {
+		return nil, err
+	}
+	return c.c.Server.ClaimJob(ctx, c.namespace, name, claim.UID, claim.OwnerReferences[0].UID)
 }
 
 func (c jobClient) Delete(ctx context.Context, name string, options metav1.DeleteOptions) error {

@@ -72,7 +72,7 @@ func (n network) meanwhile(outbound bool) {
 		w.advance(w.upTo(maxTransit / 4))
 	}
 	for range 1 + w.IntN(3) {
-		pick(w, []func(){w.deliverSome, w.deliverSome, w.endJob, w.actAsUser, n.catchUp, func() {
+		pick(w, []func(){w.deliverSome, w.deliverSome, w.endJob, w.actAsUser, n.catchUp, w.runBuiltIn, func() {
 			if other := w.anyReplica(); other != nil {
 				other.syncOne()
 			}

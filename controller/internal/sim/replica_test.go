@@ -52,6 +52,7 @@ func (w *world) startReplica() {
 	}
 	r.syncer = syncer.New(syncer.Config{
 		API: network{r}, PolicyAPI: network{r}, Clock: w.clock, Logger: logr.Discard(), Metrics: metrics, DefaultZone: time.UTC, Watched: !w.sweep,
+		Scope: syncer.Scope{Alongside: w.alongside},
 		Enqueue: func(key queue.Key) {
 			if r.leading && !w.sweep {
 				r.queued[key] = queue.Look

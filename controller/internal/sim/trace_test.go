@@ -63,15 +63,17 @@ func describe(change invariant.Change) string {
 		}
 		return text
 	case c != nil:
-		return fmt.Sprintf("%s is %q %s %s suspend=%t deadline=%d", c.Name, c.Spec.Schedule, *c.Spec.TimeZone,
-			c.Spec.ConcurrencyPolicy, ptr.Deref(c.Spec.Suspend, false), ptr.Deref(c.Spec.StartingDeadlineSeconds, -1))
+		return fmt.Sprintf("%s is %q %s %s suspend=%t deadline=%d %v", c.Name, c.Spec.Schedule, *c.Spec.TimeZone,
+			c.Spec.ConcurrencyPolicy, ptr.Deref(c.Spec.Suspend, false), ptr.Deref(c.Spec.StartingDeadlineSeconds, -1), c.Labels)
 	case job == nil:
 		return ""
 	case change.Kind == invariant.Deleted:
 		return job.Name + " deleted"
 	case len(job.Status.Conditions) > 0:
 		return job.Name + " " + string(job.Status.Conditions[0].Type)
+	case change.Ours && len(job.OwnerReferences) > 0 && !*job.OwnerReferences[0].Controller:
+		return job.Name + " created unclaimed"
 	default:
-		return job.Name + " created for " + job.Annotations["batch.kubernetes.io/cronjob-scheduled-timestamp"]
+		return job.Name + " stored for " + job.Annotations["batch.kubernetes.io/cronjob-scheduled-timestamp"]
 	}
 }

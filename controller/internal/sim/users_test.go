@@ -41,6 +41,7 @@ func (w *world) addCronJob(name string) {
 	if w.chance(0.25) {
 		cronJob.Spec.JobTemplate.Spec.TTLSecondsAfterFinished = new(int32(0))
 	}
+	w.suspend(cronJob, false)
 	w.server.AddCronJob(cronJob)
 }
 
@@ -64,7 +65,7 @@ func (w *world) actAsUser() {
 			c.Spec.ConcurrencyPolicy, c.Spec.StartingDeadlineSeconds = pick(w, concurrency), pick(w, deadlines)
 		})
 	case 4, 5, 6:
-		edit("suspend or resume", func(c *batchv1.CronJob) { c.Spec.Suspend = new(w.chance(0.25)) })
+		edit("suspend or resume", func(c *batchv1.CronJob) { w.suspend(c, w.chance(0.25)) })
 	case 7:
 		annotations := w.mangleLedger(cronJob)
 		edit("ledger wiped or mangled", func(c *batchv1.CronJob) { c.Annotations = annotations })
@@ -89,6 +90,10 @@ func (w *world) actAsUser() {
 		}
 	case 17, 18, 19:
 		w.changePolicy(cronJob.Name)
+	case 20, 21:
+		if w.alongside {
+			edit("give-back", w.giveBack)
+		}
 	}
 }
 
@@ -135,10 +140,10 @@ func (w *world) endJob() {
 	}
 }
 
-// removeJob waits while two replicas lead. Then the Job's name is the only lock
+// removeJob waits while two controllers act. Then the Job's name is the only lock
 // that they share, and no controller could make up for its removal.
 func (w *world) removeJob(job *batchv1.Job) {
-	if w.overlapEnds == 0 && w.server.RemoveJob(job) == nil {
+	if w.overlapEnds == 0 && w.elapsed >= w.switchEnds && w.server.RemoveJob(job) == nil {
 		w.injected["Job deleted by someone else"]++
 	}
 }
@@ -154,6 +159,6 @@ func (w *world) releaseTerminating(chance float64) {
 
 func (w *world) suspendAll() {
 	for _, cronJob := range w.server.CronJobs() {
-		w.server.EditCronJob(cronJob, func(c *batchv1.CronJob) { c.Spec.Suspend = new(true) })
+		w.server.EditCronJob(cronJob, func(c *batchv1.CronJob) { w.suspend(c, true) })
 	}
 }

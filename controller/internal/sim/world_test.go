@@ -38,6 +38,9 @@ type world struct {
 	// sweep runs the replicas without watches or timers.
 	sweep       bool
 	usePolicies bool
+	// alongside adds the built-in controller. Until switchEnds, it shares a CronJob with Punctual.
+	alongside  bool
+	switchEnds time.Duration
 	// faultRate is the chance of each fault around a request. It differs by seed,
 	// since some bugs need many faults and others a long run without any.
 	faultRate float64
@@ -65,6 +68,7 @@ func newWorld(seed uint64) *world {
 	w.clock = clocktesting.NewFakePassiveClock(pick(w, epochs).Add(-w.upTo(time.Hour)))
 	w.server = model.NewServer(w.clock)
 	w.sweep = w.chance(0.15)
+	w.alongside = w.chance(0.3)
 	w.usePolicies = w.chance(0.5)
 	w.faultRate = pick(w, []float64{0, 0.002, 0.01, 0.04})
 	w.meddling = pick(w, []float64{0.1, 0.3, 1})
@@ -84,6 +88,7 @@ func (w *world) run() invariant.Report {
 	w.calm, w.refusing = true, false
 	w.endOverlap()
 	w.note("faults stop")
+	w.takeAllOver()
 	w.runCalmly(calmFor)
 	w.server.Mark(invariant.Change{Kind: invariant.Settled})
 
@@ -96,13 +101,16 @@ func (w *world) run() invariant.Report {
 		w.fail(invariant.RuleQuiet, "it made requests with nothing due")
 	}
 
-	report := invariant.Check(invariant.History{Changes: w.server.Changes(), Lag: maxLag, Transit: maxTransit, Sweep: w.sweep})
+	report := invariant.Check(invariant.History{Changes: w.server.Changes(), Lag: maxLag, Transit: maxTransit, Sweep: w.sweep, Alongside: w.alongside})
 	report.Violations = append(report.Violations, w.failures...)
 	return report
 }
 
 // step does one random thing.
 func (w *world) step() {
+	if w.alongside && w.chance(0.2) {
+		w.runBuiltIn()
+	}
 	switch roll := w.Float64(); {
 	case roll < 0.42:
 		if r := w.anyReplica(); r != nil {
@@ -180,7 +188,11 @@ func (w *world) drain() bool {
 		for _, r := range w.replicas {
 			r.catchUp()
 		}
-		if !w.leader().syncOne() {
+		if w.leader().syncOne() {
+			continue
+		}
+		before := len(w.server.Changes())
+		if w.runBuiltIn(); len(w.server.Changes()) == before {
 			return true
 		}
 	}

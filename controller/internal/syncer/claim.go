@@ -37,9 +37,9 @@ func (r *review) claim(ctx context.Context) {
 }
 
 // awaitsBuiltIn reports whether a write should wait, because it would take a
-// Job out of status.active before the built-in controller has.
+// Job out of status.active before the built-in controller has. A sweep is late anyway.
 func (r *review) awaitsBuiltIn() bool {
-	if !r.Scope.Alongside {
+	if !r.Scope.Alongside || !r.Watched {
 		return false
 	}
 	dropped := func(job plan.JobRef) bool { return !slices.Contains(r.record.Status.Active, job) }

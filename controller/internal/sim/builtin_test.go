@@ -1,0 +1,111 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/schedule"
+)
+
+// switchOverlap is how long both controllers may take a CronJob for theirs.
+const switchOverlap = maxLag + 2*maxTransit
+
+// suspend sets what Punctual is to do. Alongside, that takes the CronJob over.
+func (w *world) suspend(c *batchv1.CronJob, suspended bool) {
+	c.Spec.Suspend = new(suspended || w.alongside)
+	if w.alongside {
+		value := v1alpha1.TakeOverTrue
+		if suspended {
+			value = v1alpha1.TakeOverPaused
+		}
+		metav1.SetMetaDataLabel(&c.ObjectMeta, v1alpha1.TakeOverLabel, value)
+	}
+}
+
+// giveBack sometimes leaves the label, as an apply that resets suspend does.
+func (w *world) giveBack(c *batchv1.CronJob) {
+	w.switchEnds = w.elapsed + switchOverlap
+	if c.Spec.Suspend = new(false); w.chance(0.5) {
+		delete(c.Labels, v1alpha1.TakeOverLabel)
+	}
+}
+
+func (w *world) takeAllOver() {
+	for _, cronJob := range w.server.CronJobs() {
+		if w.alongside && !*cronJob.Spec.Suspend {
+			w.server.EditCronJob(cronJob, func(c *batchv1.CronJob) { w.suspend(c, false) })
+		}
+	}
+}
+
+// runBuiltIn is a rough stand-in for the built-in controller, with no lag and no faults.
+func (w *world) runBuiltIn() {
+	if !w.alongside {
+		return
+	}
+	for _, cronJob := range w.server.CronJobs() {
+		status := cronJob.Status.DeepCopy()
+		w.builtInFollowsJobs(cronJob, status)
+		if !ptr.Deref(cronJob.Spec.Suspend, false) {
+			w.builtInStarts(cronJob, status)
+		}
+		if !equality.Semantic.DeepEqual(status, &cronJob.Status) {
+			w.server.EditCronJob(cronJob, func(c *batchv1.CronJob) { c.Status = *status })
+		}
+		w.builtInPrunes(cronJob, batchv1.JobComplete, *cronJob.Spec.SuccessfulJobsHistoryLimit)
+		w.builtInPrunes(cronJob, batchv1.JobFailed, *cronJob.Spec.FailedJobsHistoryLimit)
+	}
+}
+
+func (w *world) builtInFollowsJobs(cronJob *batchv1.CronJob, status *batchv1.CronJobStatus) {
+	jobs := w.server.Jobs()
+	status.Active = slices.DeleteFunc(status.Active, func(ref corev1.ObjectReference) bool {
+		i := slices.IndexFunc(jobs, func(job *batchv1.Job) bool { return job.UID == ref.UID })
+		return i < 0 || metav1.IsControlledBy(jobs[i], cronJob) && len(jobs[i].Status.Conditions) > 0
+	})
+	for _, job := range jobs {
+		if ended := job.Status.CompletionTime; ended != nil && metav1.IsControlledBy(job, cronJob) &&
+			(status.LastSuccessfulTime == nil || status.LastSuccessfulTime.Before(ended)) {
+			status.LastSuccessfulTime = ended
+		}
+	}
+}
+
+func (w *world) builtInStarts(cronJob *batchv1.CronJob, status *batchv1.CronJobStatus) {
+	zone, _ := schedule.LoadZone(*cronJob.Spec.TimeZone)
+	parsed, err := schedule.Parse(cronJob.Spec.Schedule, zone)
+	if err != nil || parsed.Interval() > 0 || cronJob.Spec.ConcurrencyPolicy != batchv1.AllowConcurrent && len(status.Active) > 0 {
+		return
+	}
+	slot, ok := parsed.Previous(w.clock.Now())
+	if !ok || !slot.After(ptr.Deref(status.LastScheduleTime, cronJob.CreationTimestamp).Time) {
+		return
+	}
+	job, err := w.server.AddJob(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{
+		Namespace: namespace, Name: fmt.Sprintf("%s-%d", cronJob.Name, slot.Unix()/60),
+		Annotations:     map[string]string{batchv1.CronJobScheduledTimestampAnnotation: slot.Format(time.RFC3339)},
+		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(cronJob, batchv1.SchemeGroupVersion.WithKind("CronJob"))},
+	}})
+	if err == nil {
+		w.injected["start by the built-in controller"]++
+		status.LastScheduleTime = new(metav1.NewTime(slot))
+		status.Active = append(status.Active, corev1.ObjectReference{Name: job.Name, UID: job.UID})
+	}
+}
+
+func (w *world) builtInPrunes(cronJob *batchv1.CronJob, outcome batchv1.JobConditionType, limit int32) {
+	history := slices.DeleteFunc(w.server.Jobs(), func(job *batchv1.Job) bool {
+		return !metav1.IsControlledBy(job, cronJob) || len(job.Status.Conditions) == 0 || job.Status.Conditions[0].Type != outcome
+	})
+	for _, job := range history[:max(0, len(history)-int(limit))] {
+		w.removeJob(job)
+	}
+}
