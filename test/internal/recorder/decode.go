@@ -59,8 +59,8 @@ func (r *Recorder) addCreate(change *invariant.Change) {
 	job := change.Job
 	change.Ours = slices.ContainsFunc(job.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == fieldManager })
 	slot, err := time.Parse(time.RFC3339, job.Annotations[batchv1.CronJobScheduledTimestampAnnotation])
-	if owner := metav1.GetControllerOf(job); owner != nil && err == nil {
-		r.runs = append(r.runs, Run{job.Namespace, owner.Name, slot, change.Time, change.Ours})
+	if owners := job.OwnerReferences; len(owners) > 0 && err == nil {
+		r.runs = append(r.runs, Run{job.Namespace, owners[0].Name, slot, change.Time, change.Ours})
 	}
 	// The watch's own delay must not hide an early start, or make up a late one.
 	if limit := job.CreationTimestamp.Add(time.Second - 1); change.Time.After(limit) {
