@@ -78,8 +78,10 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 	c.syncer = syncer.New(config)
 	c.gauges = &syncer.Gauges{Syncer: c.syncer, PerCronJob: !options.NoPerCronJobMetrics}
 	if r := options.Registerer; r != nil {
-		if err := errors.Join(r.Register(metrics), r.Register(c.gauges)); err != nil {
-			return nil, fmt.Errorf("registering metrics: %w", err)
+		for _, collector := range c.gauges.Collectors() {
+			if err := r.Register(collector); err != nil {
+				return nil, fmt.Errorf("registering metrics: %w", err)
+			}
 		}
 	}
 	return c, nil
@@ -119,7 +121,11 @@ func (c *Controller) Run(ctx context.Context) {
 
 	q := queue.New(name, c.options.Workers, c.options.Clock)
 	c.queue.Store(q)
-	logger.Info("Running CronJobs", "objects", c.enqueueAll(), "workers", c.options.Workers)
+	began, ended := "Running CronJobs", "Stopped running CronJobs"
+	if c.options.Mode == ModeShadow {
+		began, ended = "Comparing with the built-in controller, and writing nothing", "Stopped comparing"
+	}
+	logger.Info(began, "objects", c.enqueueAll(), "workers", c.options.Workers)
 
 	// Requests outlive the context for a moment, so that their result is known.
 	requests, abandonRequests := context.WithCancel(context.WithoutCancel(ctx))
@@ -133,7 +139,7 @@ func (c *Controller) Run(ctx context.Context) {
 	q.ShutDown()
 	c.finishWithin(requestGrace, abandonRequests, workers.Wait)
 	c.flush(context.WithoutCancel(ctx))
-	logger.Info("Stopped running CronJobs")
+	logger.Info(ended)
 }
 
 // takeCharge returns false if the context ends first.

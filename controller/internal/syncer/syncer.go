@@ -69,14 +69,20 @@ type Syncer struct {
 	tookCharge, rivalLogged atomic.Pointer[time.Time]
 	// eventSerial keeps the names of events apart.
 	eventSerial atomic.Int64
+	// shadow is nil in the other modes.
+	shadow *tally
 }
 
 // New returns a Syncer that knows of no CronJob.
 func New(config Config) *Syncer {
-	return &Syncer{
+	s := &Syncer{
 		Config: config,
 		table:  table{scope: config.Scope, entries: map[queue.Key]*entry{}, ownerless: sets.New[queue.Key](), policies: map[string]map[types.UID]*policyEntry{}},
 	}
+	if s.Scope.Shadow {
+		s.becomeShadow()
+	}
+	return s
 }
 
 // Next says when a key needs its next Sync. Both fields may be set.
@@ -89,6 +95,9 @@ type Next struct {
 // Sync does a CronJob's most urgent piece of work, if the turn allows it.
 // Failures are retried through Next, with a back-off for each kind of work.
 func (s *Syncer) Sync(ctx context.Context, key queue.Key, turn queue.Turn) Next {
+	if s.Scope.Shadow {
+		return s.compare(key)
+	}
 	r, ok := s.review(key)
 	if !ok {
 		return s.syncPolicy(ctx, key, turn)
@@ -125,6 +134,10 @@ func (s *Syncer) Sync(ctx context.Context, key queue.Key, turn queue.Turn) Next 
 // If onlyIrreplaceable is set, it leaves whatever the next controller can
 // rebuild from the Jobs.
 func (s *Syncer) Flush(ctx context.Context, key queue.Key, onlyIrreplaceable bool) {
+	if s.Scope.Shadow {
+		s.shadow.summarize(s.Logger, s.Clock.Now(), 0)
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
 	r, ok := s.review(key)
@@ -155,6 +168,8 @@ type memory struct {
 	waitingSince    time.Time
 
 	warnedOfTakeOver bool
+	// comparison is all that a shadow remembers.
+	comparison *plan.Shadow
 
 	lookUpRetry, startRetry, storeRetry, restoreRetry, pruneRetry, warnRetry, claimRetry, builtInWait backoff
 }

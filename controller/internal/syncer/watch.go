@@ -69,6 +69,9 @@ func (s *Syncer) JobDeleted(job *Job) {
 		if e.removeJob(job.UID); e.cronJob == nil {
 			s.table.ownerless.Insert(job.owner)
 		}
+		if s.Scope.Shadow && s.tookCharge.Load() == nil {
+			delete(e.jobs, job.UID) // a shadow judges nothing from before it took charge
+		}
 	})
 	s.Enqueue(job.owner)
 }
