@@ -138,6 +138,14 @@ func TestAnOldEtcdIsPassedOver(t *testing.T) {
 	requireLink(t, f, "etcd", filepath.Join(recent, "etcd"))
 }
 
+func TestOnlyThePinnedHelmWillDo(t *testing.T) {
+	other := install(t, map[string]string{helm.name: "Version:v3.19.0"})
+	same := install(t, map[string]string{helm.name: "Version:v" + helm.version})
+	f := newFetcher(t, release{}, other, same)
+	must(t, f.helm(t.Context()))
+	requireLink(t, f, helm.name, filepath.Join(same, helm.name))
+}
+
 func TestALinkIsNeverPointedAtItself(t *testing.T) {
 	dir := install(t, map[string]string{"etcd": "etcd Version: 3.6.4"})
 	f := newFetcher(t, release{})

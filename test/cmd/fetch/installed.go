@@ -52,9 +52,13 @@ func (f *fetcher) installedVersion(ctx context.Context, name string, suits func(
 func askVersion(ctx context.Context, path string) (*version.Version, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	output, err := exec.CommandContext(ctx, path, "--version").Output()
+	argument := "--version"
+	if filepath.Base(path) == helm.name {
+		argument = "version"
+	}
+	output, err := exec.CommandContext(ctx, path, argument).Output()
 	if err != nil {
-		return nil, fmt.Errorf("--version: %w", err)
+		return nil, fmt.Errorf("%s: %w", argument, err)
 	}
 	return version.ParseGeneric(string(versionPattern.Find(output)))
 }

@@ -2,7 +2,7 @@
 // prefers those that are installed, and keeps what it must get in the user's
 // cache directory, for every clone to share. Run it from the module's root:
 //
-//	go run ./test/cmd/fetch etcd kubernetes prometheus golangci-lint
+//	go run ./test/cmd/fetch etcd kubernetes prometheus helm golangci-lint
 package main
 
 import (
@@ -43,12 +43,13 @@ func run(names []string) error {
 		"etcd":          f.etcd,
 		"kubernetes":    f.kubernetes,
 		"golangci-lint": f.linter,
+		"helm":          f.helm,
 		"prometheus":    f.prometheus,
 	}
 	for _, name := range names {
 		provide, known := sources[name]
 		if !known {
-			return fmt.Errorf("%q is not etcd, kubernetes, prometheus or golangci-lint", name)
+			return fmt.Errorf("%q is not etcd, kubernetes, prometheus, helm or golangci-lint", name)
 		}
 		if err := provide(ctx); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
