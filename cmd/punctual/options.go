@@ -34,6 +34,8 @@ type options struct {
 	zone           *time.Location
 	maxClockSkew   time.Duration
 	metricsAddress string
+	metricsSecure  bool
+	metricsCertDir string
 	probeAddress   string
 	perCronJob     bool
 	profiling      bool
@@ -74,6 +76,8 @@ func (o *options) flags() *pflag.FlagSet {
 	fs.StringVar(&o.zoneName, "default-time-zone", "UTC", "IANA time zone of the CronJobs that name none.")
 	fs.DurationVar(&o.maxClockSkew, "max-clock-skew", 5*time.Minute, "Pause while the clock differs from the API server's by more than this. 0 never pauses.")
 	fs.StringVar(&o.metricsAddress, "metrics-bind-address", ":8080", `Address that serves /metrics. "0" turns it off.`)
+	fs.BoolVar(&o.metricsSecure, "metrics-secure", false, "Serve the metrics address over HTTPS, and only to bearer tokens that the API server allows to get the path.")
+	fs.StringVar(&o.metricsCertDir, "metrics-cert-dir", "", "Directory with tls.crt and tls.key for --metrics-secure. A change needs no restart. Without it, the certificate is self-signed.")
 	fs.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", `Address that serves /healthz and /readyz. "0" turns it off.`)
 	fs.BoolVar(&o.perCronJob, "per-cronjob-metrics", true, "Serve the punctual_cronjob_* gauges, which are up to six series for each CronJob.")
 	fs.BoolVar(&o.profiling, "profiling", false, "Serve /debug/pprof on the metrics address.")
@@ -103,6 +107,8 @@ func (o *options) parse(fs *pflag.FlagSet, args []string) (err error) {
 		return fmt.Errorf("--kube-api-burst must be 1 or more, not %d", o.burst)
 	case o.maxClockSkew != 0 && o.maxClockSkew < minClockSkew:
 		return fmt.Errorf("--max-clock-skew must be 0 or at least %s, not %s", minClockSkew, o.maxClockSkew)
+	case o.metricsCertDir != "" && !o.metricsSecure:
+		return errors.New("--metrics-cert-dir needs --metrics-secure")
 	case o.profiling && o.metricsAddress == addressOff:
 		return errors.New("--profiling needs a --metrics-bind-address")
 	}

@@ -58,6 +58,7 @@ func TestABadFlagIsNamedInTheError(t *testing.T) {
 		"--max-clock-skew=1s":                       "--max-clock-skew",
 		"--max-clock-skew=-5m":                      "--max-clock-skew",
 		"--profiling --metrics-bind-address=0":      "--profiling",
+		"--metrics-cert-dir=/tls":                   "--metrics-secure",
 		"--leader-elect-resource-lock=endpoints":    "--leader-elect-resource-lock",
 		"--leader-elect-resource-name=":             "--leader-elect-resource-name",
 		"--leader-elect-resource-namespace=":        "--leader-elect-resource-namespace",

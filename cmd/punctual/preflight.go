@@ -74,6 +74,10 @@ func permissions(o *options) (all []authorizationv1.ResourceAttributes) {
 	if o.mode == controller.ModeAlongside {
 		need(on(batchv1.GroupName, "jobs", ""), "patch")
 	}
+	if o.metricsSecure && o.metricsAddress != addressOff {
+		need(authorizationv1.ResourceAttributes{Group: "authentication.k8s.io", Resource: "tokenreviews"}, "create")
+		need(authorizationv1.ResourceAttributes{Group: authorizationv1.GroupName, Resource: "subjectaccessreviews"}, "create")
+	}
 	if o.election.LeaderElect {
 		lease := authorizationv1.ResourceAttributes{Group: coordinationv1.GroupName, Resource: "leases", Namespace: o.election.ResourceNamespace}
 		need(lease, "create")

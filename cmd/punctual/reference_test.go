@@ -35,7 +35,7 @@ to ´~/.kube/config´, so a controller that is started by accident takes over no
 
 ## Endpoints
 
-All are plain HTTP, without authentication.
+All are plain HTTP, without authentication, unless ´--metrics-secure´ [guards](security.md#metrics) those on the metrics address.
 
 | Path | Served on | Answer |
 |---|---|---|

@@ -75,12 +75,12 @@ func run(ctx context.Context, o *options) error {
 		return err
 	}
 
-	stopMetrics, err := serve(logger, "--metrics-bind-address", o.metricsAddress, metricsHandler(registry, o.profiling))
+	stopMetrics, err := serveMetrics(logger, o, registry, leaseClient)
 	if err != nil {
 		return err
 	}
 	defer stopMetrics()
-	stopProbes, err := serve(logger, "--health-probe-bind-address", o.probeAddress, probeHandler(c))
+	stopProbes, err := serve(logger, "--health-probe-bind-address", o.probeAddress, probeHandler(c), nil)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -10,23 +11,28 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/component-base/metrics/legacyregistry"
 	_ "k8s.io/component-base/metrics/prometheus/clientgo" // client, workqueue and leader election metrics
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 
 	"github.com/punctual-cron/punctual/controller"
 )
 
 const addressOff = "0"
 
-// serve returns a function that stops the server.
-func serve(logger klog.Logger, flag, address string, handler http.Handler) (func(), error) {
+// serve returns a function that stops the server. With a nil secure, it serves plain HTTP.
+func serve(logger klog.Logger, flag, address string, handler http.Handler, secure *tls.Config) (func(), error) {
 	if address == addressOff {
 		return func() {}, nil
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	if secure != nil {
+		listener = tls.NewListener(listener, secure)
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	go func() {
@@ -37,13 +43,30 @@ func serve(logger klog.Logger, flag, address string, handler http.Handler) (func
 	return func() { _ = server.Close() }, nil
 }
 
-func metricsHandler(own prometheus.Gatherer, profiling bool) http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{own, legacyregistry.DefaultGatherer}, promhttp.HandlerOpts{}))
+func serveMetrics(logger klog.Logger, o *options, own prometheus.Gatherer, client kubernetes.Interface) (func(), error) {
+	guard := func(open http.Handler) http.Handler { return open }
+	var secure *tls.Config
+	if o.metricsSecure {
+		var err error
+		if secure, err = servingConfig(logger, o.metricsCertDir); err != nil {
+			return nil, fmt.Errorf("--metrics-cert-dir: %w", err)
+		}
+		guard = newAccessGuard(logger, client, clock.RealClock{}).wrap
+	}
+	return serve(logger, "--metrics-bind-address", o.metricsAddress, metricsHandler(own, o.profiling, guard), secure)
+}
+
+// metricsHandler guards each route and not the whole, so that an unknown path costs no review.
+func metricsHandler(own prometheus.Gatherer, profiling bool, guard func(http.Handler) http.Handler) http.Handler {
+	routes := map[string]http.HandlerFunc{
+		"/metrics": promhttp.HandlerFor(prometheus.Gatherers{own, legacyregistry.DefaultGatherer}, promhttp.HandlerOpts{}).ServeHTTP,
+	}
 	if profiling {
-		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
-		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
-		mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
+		routes["/debug/pprof/"], routes["/debug/pprof/profile"], routes["/debug/pprof/trace"] = pprof.Index, pprof.Profile, pprof.Trace
+	}
+	mux := http.NewServeMux()
+	for path, handler := range routes {
+		mux.Handle("GET "+path, guard(handler))
 	}
 	return mux
 }

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"net/http"
+	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/lru"
+)
+
+const (
+	// grantLifetime is how long a withdrawn right or token may still work.
+	grantLifetime = time.Minute
+	maxGrants     = 256
+	// strangersPerSecond bounds the load that callers with no rights can pass on to the API server.
+	strangersPerSecond = 10
+)
+
+// accessGuard admits the bearer tokens that the API server would let get the same path.
+type accessGuard struct {
+	logger    klog.Logger
+	client    kubernetes.Interface
+	clock     clock.PassiveClock
+	grants    *lru.Cache // from a grant to the time of its review
+	strangers *rate.Limiter
+}
+
+type grant struct {
+	tokenHash [sha256.Size]byte
+	path      string
+}
+
+func newAccessGuard(logger klog.Logger, client kubernetes.Interface, clk clock.PassiveClock) *accessGuard {
+	return &accessGuard{logger, client, clk, lru.New(maxGrants), rate.NewLimiter(strangersPerSecond, strangersPerSecond)}
+}
+
+func (g *accessGuard) wrap(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		status := g.decide(r)
+		if status == http.StatusOK {
+			next.ServeHTTP(w, r)
+			return
+		}
+		if status == http.StatusUnauthorized {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+		}
+		http.Error(w, http.StatusText(status), status)
+	})
+}
+
+// decide returns an HTTP status.
+func (g *accessGuard) decide(r *http.Request) int {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") || token == "" {
+		return http.StatusUnauthorized
+	}
+	key, now := grant{sha256.Sum256([]byte(token)), r.URL.Path}, g.clock.Now()
+	// An expired grant still skips the limit, so that a flood cannot shut a scraper out.
+	switch reviewed, known := g.grants.Get(key); {
+	case known && now.Sub(reviewed.(time.Time)) < grantLifetime:
+		return http.StatusOK
+	case !known && !g.strangers.AllowN(now, 1):
+		return http.StatusTooManyRequests
+	}
+	status, err := g.review(r.Context(), token, r.URL.Path)
+	switch {
+	case err != nil:
+		g.logger.Error(err, "Could not review a request for metrics")
+		return http.StatusServiceUnavailable
+	case status == http.StatusOK:
+		g.grants.Add(key, now)
+	default:
+		g.grants.Remove(key)
+	}
+	return status
+}
+
+func (g *accessGuard) review(ctx context.Context, token, path string) (int, error) {
+	identity, err := g.client.AuthenticationV1().TokenReviews().Create(ctx, &authenticationv1.TokenReview{
+		Spec: authenticationv1.TokenReviewSpec{Token: token},
+	}, metav1.CreateOptions{})
+	if err != nil || !identity.Status.Authenticated {
+		return http.StatusUnauthorized, err
+	}
+	user := identity.Status.User
+	extra := make(map[string]authorizationv1.ExtraValue, len(user.Extra))
+	for name, values := range user.Extra {
+		extra[name] = authorizationv1.ExtraValue(values)
+	}
+	access, err := g.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
+		Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra,
+			NonResourceAttributes: &authorizationv1.NonResourceAttributes{Verb: "get", Path: path},
+		},
+	}, metav1.CreateOptions{})
+	if err != nil || !access.Status.Allowed {
+		return http.StatusForbidden, err
+	}
+	return http.StatusOK, nil
+}
