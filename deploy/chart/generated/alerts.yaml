@@ -1,0 +1,100 @@
+# Prometheus alerting rules for Punctual. docs/monitoring.md has the runbook.
+groups:
+  - name: punctual
+    rules:
+      - alert: PunctualNoLeader
+        expr: max by (job) (punctual_leader) == 0 or absent(punctual_leader)
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: No Punctual replica is in charge, so no CronJob starts.
+          runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualnoleader
+
+      # Prometheus 3 stores the bucket as 60.0.
+      - alert: PunctualStartsLate
+        expr: |
+          sum by (job) (increase(punctual_start_lateness_seconds_count[15m]))
+            - sum by (job) (increase(punctual_start_lateness_seconds_bucket{le=~"60(\\.0)?"}[15m]))
+          > 0.1 * sum by (job) (increase(punctual_start_lateness_seconds_count[15m]))
+        labels:
+          severity: warning
+        annotations:
+          summary: Over a tenth of recent Jobs started more than a minute late.
+          runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualstartslate
+
+      - alert: PunctualCronJobOverdue
+        expr: |
+          punctual_cronjob_overdue_seconds > 300
+          unless on (job, namespace, cronjob) punctual_cronjob_held{reason="Blocked"}
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} is more than 5 minutes overdue.
+          runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualcronjoboverdue
+
+      # A new process counts an outage's misses before its first scrape, where increase() cannot see them.
+      # Blocked counts only if a slot was held, since whenBlocked: Skip drops slots on purpose and holds none.
+      - alert: PunctualRunsMissed
+        expr: |
+          sum by (job, reason) (
+            increase(punctual_misses_total{reason!~"Suspended|Skipped|CatchUpLimit|TooManyFailures"}[15m]) > 0
+            or (punctual_misses_total{reason!~"Suspended|Skipped|CatchUpLimit|TooManyFailures"} > 0 unless punctual_misses_total offset 15m)
+          )
+          unless on (job, reason) (
+            punctual_misses_total{reason="Blocked"} unless on (job, reason) max_over_time(punctual_cronjob_held[15m])
+          )
+        labels:
+          severity: warning
+        annotations:
+          summary: Slots got no Job, for the reason {{ $labels.reason }}.
+          runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualrunsmissed
+
+      - alert: PunctualCronJobFailing
+        expr: |
+          punctual_cronjob_failures_in_a_row >= 3
+          unless on (job, namespace, cronjob) punctual_cronjob_held{reason="Suspended"}
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} has failed {{ $value }} times in a row.
+          runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualcronjobfailing
+
+      - alert: PunctualCronJobBlocked
+        expr: |
+          punctual_cronjob_oldest_active_job_age_seconds > 3600
+          and on (job, namespace, cronjob) punctual_cronjob_held{reason="Blocked"}
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} waits for a Job that is over an hour old.
+          runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualcronjobblocked
+
+      - alert: PunctualCronJobInvalid
+        expr: punctual_cronjob_held{reason=~"InvalidSchedule|InvalidPolicy|PolicyRequired"}
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} starts nothing, for the reason {{ $labels.reason }}.
+          runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualcronjobinvalid
+
+      - alert: PunctualClockSkew
+        expr: abs(punctual_clock_skew_seconds) > 30 or punctual_paused == 1
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: The clock of {{ $labels.instance }} differs from the API server's.
+          runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualclockskew
+
+      - alert: PunctualBuiltInControllerRunning
+        expr: sum by (job) (increase(punctual_builtin_controller_writes_total[1h])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: The built-in CronJob controller is running beside Punctual.
+          runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualbuiltincontrollerrunning

@@ -1,0 +1,90 @@
+{{/*
+A role and its binding to the service account. Takes a dict of root, suffix,
+rules (the name of a template) and namespace ("" for the whole cluster).
+*/}}
+{{- define "punctual.grant" -}}
+{{- $kind := ternary "ClusterRole" "Role" (empty .namespace) -}}
+{{- $name := print (include "punctual.qualifiedName" .root) .suffix -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  {{- include "punctual.grantMetadata" . | nindent 2 }}
+rules:
+  {{- include .rules .root | trim | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  {{- include "punctual.grantMetadata" . | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "punctual.name" .root }}
+    namespace: {{ .root.Release.Namespace | quote }}
+{{- end }}
+
+{{- define "punctual.grantMetadata" -}}
+name: {{ include "punctual.qualifiedName" .root }}{{ .suffix }}
+{{- with .namespace }}
+namespace: {{ quote . }}
+{{- end }}
+labels:
+  {{- include "punctual.labels" .root | nindent 2 }}
+{{- end }}
+
+{{- define "punctual.controllerRules" -}}
+- apiGroups: [batch]
+  resources: [cronjobs, jobs]
+  verbs: [get, list, watch]
+- apiGroups: [punctual.dev]
+  resources: [cronjobpolicies]
+  verbs: [list, watch]
+{{- if not .Values.watchNamespace }}
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [cronjobpolicies.punctual.dev]
+  verbs: [list, watch]
+{{- end }}
+{{- if ne .Values.mode "shadow" }}
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [create, delete{{ if eq .Values.mode "alongside" }}, patch{{ end }}]
+- apiGroups: [batch]
+  resources: [cronjobs/status]
+  verbs: [patch]
+# OwnerReferencesPermissionEnforcement asks for this to set blockOwnerDeletion on a Job.
+- apiGroups: [batch]
+  resources: [cronjobs/finalizers]
+  verbs: [update]
+- apiGroups: [punctual.dev]
+  resources: [cronjobpolicies/status]
+  verbs: [patch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create]
+{{- end }}
+{{- end }}
+
+{{- define "punctual.leaseRules" -}}
+# RBAC cannot restrict a create by name.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ include "punctual.leaseName" . }}]
+  verbs: [get, update]
+{{- end }}
+
+{{- define "punctual.reviewRules" -}}
+# To check who asks for metrics. A review stores nothing.
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+{{- end }}

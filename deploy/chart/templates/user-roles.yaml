@@ -1,0 +1,28 @@
+{{- if .Values.rbac.aggregate }}
+{{- range $role, $verbs := dict "view" "get, list, watch" "edit" "create, update, patch, delete, deletecollection" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "punctual.qualifiedName" $ }}:{{ $role }}
+  labels:
+    {{- include "punctual.labels" $ | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-{{ $role }}: "true"
+rules:
+  - apiGroups: [punctual.dev]
+    resources: [cronjobpolicies]
+    verbs: [{{ $verbs }}]
+{{- end }}
+{{- end }}
+{{- if .Values.metrics.secure }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "punctual.qualifiedName" . }}:metrics-reader
+  labels:
+    {{- include "punctual.labels" . | nindent 4 }}
+rules:
+  - nonResourceURLs: [/metrics]
+    verbs: [get]
+{{- end }}

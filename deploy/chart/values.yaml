@@ -1,0 +1,82 @@
+# docs/install.md says how to use these.
+
+# shadow:    changes nothing, and reports where it would differ from the built-in controller.
+# alongside: runs only the CronJobs that are handed to it.
+# replace:   runs every CronJob. The built-in controller should be off.
+mode: alongside
+
+# A shard: only this namespace's CronJobs, or only those that a label selector matches.
+watchNamespace: ""
+cronJobSelector: ""
+
+# The zone of CronJobs that name none. Give the one that kube-controller-manager runs in.
+defaultTimeZone: UTC
+
+# More flags, from docs/flags.md.
+extraArgs: []
+
+image:
+  # No image is published, and this name can never resolve. See `make image`.
+  repository: registry.invalid/punctual
+  # By default, the chart's appVersion. It may end in @sha256:...
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# One leads. The others keep warm caches, so each needs the same memory.
+replicas: 2
+
+# The request suits 5,000 CronJobs with 3 Jobs each, and the limit about 20,000.
+# GOMEMLIMIT is 90% of the limit. A CPU limit would make bursts late.
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
+podLabels: {}
+podAnnotations: {}
+
+priorityClass:
+  # Make a class of the highest priority that is not reserved for the system.
+  create: true
+  # An existing class to use in its place.
+  name: ""
+
+flowSchema:
+  # Keep Lease renewals from queueing behind Job creates.
+  create: true
+
+rbac:
+  # Give the view, edit and admin roles their rights to CronJobPolicies.
+  aggregate: true
+
+metrics:
+  # Serve HTTPS, and only to tokens that may get /metrics.
+  secure: true
+  # A Secret with tls.crt, tls.key and ca.crt. Without one, the certificate is self-signed.
+  tlsSecret: ""
+
+# These two need the Prometheus Operator.
+serviceMonitor:
+  create: false
+  labels: {}
+prometheusRule:
+  create: false
+  labels: {}
+
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  create: false
+  labels:
+    grafana_dashboard: "1"
+
+networkPolicy:
+  # Refuse every incoming connection but those to the metrics port from these peers.
+  create: false
+  metricsFrom: []

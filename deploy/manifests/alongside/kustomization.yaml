@@ -1,0 +1,5 @@
+# The CRD is left out, so that `kubectl delete -k` deletes no policy.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - punctual.yaml

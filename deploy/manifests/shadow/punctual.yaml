@@ -1,0 +1,330 @@
+# Generated from deploy/chart by `make generate`.
+---
+# Source: punctual/templates/availability.yaml
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: punctual.kube-system
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+value: 1000000000
+description: For Punctual, which must not be evicted by the Jobs that it starts.
+---
+# Source: punctual/templates/availability.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: punctual
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+spec:
+  # Neither a lone replica nor a broken one may block a drain.
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: punctual
+      app.kubernetes.io/instance: "punctual"
+---
+# Source: punctual/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: punctual
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+---
+# Source: punctual/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: punctual.kube-system
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+rules:
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [get, list, watch]
+  - apiGroups: [punctual.dev]
+    resources: [cronjobpolicies]
+    verbs: [list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [cronjobpolicies.punctual.dev]
+    verbs: [list, watch]
+---
+# Source: punctual/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: punctual.kube-system:reviews
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+rules:
+  # To check who asks for metrics. A review stores nothing.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+# Source: punctual/templates/user-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: punctual.kube-system:edit
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [punctual.dev]
+    resources: [cronjobpolicies]
+    verbs: [create, update, patch, delete, deletecollection]
+---
+# Source: punctual/templates/user-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: punctual.kube-system:view
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [punctual.dev]
+    resources: [cronjobpolicies]
+    verbs: [get, list, watch]
+---
+# Source: punctual/templates/user-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: punctual.kube-system:metrics-reader
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+rules:
+  - nonResourceURLs: [/metrics]
+    verbs: [get]
+
+---
+# Source: punctual/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: punctual.kube-system
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: punctual.kube-system
+subjects:
+  - kind: ServiceAccount
+    name: punctual
+    namespace: "kube-system"
+---
+# Source: punctual/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: punctual.kube-system:reviews
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: punctual.kube-system:reviews
+subjects:
+  - kind: ServiceAccount
+    name: punctual
+    namespace: "kube-system"
+
+---
+# Source: punctual/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: punctual.kube-system:lease
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+rules:
+  # RBAC cannot restrict a create by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [punctual-shadow]
+    verbs: [get, update]
+---
+# Source: punctual/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: punctual.kube-system:lease
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: punctual.kube-system:lease
+subjects:
+  - kind: ServiceAccount
+    name: punctual
+    namespace: "kube-system"
+---
+# Source: punctual/templates/network.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: punctual
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+spec:
+  # Each replica is scraped by itself.
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+  ports:
+    - name: metrics
+      port: 8080
+      targetPort: metrics
+
+---
+# Source: punctual/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: punctual
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: punctual
+      app.kubernetes.io/instance: "punctual"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: punctual
+        app.kubernetes.io/name: punctual
+    spec:
+      serviceAccountName: punctual
+      priorityClassName: punctual.kube-system
+      enableServiceLinks: false
+      # The image names the user, which leaves a platform free to assign another.
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: punctual
+          image: "registry.invalid/punctual:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - --feature-gates=CronJobControllerV2=true
+            - --mode=shadow
+            - --default-time-zone=UTC
+            - --leader-elect-resource-namespace=kube-system
+            - --leader-elect-resource-name=punctual-shadow
+            - --health-probe-bind-address=:8081
+            - --metrics-bind-address=:8080
+            - --metrics-secure=true
+          env:
+            - name: GOMEMLIMIT
+              value: 460MiB
+          ports:
+            - name: metrics
+              containerPort: 8080
+            - name: probes
+              containerPort: 8081
+          # The port opens only after the check of rights, which may take 15 s.
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: probes
+            initialDelaySeconds: 15
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: probes
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 100m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          terminationMessagePolicy: FallbackToLogsOnError
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: punctual
+              app.kubernetes.io/instance: "punctual"
+      nodeSelector:
+        kubernetes.io/os: linux
+
+---
+# Source: punctual/templates/availability.yaml
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: punctual.kube-system
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+spec:
+  priorityLevelConfiguration:
+    name: leader-election
+  # After the system's own elections, and before any schema for service accounts at large.
+  matchingPrecedence: 250
+  distinguisherMethod:
+    type: ByUser
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount:
+            name: punctual
+            namespace: "kube-system"
+      resourceRules:
+        - apiGroups: [coordination.k8s.io]
+          resources: [leases]
+          namespaces: ["kube-system"]
+          verbs: [get, create, update]
