@@ -6,7 +6,7 @@ SEEDS ?= 10000
 
 # Tests in these packages, and below them, start a real control plane.
 HARNESS_TESTS := test/internal/cluster test/cmd/demo
-CLUSTER_TESTS := $(HARNESS_TESTS) test/conformance test/chaos test/modes test/monitoring test/plugin
+CLUSTER_TESTS := $(HARNESS_TESTS) test/conformance test/chaos test/modes test/monitoring test/plugin test/install
 UNIT_TESTS = $(shell go list -e ./... | grep -v $(CLUSTER_TESTS:%=-e /%))
 
 .DEFAULT_GOAL := build
@@ -26,7 +26,7 @@ run: build tools ## Run Punctual and example CronJobs on a throwaway local clust
 	go build -o bin/demo ./test/cmd/demo
 	@exec bin/demo
 
-test: test-unit test-sim test-harness test-conformance test-chaos test-modes test-monitoring test-plugin ## Run the suites below
+test: test-unit test-sim test-harness test-conformance test-chaos test-modes test-monitoring test-plugin test-install ## Run the suites below
 
 test-unit: ## Run the unit tests, with the race detector
 	go test -race $(TESTFLAGS) $(filter-out %/sim,$(UNIT_TESTS))
@@ -76,3 +76,4 @@ help: ## List these targets
 
 include test/bench.mk
 include test/generate.mk
+include test/release.mk

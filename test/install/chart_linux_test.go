@@ -1,0 +1,149 @@
+package install
+
+import (
+	"crypto/tls"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/util/cert"
+)
+
+// The field managers of the Jobs that each controller makes.
+const (
+	byPunctual = "punctual"
+	byBuiltIn  = "kube-controller-manager"
+)
+
+// TestTheChartFromATrialToAFullSwitchAndBack installs outside kube-system, where nothing is granted for free.
+func TestTheChartFromATrialToAFullSwitchAndBack(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "ops", "team")
+	s.createCronJob("team", "ordinary", "* * * * *", false)
+	s.createCronJob("team", "handed", "@every 10s", true)
+
+	t.Log("With its default values, it runs alongside")
+	wantPhrases(t, s.do("helm install punctual deploy/chart -n ops"), "alongside mode", "take-over", "give-back")
+	replicas := s.rollOut("ops", "punctual")
+	if len(replicas) != 2 {
+		t.Fatalf("got %d replicas", len(replicas))
+	}
+	if _, err := s.try("kubectl -n ops run unconfined --image=example"); err == nil || !strings.Contains(err.Error(), "restricted") {
+		t.Fatalf("the restricted profile is not enforced: %v", err)
+	}
+	must(t, s.cluster.ApplyPolicy(t.Context(), "team", "all", "selector: {}, scheduledTimeEnv: SLOT"))
+	s.leads("ops", "punctual", "alongside")
+	s.awaitJobBy(byPunctual, "team", "handed")
+	s.wantRights("ops", "punctual", map[string]bool{"patch jobs -A": true, "patch cronjobs -A": false, "get secrets": false, "update leases/other -n ops": false})
+	s.checkAvailability()
+	s.checkUserRoles()
+	s.checkMetricsAccess(replicas[0])
+
+	t.Log("A shadow runs beside it")
+	s.checkShadow()
+	if count := s.jobsBy(byPunctual, "team", "ordinary"); count > 0 {
+		t.Errorf("Punctual made %d Jobs for a CronJob that it was not given", count)
+	}
+
+	t.Log("An upgrade makes it replace the built-in controller")
+	s.do("kubectl apply --server-side --force-conflicts -f deploy/crds")
+	wantPhrases(t, s.do("helm upgrade punctual deploy/chart -n ops --reset-then-reuse-values --set mode=replace,image.tag=next"), "-cronjob-controller")
+	s.rollOut("ops", "punctual")
+	s.leads("ops", "punctual", "replace")
+	s.builtIn.Kill()
+	s.createCronJob("team", "frequent", "@every 10s", false)
+	s.awaitJobBy(byPunctual, "team", "frequent")
+	s.awaitJobBy(byPunctual, "team", "handed")
+	s.wantRights("ops", "punctual", map[string]bool{"create jobs -A": true, "patch jobs -A": false})
+	wantPhrases(t, s.do("kubectl -n team get jobs -o yaml"), "name: SLOT")
+
+	t.Log("A rollback and an uninstall leave the users' objects")
+	s.do("helm rollback punctual -n ops")
+	s.rollOut("ops", "punctual")
+	s.leads("ops", "punctual", "alongside")
+	s.remove("punctual", "helm uninstall punctual -n ops")
+
+	t.Log("A shard of one namespace needs nothing outside it")
+	s.do("helm install punctual-team deploy/chart -n ops --set mode=replace,replicas=1,watchNamespace=team,cronJobSelector=!elsewhere,metrics.secure=false")
+	shard := s.rollOut("ops", "punctual-team")[0]
+	s.leads("team", "punctual-team", "replace")
+	s.awaitJobBy(byPunctual, "team", "frequent")
+	wantPhrases(t, get(nil, "http://"+shard.addresses["metrics"]+"/metrics", "").body, "punctual_leader 1")
+	if bindings := s.do("kubectl get clusterrolebindings -o name -l app.kubernetes.io/name=punctual"); bindings != "" {
+		t.Errorf("the shard has %s", bindings)
+	}
+}
+
+func (s *site) checkAvailability() {
+	eventually(s.T, "the budget to allow one disruption", func() bool {
+		return s.do("kubectl -n ops get poddisruptionbudget punctual -o jsonpath={.status.disruptionsAllowed}") == "1"
+	})
+	wantPhrases(s.T, s.do("kubectl -n ops get pods -o jsonpath={.items[*].spec.priority}"), "1000000000 1000000000")
+	schema, token := s.do("kubectl get flowschema punctual.ops -o jsonpath={.metadata.uid}"), s.token("ops", "punctual")
+	eventually(s.T, "the FlowSchema to match a request for the Lease", func() bool {
+		lease := get(trusting(s.T, s.cluster.Config.CAData, ""), s.cluster.Config.Host+"/apis/coordination.k8s.io/v1/namespaces/ops/leases/punctual", token)
+		return lease.header.Get("X-Kubernetes-PF-FlowSchema-UID") == schema
+	})
+}
+
+func (s *site) checkUserRoles() {
+	for _, role := range []string{"view", "edit", "admin"} {
+		s.do("kubectl -n team create rolebinding " + role + " --clusterrole=" + role + " --serviceaccount=team:" + role)
+		s.wantRights("team", role, map[string]bool{"list cronjobpolicies -n team": true, "create cronjobpolicies -n team": role != "view"})
+	}
+}
+
+func (s *site) checkMetricsAccess(c *container) {
+	s.do("kubectl -n ops create serviceaccount scraper")
+	s.do("kubectl create clusterrolebinding scraper --clusterrole=punctual.ops:metrics-reader --serviceaccount=ops:scraper")
+	s.wantRights("ops", "scraper", map[string]bool{"get /metrics": true})
+	for token, want := range map[string]int{
+		"":                         http.StatusUnauthorized,
+		"nonsense":                 http.StatusUnauthorized,
+		s.token("team", "default"): http.StatusForbidden,
+		s.token("ops", "scraper"):  http.StatusOK,
+	} {
+		got := get(&tls.Config{InsecureSkipVerify: true}, "https://"+c.addresses["metrics"]+"/metrics", token)
+		if got.status != want || strings.Contains(got.body, "punctual_leader") != (want == http.StatusOK) {
+			s.Errorf("want %d, got %d: %.200s", want, got.status, got.body)
+		}
+	}
+}
+
+// checkShadow also tries the optional values, and a given certificate.
+func (s *site) checkShadow() {
+	const host = "punctual-trial.ops.svc"
+	certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey(host, nil, nil)
+	must(s, err)
+	dir := s.TempDir()
+	write(s.T, filepath.Join(dir, "tls.crt"), certPEM)
+	write(s.T, filepath.Join(dir, "tls.key"), keyPEM)
+	s.do("kubectl -n ops create secret generic tls --from-file=" + dir)
+	s.do("helm install punctual-trial deploy/chart -n ops --set mode=shadow,replicas=1,metrics.tlsSecret=tls,extraArgs={--profiling}" +
+		",defaultTimeZone=Asia/Tokyo,priorityClass.name=system-cluster-critical,podLabels.team=ops,podAnnotations.note=trial" +
+		",imagePullSecrets[0].name=pull,tolerations[0].operator=Exists,dashboard.create=true" +
+		",networkPolicy.create=true,networkPolicy.metricsFrom[0].podSelector.matchLabels.app=scraper")
+	url := "https://" + s.rollOut("ops", "punctual-trial")[0].addresses["metrics"]
+	s.leads("ops", "punctual-trial-shadow", "shadow")
+	s.wantRights("ops", "punctual-trial", map[string]bool{
+		"watch cronjobs -A": true, "create jobs -A": false, "delete jobs -A": false, "create events -A": false,
+		"patch cronjobs --subresource=status -A": false, "update leases/punctual -n ops": false,
+	})
+	s.awaitJobBy(byBuiltIn, "team", "ordinary")
+
+	trust, token := trusting(s.T, certPEM, host), s.token("ops", "scraper")
+	eventually(s.T, "the shadow to lead", func() bool {
+		return strings.Contains(get(trust, url+"/metrics", token).body, "punctual_shadow_leader 1")
+	})
+	if got := get(trust, url+"/debug/pprof/heap", token); got.status != http.StatusForbidden {
+		s.Errorf("a reader of metrics got %d for a profile", got.status)
+	}
+	s.remove("punctual-trial", "helm uninstall punctual-trial -n ops")
+}
+
+func trusting(t *testing.T, authority []byte, serverName string) *tls.Config {
+	pool, err := cert.NewPoolFromBytes(authority)
+	must(t, err)
+	return &tls.Config{RootCAs: pool, ServerName: serverName}
+}

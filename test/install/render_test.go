@@ -1,0 +1,103 @@
+package install
+
+import (
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+)
+
+func render(t *testing.T, flags string) (string, error) {
+	return tool(t, t.TempDir(), os.DevNull, "helm template punctual deploy/chart --namespace ops "+flags)
+}
+
+// rendered returns the YAML of the one object of a kind.
+func rendered(t *testing.T, kind, flags string) string {
+	t.Helper()
+	out, err := render(t, flags)
+	must(t, err)
+	for document := range strings.SplitSeq(out, "\n---\n") {
+		if strings.Contains(document, "\nkind: "+kind+"\n") {
+			return document
+		}
+	}
+	t.Fatalf("%q gives no %s", flags, kind)
+	return ""
+}
+
+func decoded(t *testing.T, text string) *unstructured.Unstructured {
+	var object unstructured.Unstructured
+	must(t, yaml.UnmarshalStrict([]byte(text), &object.Object))
+	return &object
+}
+
+func TestABadValueIsNamed(t *testing.T) {
+	for value, cause := range map[string]string{
+		"mode=beside":                 "mode",
+		"mode=null":                   "mode",
+		"replicaCount=3":              "replicaCount",
+		"replicas=-1":                 "replicas",
+		"watchNamespace=Team_A":       "watchNamespace",
+		"resources.limits.memory=1.5": "memory",
+		"extraArgs={profiling}":       "extraArgs",
+		"metrics.secure=false,metrics.tlsSecret=tls": "metrics.tlsSecret",
+	} {
+		_, err := render(t, "--set "+value)
+		if err == nil {
+			t.Errorf("%s is accepted", value)
+			continue
+		}
+		_, complaint, _ := strings.Cut(err.Error(), "\n")
+		wantPhrases(t, complaint, cause)
+	}
+}
+
+func TestGoMemLimitFollowsTheMemoryLimit(t *testing.T) {
+	wantPhrases(t, rendered(t, "Deployment", "--set resources.limits.memory=100Mi"), "value: 90MiB")
+	wantPhrases(t, rendered(t, "Deployment", "--set resources.limits.memory=2Gi"), "value: 1843MiB")
+	for _, none := range []string{"resources.limits=null", "resources=null"} {
+		if strings.Contains(rendered(t, "Deployment", "--set "+none), "GOMEMLIMIT") {
+			t.Errorf("%s leaves GOMEMLIMIT set", none)
+		}
+	}
+}
+
+func TestTheAlertsAndTheDashboardArriveUnchanged(t *testing.T) {
+	rule := decoded(t, rendered(t, "PrometheusRule", "--set prometheusRule.create=true,prometheusRule.labels.team=ops"))
+	alerts := decoded(t, string(read(t, root, "deploy/monitoring/alerts.yaml")))
+	if !reflect.DeepEqual(rule.Object["spec"], alerts.Object) || rule.GetLabels()["team"] != "ops" {
+		t.Errorf("got %v", rule)
+	}
+	configMap := decoded(t, rendered(t, "ConfigMap", "--set dashboard.create=true"))
+	dashboard, _, err := unstructured.NestedString(configMap.Object, "data", "punctual.json")
+	must(t, err)
+	if strings.TrimSpace(dashboard) != strings.TrimSpace(string(read(t, root, "deploy/monitoring/dashboard.json"))) {
+		t.Error("the dashboard differs from deploy/monitoring's")
+	}
+}
+
+func TestTheServiceMonitorSuitsTheWayThatMetricsAreServed(t *testing.T) {
+	monitor := func(values string) string {
+		return rendered(t, "ServiceMonitor", "--set serviceMonitor.create=true"+values)
+	}
+	wantPhrases(t, monitor(""), "honorLabels: true", "scheme: https", "bearerTokenFile:", "insecureSkipVerify: true")
+	verified := monitor(",metrics.tlsSecret=tls")
+	wantPhrases(t, verified, "serverName: punctual.ops.svc", "key: ca.crt")
+	if strings.Contains(verified, "insecureSkipVerify") {
+		t.Error("a given certificate is not verified")
+	}
+	if strings.Contains(monitor(",metrics.secure=false"), "bearerTokenFile") {
+		t.Error("Prometheus would send its token over plain HTTP")
+	}
+}
+
+func TestANetworkPolicyAdmitsOnlyThePeersThatAreNamed(t *testing.T) {
+	const create = "--set networkPolicy.create=true"
+	if strings.Contains(rendered(t, "NetworkPolicy", create), "ingress:") {
+		t.Error("with no peers there is a rule, which admits everyone")
+	}
+	wantPhrases(t, rendered(t, "NetworkPolicy", create+",networkPolicy.metricsFrom[0].podSelector.matchLabels.app=scraper"), "port: metrics", "app: scraper")
+}

@@ -1,0 +1,40 @@
+# The image takes the linux ones. The others get only the plugin.
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+# By default, the name that the chart looks for.
+IMAGE ?= registry.invalid/punctual:$(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
+# Where the krew manifest says that the archives are.
+DIST_URL ?= https://downloads.invalid/punctual
+
+RELEASE_MODULE := test/tools/release
+RELEASE = bin/tools/release -version '$(VERSION)' -platforms '$(PLATFORMS)'
+
+.PHONY: install release-tool image push dist test-install lint-release
+
+install: ## Install both programs in Go's bin directory, or in GOBIN
+	go install -ldflags '-X main.version=$(VERSION)' ./cmd/punctual ./cmd/kubectl-punctual
+
+release-tool:
+	go build -C $(RELEASE_MODULE) -o '$(CURDIR)/bin/tools/release' .
+
+image: release-tool ## Build the image for amd64 and arm64, as the OCI archive bin/image.tar
+	$(RELEASE) -image '$(IMAGE)' -out bin/image.tar image
+
+push: release-tool ## Build the image and push it as IMAGE=REGISTRY/REPOSITORY:TAG
+	$(if $(filter registry.invalid/%,$(IMAGE)),$(error name your own registry: make push IMAGE=REGISTRY/REPOSITORY:TAG))
+	$(RELEASE) -image '$(IMAGE)' push
+
+dist: release-tool ## Build archives, checksums and a krew manifest in bin/dist
+	rm -rf bin/dist
+	$(RELEASE) -url '$(DIST_URL)' -out bin/dist dist
+
+# The tests build an image and archives of their own, for this machine only.
+test-install: tools helm release-tool ## Test the chart, the manifests, the image and the archives on a real control plane
+	go test -C $(RELEASE_MODULE) ./...
+	go test -count=1 -timeout 30m $(TESTFLAGS) ./test/install
+
+lint: lint-release
+
+lint-release: helm
+	go run ./test/cmd/fetch golangci-lint
+	cd $(RELEASE_MODULE) && '$(CURDIR)/bin/tools/golangci-lint' run ./...
+	$(HELM) lint --strict --quiet deploy/chart
