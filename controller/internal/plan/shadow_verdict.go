@@ -12,6 +12,7 @@ type Verdict struct {
 	// Detail explains a difference in a sentence.
 	Detail string
 	// Lateness is how much later than Punctual the built-in controller started a slot that they agree on.
+	// It is only a guess if no Job was seen.
 	Lateness time.Duration
 }
 

@@ -39,9 +39,12 @@ func (r *review) reportVerdict(v *plan.Verdict) {
 	if v.Job != "" {
 		logger = logger.WithValues("job", v.Job)
 	}
-	if v.Kind == "" {
+	switch {
+	case v.Kind != "":
+		logger.Info("The built-in controller differs", "kind", string(v.Kind), "reason", string(v.Cause), "detail", v.Detail)
+	case v.Job != "":
 		logger.V(2).Info("The built-in controller agrees", "lateness", v.Lateness)
-		return
+	default:
+		logger.V(2).Info("The built-in controller agrees, going by lastScheduleTime")
 	}
-	logger.Info("The built-in controller differs", "kind", string(v.Kind), "reason", string(v.Cause), "detail", v.Detail)
 }
