@@ -67,7 +67,9 @@ func TestAlertsAndDashboardOnARunningController(t *testing.T) {
 		`punctual_cronjob_overdue_seconds{cronjob="suspended"} == 0`,
 		fmt.Sprintf(`absent({__name__=~"punctual_cronjob_.+", instance=%q})`, instance(standby)),
 	)
-	t.Run("Reference", func(t *testing.T) { checkReference(t, leader) })
+	shadow := start("--mode=shadow", "--leader-elect=false")
+	t.Run("Reference", func(t *testing.T) { checkReference(t, leader, shadow) })
+	shadow.Kill()
 
 	must(t, c.Client.BatchV1().CronJobs(namespace).Delete(t.Context(), "failing", metav1.DeleteOptions{}))
 	p.await(t, `absent({cronjob="failing", __name__=~"punctual_.+"}) and on () count(up == 1) == 2`)

@@ -42,15 +42,27 @@ The values of ´reason´, here and below, are %s.
 Only the leader serves these, and they vanish with the CronJob. ´--per-cronjob-metrics=false´ turns them off.
 
 ` + tableHead + `%s
+## Shadow mode
+
+A [shadow](shadow.md) serves these. Of those above it has only ´punctual_clock_skew_seconds´, ´punctual_paused´ and ´punctual_sync_panics_total´.
+
+` + tableHead + `%s
+[Differences](shadow.md#differences) lists the values of ´kind´ and of this ´reason´.
+
 ## From libraries
 
 There are also client-go's ´workqueue_*´ (with ´name="cronjob"´), ´rest_client_*´ and ´leader_election_*´, and Go's ´go_*´ and ´process_*´.
 `
 
 // checkReference needs a leader that has a series of every metric.
-func checkReference(t *testing.T, leader *cluster.Punctual) {
+func checkReference(t *testing.T, leader, shadow *cluster.Punctual) {
 	parser := expfmt.NewTextParser(model.LegacyValidation)
 	page := awaitServed(t, leader, "\npunctual_cronjob_held{")
+	for line := range strings.Lines(awaitServed(t, shadow, "\npunctual_shadow_leader 1\n")) {
+		if strings.Contains(line, "punctual_shadow_") {
+			page += line
+		}
+	}
 	families, err := parser.TextToMetricFamilies(strings.NewReader(page))
 	must(t, err)
 	own := func(name string) bool {
@@ -64,7 +76,7 @@ func checkReference(t *testing.T, leader *cluster.Punctual) {
 		}
 	}
 
-	var controller, perCronJob strings.Builder
+	var controller, perCronJob, ofShadow strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(families)) {
 		if !own(name) {
 			continue
@@ -72,6 +84,8 @@ func checkReference(t *testing.T, leader *cluster.Punctual) {
 		family, table := families[name], &controller
 		if strings.HasPrefix(name, "punctual_cronjob_") {
 			table = &perCronJob
+		} else if strings.HasPrefix(name, "punctual_shadow_") {
+			table = &ofShadow
 		}
 		var labels []string
 		for _, label := range family.Metric[0].Label {
@@ -84,7 +98,7 @@ func checkReference(t *testing.T, leader *cluster.Punctual) {
 		reasons = append(reasons, "´"+series.Label[0].GetValue()+"´")
 	}
 
-	want := strings.ReplaceAll(fmt.Sprintf(referencePage, &controller, strings.Join(reasons, ", "), &perCronJob), "´", "`")
+	want := strings.ReplaceAll(fmt.Sprintf(referencePage, &controller, strings.Join(reasons, ", "), &perCronJob, &ofShadow), "´", "`")
 	if *update {
 		must(t, os.WriteFile(referenceFile, []byte(want), 0o644))
 	}
