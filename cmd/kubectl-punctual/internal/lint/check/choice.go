@@ -4,10 +4,13 @@ import (
 	"slices"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller"
-	"github.com/punctual-cron/punctual/schedule"
 )
 
 // choice is what the controller would apply to a CronJob.
@@ -51,21 +54,27 @@ func governing(c *cronJob, candidates []*policy, now time.Time) (*policy, *time.
 	return nil, explanation.Zone
 }
 
-// rules are empty with no policy.
-func (c choice) rules() schedule.Rules {
+// calendar is empty with no policy.
+func (c choice) calendar() v1alpha1.Calendar {
 	if c.policy == nil {
-		return schedule.Rules{}
+		return v1alpha1.Calendar{}
 	}
-	spec := &c.policy.Spec
-	rules := schedule.Rules{AlsoAt: spec.AlsoAt, OnlyOn: spec.OnlyOn}
-	for _, exception := range spec.Except {
-		rules.Except = append(rules.Except, schedule.Exception(exception))
+	return c.policy.Spec.Calendar
+}
+
+// nextSlot returns a search of the slots that the controller gives an expression under a calendar.
+func nextSlot(expression string, zone *time.Location, calendar v1alpha1.Calendar, now time.Time) func(after time.Time) (time.Time, bool) {
+	policies := make([]unstructured.Unstructured, 1)
+	// A calendar is strings and times, which always convert.
+	policies[0].Object, _ = runtime.DefaultUnstructuredConverter.ToUnstructured(&v1alpha1.CronJobPolicy{
+		Spec: v1alpha1.CronJobPolicySpec{Selector: &v1alpha1.Selector{}, Calendar: calendar},
+	})
+	bare := &batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(now)}, Spec: batchv1.CronJobSpec{Schedule: expression}}
+	explanation := controller.Explain(bare, nil, controller.NewPolicySet(policies), zone, now)
+	return func(after time.Time) (time.Time, bool) {
+		for slot := range explanation.Slots(after, 0) {
+			return slot, true
+		}
+		return time.Time{}, false
 	}
-	if spec.NotBefore != nil {
-		rules.NotBefore = spec.NotBefore.Time
-	}
-	if spec.NotAfter != nil {
-		rules.NotAfter = spec.NotAfter.Time
-	}
-	return rules
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/lint/manifest"
@@ -34,6 +35,7 @@ func (c *cronJob) check(chosen choice, now time.Time) {
 	c.warnOfDeadline()
 	c.warnOfForbid(chosen)
 	c.warnOfChoice(chosen)
+	c.warnOfTakeOver()
 	if ttl := c.Spec.JobTemplate.Spec.TTLSecondsAfterFinished; ttl != nil && *ttl == 0 {
 		c.add(ruleDiffersLastSuccess, pathJob+".ttlSecondsAfterFinished",
 			"Jobs are deleted as they end; Punctual still records lastSuccessfulTime, which the built-in controller often misses")
@@ -75,6 +77,17 @@ func (c *cronJob) warnOfForbid(chosen choice) {
 	if chosen.policy == nil {
 		c.add(ruleDiffersManualJobs, pathConcurrency,
 			"Punctual also waits for Jobs from `kubectl create job --from`, which the built-in controller ignores; a CronJobPolicy's manualJobs chooses")
+	}
+}
+
+func (c *cronJob) warnOfTakeOver() {
+	path := manifest.Entry("metadata.labels", v1alpha1.TakeOverLabel)
+	switch value, present := c.Labels[v1alpha1.TakeOverLabel]; {
+	case !present:
+	case value != v1alpha1.TakeOverTrue && value != v1alpha1.TakeOverPaused:
+		c.add(ruleTakeOverIgnored, path, fmt.Sprintf(`%s has no effect; it must be "true" or "paused"`, quote(value)))
+	case !ptr.Deref(c.Spec.Suspend, false) && !c.undecoded("spec.suspend"):
+		c.add(ruleTakeOverIgnored, path, "has no effect without suspend: true, which hides the CronJob from the built-in controller")
 	}
 }
 

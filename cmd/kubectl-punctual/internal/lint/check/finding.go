@@ -59,6 +59,7 @@ var (
 	ruleForbidForever    = rule{"forbid-without-deadline", Warning}
 	rulePolicyMissing    = rule{"policy-missing", Warning}
 	rulePolicyOverlap    = rule{"policy-overlap", Warning}
+	ruleTakeOverIgnored  = rule{"take-over-ignored", Warning}
 
 	ruleDiffersClockChange = rule{"differs-clock-change", Warning}
 	ruleDiffersInterval    = rule{"differs-interval", Warning}

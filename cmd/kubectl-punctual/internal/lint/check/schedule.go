@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/punctual-cron/punctual/controller"
 	"github.com/punctual-cron/punctual/schedule"
 )
 
@@ -41,23 +42,21 @@ func (c *cronJob) checkSchedule(chosen choice, now time.Time) {
 	c.warnOfExpression(pathSchedule, expression)
 	c.warnOfInterval(base)
 
-	rules := chosen.rules()
-	calendar, err := schedule.NewCalendar(rules)
-	if err != nil {
+	calendar := chosen.calendar()
+	if chosen.policy != nil && controller.ValidatePolicy(chosen.policy.CronJobPolicy) != nil {
 		// The finding on the policy says what is wrong with it.
 		c.add(rulePolicy, "metadata.name", fmt.Sprintf("no Job starts while its policy %s is invalid", quote(chosen.policy.Name)))
 		return
 	}
-	full, err := base.With(calendar)
-	if err != nil {
+	if base.Interval() > 0 && len(calendar.AlsoAt) > 0 {
 		c.add(rulePolicy, pathSchedule, fmt.Sprintf("no Job starts, since @every cannot go with the alsoAt of the policy %s", quote(chosen.policy.Name)))
 		return
 	}
-	if _, fires := full.From(now).Next(now); !fires {
+	if _, fires := nextSlot(expression, base.Zone(), calendar, now)(now); !fires {
 		c.warnOfNever(base, chosen, now)
 		return
 	}
-	c.warnOfClockChanges(expression, rules, base.Zone(), now)
+	c.warnOfClockChanges(expression, calendar, base.Zone(), now)
 }
 
 func (c *cronJob) checkZone() {

@@ -37,6 +37,8 @@ func TestClockChanges(t *testing.T) {
 		{"repeated", berlin("30 2 * 10 *"), "differs-clock-change:6", "repeats 02:30 on 2030-10-27"},
 		{"not on Sundays", berlin("30 2 * * 1-5"), "", ""},
 		{"follows the clock", berlin("*/15 2 * * *"), "clock-change:6", "lost"},
+		{"every second hour", berlin("0 */2 * * *"), "clock-change:6", "skips 02:00 on 2030-03-31, so that run is lost"},
+		{"every third hour", berlin("0 */3 * * *"), "", ""},
 		{"hourly", berlin("0 * * * *"), "", ""},
 		{"all hours by name", berlin("0 0-23 * * *"), "", ""},
 		{"descriptor", scheduled("@daily", "timeZone: America/Havana"), "differs-clock-change:6", "skips 00:00"},
@@ -79,6 +81,20 @@ func TestPoliciesInTheSameInput(t *testing.T) {
 		{"required and absent", required + "---\n" + policy("p", "selector: {matchLabels: {a: b}}"), "policy-missing:5", ""},
 		{"required and present", governed(required), "", ""},
 		{"a surprise in alsoAt", governed(plain, "alsoAt: ['*/90 * * * *']"), "uneven-step:22", ""},
+	})
+}
+
+func TestTheTakeOverLabel(t *testing.T) {
+	labelled := func(value string, spec ...string) string {
+		return strings.Replace(scheduled("@daily", spec...), "name: report", "name: report\n  labels: {punctual.dev/take-over: "+value+"}", 1)
+	}
+	run(t, []example{
+		{"taken over", labelled(`"true"`, "suspend: true"), "", ""},
+		{"paused", labelled("paused", "suspend: true"), "", ""},
+		{"not suspended", labelled(`"true"`), "take-over-ignored:5", "without suspend: true"},
+		{"another value", labelled(`"True"`, "suspend: true"), "take-over-ignored:5", `must be "true" or "paused"`},
+		{"not a string", labelled("true", "suspend: true"), "wrong-type:5", "quot"},
+		{"suspend as a string", labelled(`"true"`, `suspend: "true"`), "wrong-type:8", ""},
 	})
 }
 
