@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"iter"
+	"slices"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -57,6 +59,8 @@ type Explanation struct {
 	// InTheWay names the unfinished Jobs that leave no room for a manual one
 	// under the concurrency policy and maxActive, oldest first.
 	InTheWay []string
+	// Runs has one entry for each of the CronJob's Jobs, newest first.
+	Runs []Run
 	// Zone is the one in which the schedule is read, or UTC if that is invalid.
 	Zone *time.Location
 	// Policy has the name and spec of the policy in force. It is nil if there is none.
@@ -66,8 +70,17 @@ type Explanation struct {
 	account *plan.Account
 }
 
+// Run is how the controller reads a Job.
+type Run struct {
+	// Job points into the slice that Explain was given.
+	Job *batchv1.Job
+	// Slot is unset unless the Job is a scheduled one, and Finished until it ends.
+	Slot, Finished time.Time
+	Manual, Failed bool
+}
+
 // Explain makes the controller's own decision about a CronJob, and acts on none
-// of it. Jobs that the CronJob does not control are ignored. For a CronJob that
+// of it. Jobs that are not the CronJob's are ignored. For a CronJob that
 // names no zone, the one in its ledger comes before defaultZone (UTC if nil).
 func Explain(cronJob *batchv1.CronJob, jobs []batchv1.Job, policies PolicySet, defaultZone *time.Location, now time.Time) *Explanation {
 	trimmed := syncer.NewCronJob(cronJob)
@@ -81,16 +94,22 @@ func Explain(cronJob *batchv1.CronJob, jobs []batchv1.Job, policies PolicySet, d
 			in.DefaultZone = zone
 		}
 	}
+	var runs []Run
 	for i := range jobs {
 		if owner := plan.Owner(&jobs[i]); owner != "" && owner == cronJob.UID {
-			in.Jobs = append(in.Jobs, plan.NewJob(&jobs[i]))
+			job := plan.NewJob(&jobs[i])
+			in.Jobs = append(in.Jobs, job)
+			runs = append(runs, Run{Job: &jobs[i], Slot: job.Slot, Finished: job.Finished, Manual: job.Manual, Failed: job.Outcome == plan.Failed})
 		}
 	}
+	slices.SortFunc(runs, func(a, b Run) int {
+		return cmp.Or(b.Job.CreationTimestamp.Compare(a.Job.CreationTimestamp.Time), strings.Compare(b.Job.Name, a.Job.Name))
+	})
 
 	account := plan.Explain(in, now)
 	e := &Explanation{
 		Warnings: account.Warnings, Misses: account.DescribeMisses(), Ledger: account.Record.Ledger,
-		InTheWay: account.InTheWay(), Zone: account.Zone(), cronJob: trimmed, account: account,
+		InTheWay: account.InTheWay(), Runs: runs, Zone: account.Zone(), cronJob: trimmed, account: account,
 	}
 	e.Summary, e.Advice = account.Describe()
 	if start := account.Start; start != nil && !start.AfterPods {
@@ -109,6 +128,10 @@ func Explain(cronJob *batchv1.CronJob, jobs []batchv1.Job, policies PolicySet, d
 func (e *Explanation) Slots(after time.Time, spread time.Duration) iter.Seq2[time.Time, time.Time] {
 	return e.account.Slots(after, spread)
 }
+
+// Owes reports whether the controller is still to start a slot, or would be if a
+// suspension or a stop after failures ended now.
+func (e *Explanation) Owes(slot time.Time) bool { return e.account.Owes(slot) }
 
 // ManualJob returns the Job that the controller would make for a slot, under
 // another name and marked as manual, so that it never moves the schedule.

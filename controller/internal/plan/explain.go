@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/when"
 	"github.com/punctual-cron/punctual/schedule"
 )
 
@@ -22,6 +23,8 @@ type Account struct {
 	planner *planner
 	// schedule has no slots when the CronJob's is invalid.
 	schedule schedule.Schedule
+	// released is the account with no suspension or stop, made when first needed.
+	released *Account
 }
 
 // Explain makes the plan for a time, and keeps what it was made from.
@@ -74,6 +77,25 @@ func (a *Account) Slots(after time.Time, spread time.Duration) iter.Seq2[time.Ti
 	}
 }
 
+// Owes reports whether a slot is still to start, or would be if a suspension or
+// a stop after failures ended now.
+func (a *Account) Owes(slot time.Time) bool {
+	if a.released == nil {
+		in := a.planner.Input
+		cronJob := *in.CronJob
+		cronJob.Suspend, in.CronJob = false, &cronJob
+		if in.Policy != nil {
+			policy := *in.Policy
+			policy.StopAfterFailures, in.Policy = 0, &policy
+		}
+		a.released = Explain(in, a.planner.now)
+	}
+	p := a.released.planner
+	slots := p.timeline(a.released.schedule)
+	next, ok := slots.next(p.settledThrough(), slot.Add(-time.Second))
+	return ok && next.Equal(slot)
+}
+
 // InTheWay names the unfinished Jobs that leave no room for a manual one, oldest
 // first. Manual Jobs always count: manualJobs says only what holds a slot.
 func (a *Account) InTheWay() (names []string) {
@@ -116,9 +138,4 @@ func (a *Account) pastMiss(reason v1alpha1.Reason) string {
 	}
 }
 
-func (a *Account) show(t time.Time) string {
-	if t.Second() != 0 {
-		return t.In(a.Zone()).Format("2006-01-02 15:04:05 MST")
-	}
-	return t.In(a.Zone()).Format("2006-01-02 15:04 MST")
-}
+func (a *Account) show(t time.Time) string { return when.Format(t, a.Zone()) }

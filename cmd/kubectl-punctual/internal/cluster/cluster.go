@@ -60,15 +60,15 @@ func (c *Client) CronJobs(ctx context.Context, namespace, selector string) (all 
 	return all, nil
 }
 
-// Jobs lists Jobs by the UID of their controller. It drops their specs, which
-// are most of their size. A CronJob's labels say nothing of its Jobs', so there
-// is no selector.
+// Jobs lists Jobs by the UID of each owner, and leaves it to controller.Explain
+// which of them count. It drops their specs, which are most of their size. A
+// CronJob's labels say nothing of its Jobs', so there is no selector.
 func (c *Client) Jobs(ctx context.Context, namespace string) (map[types.UID][]batchv1.Job, error) {
 	byOwner := map[types.UID][]batchv1.Job{}
 	err := eachPage(ctx, c.BatchV1().Jobs(namespace).List, "", func(page *batchv1.JobList) {
 		for _, job := range page.Items {
-			if owner := metav1.GetControllerOfNoCopy(&job); owner != nil {
-				job.Spec, job.ManagedFields = batchv1.JobSpec{}, nil
+			job.Spec, job.ManagedFields = batchv1.JobSpec{}, nil
+			for _, owner := range job.OwnerReferences {
 				byOwner[owner.UID] = append(byOwner[owner.UID], job)
 			}
 		}

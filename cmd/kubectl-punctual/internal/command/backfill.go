@@ -7,18 +7,20 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/backfill"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
 	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/when"
 )
 
 const (
 	resultStarted        = "Started"
 	resultAlreadyStarted = "AlreadyStarted"
 	resultWouldStart     = "WouldStart"
+	resultOwed           = "Owed"
 	resultUnknown        = "Unknown"
 )
 
@@ -44,6 +46,10 @@ func (p *plugin) backfill() *cobra.Command {
 the slot in its timestamp annotation and the policy's scheduledTimeEnv. Under
 Forbid, Replace or maxActive each waits for room; nothing is ever deleted. The
 command ends when the last Job has started.
+
+A slot that the controller still owes is passed over. Under Forbid or maxActive
+a backfill's Jobs can cost regular slots, and their failures count toward a
+policy's stopAfterFailures.
 
 Progress is kept in the CronJob's annotation ` + backfill.Annotation + `. After
 an interruption, repeat the command: no slot that it started is run again.`,
@@ -71,11 +77,16 @@ func (p *plugin) runBackfill(ctx context.Context, name string, o backfillOptions
 	if err != nil {
 		return err
 	}
-	slots, err := slotsToRerun(s.explain(p.now()), o, p.now())
+	// A suspension would hide what else holds the CronJob.
+	e := s.with(resumed(s.CronJob)).explain(p.now())
+	slots, err := slotsToRerun(e, o, p.now())
 	if err != nil {
 		return err
 	}
-	b := &backfiller{plugin: p, client: client, subject: s, dryRun: o.dryRun, bar: terminal.NewBar(p.ErrOut, len(slots))}
+	for _, risk := range backfillRisks(s, e) {
+		p.note("Warning: " + risk)
+	}
+	b := &backfiller{plugin: p, client: client, subject: s, owes: e.Owes, dryRun: o.dryRun, bar: terminal.NewBar(p.ErrOut, len(slots))}
 	if b.progress, err = backfill.Read(s.CronJob); err != nil {
 		return err
 	}
@@ -142,10 +153,28 @@ func slotsUnknown(e *controller.Explanation) error {
 	}
 }
 
+// backfillRisks says how a backfill can harm the regular schedule.
+func backfillRisks(s *subject, e *controller.Explanation) (risks []string) {
+	var policy v1alpha1.CronJobPolicySpec
+	if e.Policy != nil {
+		policy = e.Policy.Spec
+	}
+	concurrency := s.Spec.ConcurrencyPolicy
+	limited := concurrency == batchv1.ForbidConcurrent || concurrency != batchv1.ReplaceConcurrent && policy.MaxActive > 0
+	if limited && !s.ignoresManualJobs(e) && !paused(s.CronJob) {
+		risks = append(risks, "a regular slot waits for these Jobs, and is missed if one outlasts its deadline or the next slot. A policy with manualJobs: Ignore lets it start beside them.")
+	}
+	if policy.StopAfterFailures > 0 {
+		risks = append(risks, fmt.Sprintf("these Jobs count toward the policy's stopAfterFailures: %d, so their failures can stop the regular schedule.", policy.StopAfterFailures))
+	}
+	return risks
+}
+
 func (r *rerun) text() string {
 	what := map[string]string{
 		resultStarted: "started " + r.Job, resultWouldStart: "would start " + r.Job,
 		resultAlreadyStarted: "was backfilled before", resultUnknown: "passed over: it may have run",
+		resultOwed: "passed over: the controller still owes it",
 	}
 	return when.Format(r.Slot, r.Slot.Location()) + "  " + what[r.Result]
 }
@@ -161,6 +190,9 @@ func rerunTotals(reruns []rerun, o backfillOptions) string {
 	}
 	text := fmt.Sprintf("%d %s, %d backfilled before%s. The cap is %s.",
 		totals[resultStarted]+totals[resultWouldStart], verb, totals[resultAlreadyStarted], dryRunSuffix(o.dryRun), count(o.maxSlots, "slot"))
+	if n := totals[resultOwed]; n > 0 {
+		text += fmt.Sprintf(" The controller still owes %s. If it misses one, repeat the command.", count(n, "slot"))
+	}
 	if n := totals[resultUnknown]; n > 0 {
 		text += fmt.Sprintf(" An earlier backfill was cut off while starting %s, and no Job is left to tell whether it did. To run one, give it as --from and --to, with --again.", count(n, "slot"))
 	}

@@ -13,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/backfill"
@@ -30,9 +29,6 @@ const (
 	startTimeout = time.Minute
 )
 
-// The controller writes to the same CronJob whenever a Job starts or ends.
-var conflictRetries = wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
-
 // backfiller is one run of backfill.
 type backfiller struct {
 	*plugin
@@ -41,6 +37,8 @@ type backfiller struct {
 	progress backfill.Progress
 	bar      *terminal.Bar
 	dryRun   bool
+	// owes is as of the beginning, so that a slot that the controller starts meanwhile is not run again.
+	owes func(slot time.Time) bool
 	// gaveWayTo is the regular slot that was waited for in vain.
 	gaveWayTo time.Time
 }
@@ -48,14 +46,14 @@ type backfiller struct {
 func (b *backfiller) run(ctx context.Context, slots []time.Time) ([]rerun, error) {
 	reruns := []rerun{}
 	defer b.bar.Clear()
-	// One range covers the slots since the last doubtful one, which keeps the annotation small.
+	// One range covers the slots since the last one passed over, which keeps the annotation small.
 	since := slots[0]
 	for i, slot := range slots {
 		r, err := b.rerun(ctx, backfill.Range{From: since, To: slot}, i)
 		if err != nil {
 			return reruns, err
 		}
-		if r.Result == resultUnknown {
+		if r.Result == resultUnknown || r.Result == resultOwed {
 			since = slot.Add(time.Second)
 		}
 		if reruns = append(reruns, r); b.format == "" {
@@ -79,6 +77,8 @@ func (b *backfiller) rerun(ctx context.Context, through backfill.Range, done int
 			return rerun{slot, name, resultAlreadyStarted}, b.store(ctx, func(p *backfill.Progress) { p.Add(through) })
 		case b.progress.InDoubt(slot):
 			return rerun{slot, "", resultUnknown}, nil
+		case b.owes(slot):
+			return rerun{slot, "", resultOwed}, nil
 		case b.dryRun:
 			return rerun{slot, name, resultWouldStart}, nil
 		case b.subject.DeletionTimestamp != nil:
@@ -145,7 +145,7 @@ func (b *backfiller) refresh(ctx context.Context) error {
 		return err
 	}
 	if s.UID != b.subject.UID {
-		return errors.New("the CronJob was deleted and created again")
+		return errRecreated
 	}
 	b.subject = s
 	b.progress, err = backfill.Read(s.CronJob)

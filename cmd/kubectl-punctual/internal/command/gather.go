@@ -3,12 +3,14 @@ package command
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
 	"github.com/punctual-cron/punctual/controller"
@@ -20,10 +22,29 @@ type subject struct {
 	jobs        []batchv1.Job
 	policies    controller.PolicySet
 	defaultZone *time.Location
+	controllers *controllers
 }
 
+// builtIn reports whether Punctual leaves the CronJob to the built-in controller.
+func (s *subject) builtIn() bool { return s.controllers.builtInIsOn() && !takenOver(s.CronJob) }
+
+// explain speaks for whichever controller runs the CronJob.
 func (s *subject) explain(at time.Time) *controller.Explanation {
+	if s.builtIn() {
+		return s.explainBuiltIn(at)
+	}
+	return s.explainPunctual(at)
+}
+
+func (s *subject) explainPunctual(at time.Time) *controller.Explanation {
 	return controller.Explain(s.CronJob, s.jobs, s.policies, s.defaultZone, at)
+}
+
+// with returns the subject as it would be with another version of its CronJob.
+func (s *subject) with(cronJob *batchv1.CronJob) *subject {
+	changed := *s
+	changed.CronJob = cronJob
+	return &changed
 }
 
 // scope is -A and -l.
@@ -42,6 +63,18 @@ func (s *scope) namespace(client *cluster.Client) string {
 		return metav1.NamespaceAll
 	}
 	return client.Namespace
+}
+
+// flags spells a bulk scope in one way, however it was typed.
+func (s *scope) flags() string {
+	text := "--all"
+	if s.allNamespaces {
+		text = "-A"
+	}
+	if selector, err := labels.Parse(s.selector); err == nil && !selector.Empty() {
+		text = strings.TrimPrefix(fmt.Sprintf("%s -l '%s'", text, selector), "--all ")
+	}
+	return text
 }
 
 func oneName(cmd *cobra.Command, args []string) error {
@@ -96,10 +129,10 @@ func (p *plugin) surround(ctx context.Context, client *cluster.Client, namespace
 	if err != nil {
 		return nil, err
 	}
-	set := controller.NewPolicySet(policies)
+	set, seen := controller.NewPolicySet(policies), p.findControllers(ctx, client)
 	subjects := make([]subject, len(cronJobs))
 	for i := range cronJobs {
-		subjects[i] = subject{&cronJobs[i], jobs[cronJobs[i].UID], set, p.defaultZone.zone}
+		subjects[i] = subject{&cronJobs[i], jobs[cronJobs[i].UID], set, p.defaultZone.zone, seen}
 	}
 	return subjects, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,7 +27,10 @@ ZONE has only the last part of the zone's name.
 
 STATE is Waiting, Running, Due, Overdue (due for over a minute), Failing,
 NoSlots, Deleting, or what holds the CronJob: Suspended, Blocked, Refused,
-InvalidSchedule, InvalidPolicy, PolicyRequired or TooManyFailures.`,
+InvalidSchedule, InvalidPolicy, PolicyRequired or TooManyFailures.
+
+BY says which controller runs each. It appears if the built-in controller runs
+any of them, or any is taken over. A paused one has the state Suspended.`,
 		Example: `  kubectl punctual list
   kubectl punctual list -A -l team=billing -o json`,
 		Args:              cobra.NoArgs,
@@ -59,7 +63,7 @@ InvalidSchedule, InvalidPolicy, PolicyRequired or TooManyFailures.`,
 }
 
 func listTable(statuses []status, withNamespace bool, now time.Time, zoneName func(string) string) terminal.Table {
-	table := terminal.Table{terminal.Row("NAMESPACE", "NAME", "SCHEDULE", "ZONE", "NEXT", "LAST", "FAILS", "ACTIVE", "STATE")}
+	table := terminal.Table{terminal.Row("NAMESPACE", "NAME", "SCHEDULE", "ZONE", "NEXT", "LAST", "FAILS", "ACTIVE", "STATE", "BY")}
 	for _, s := range statuses {
 		next := "-"
 		if !s.NextRun.IsZero() {
@@ -73,12 +77,16 @@ func listTable(statuses []status, withNamespace bool, now time.Time, zoneName fu
 		table = append(table, []terminal.Cell{
 			{Text: s.Namespace}, {Text: s.Name}, {Text: string(schedule)}, {Text: zoneName(s.TimeZone)}, {Text: next},
 			{Text: last, Style: styleOf(s.LastOutcome)}, {Text: fmt.Sprint(s.FailuresInARow)}, {Text: fmt.Sprint(s.ActiveJobs)},
-			{Text: s.State, Style: styleOf(s.State)},
+			{Text: s.State, Style: styleOf(s.State)}, {Text: s.RunBy},
 		})
 	}
-	if !withNamespace {
-		for i := range table {
+	shared := slices.ContainsFunc(statuses, func(s status) bool { return s.TakenOver || s.RunBy == runByBuiltIn })
+	for i := range table {
+		if !withNamespace {
 			table[i] = table[i][1:]
+		}
+		if !shared {
+			table[i] = table[i][:len(table[i])-1]
 		}
 	}
 	return table

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/when"
 	"github.com/punctual-cron/punctual/schedule"
 )
 
@@ -25,10 +25,11 @@ type nextOptions struct {
 	count          int
 }
 
-// calendar gives the times at which something fires after a time.
+// calendar gives the times at which something fires after a time. A bare @every
+// schedule counts from the anchor.
 type calendar struct {
 	zone  *time.Location
-	after func(time.Time) iter.Seq[time.Time]
+	after func(from, anchor time.Time) iter.Seq[time.Time]
 }
 
 func (p *plugin) next() *cobra.Command {
@@ -48,7 +49,7 @@ include its policy's calendar and spread. With --schedule no cluster is needed.
 	}
 	cmd.Flags().StringVar(&o.schedule, "schedule", "", "A schedule to read in place of a CronJob's")
 	cmd.Flags().Var(&o.zone, "time-zone", "Zone of --schedule, if not --default-time-zone")
-	cmd.Flags().StringVar(&o.from, "from", "now", "Show the fire times after this `time`")
+	cmd.Flags().StringVar(&o.from, "from", "now", "Show the fire times after this `time`, or from the start of this date")
 	cmd.Flags().IntVar(&o.count, "count", 5, "How many to show")
 	return p.withSharedFlags(cmd)
 }
@@ -77,8 +78,12 @@ func (p *plugin) runNext(ctx context.Context, args []string, o nextOptions) erro
 		return fmt.Errorf("--from: %w", err)
 	}
 
+	after := from.First
+	if isDate := from.Last.After(from.First); isDate {
+		after = after.Add(-time.Second)
+	}
 	times := []time.Time{}
-	for t := range c.after(from.First) {
+	for t := range c.after(after, from.First) {
 		if times = append(times, t.In(c.zone)); len(times) == o.count {
 			break
 		}
@@ -94,9 +99,9 @@ func scheduleCalendar(expression string, zone *time.Location) (calendar, error) 
 	if err != nil {
 		return calendar{}, err
 	}
-	return calendar{s.Zone(), func(from time.Time) iter.Seq[time.Time] {
+	return calendar{s.Zone(), func(from, anchor time.Time) iter.Seq[time.Time] {
 		return func(yield func(time.Time) bool) {
-			anchored := s.From(from)
+			anchored := s.From(anchor)
 			for t, ok := anchored.Next(from); ok && yield(t); {
 				t, ok = anchored.Next(t)
 			}
@@ -114,10 +119,13 @@ func (p *plugin) cronJobCalendar(ctx context.Context, name string) (calendar, er
 		return calendar{}, err
 	}
 	e := s.explain(p.now())
+	if policy := s.unusedPolicy(p.now()); policy != "" {
+		p.note("The built-in controller runs this CronJob, so the policy " + policy + " has no effect.")
+	}
 	if heldWhole(e) {
 		p.note(strings.Join(append([]string{e.Summary}, e.Warnings...), " "))
 	}
-	return calendar{e.Zone, func(from time.Time) iter.Seq[time.Time] {
+	return calendar{e.Zone, func(from, _ time.Time) iter.Seq[time.Time] {
 		return func(yield func(time.Time) bool) {
 			for _, due := range e.Slots(from, 0) {
 				if !yield(due) {

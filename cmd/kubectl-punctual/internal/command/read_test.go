@@ -48,22 +48,17 @@ func TestWhyExplainsABlockedCronJob(t *testing.T) {
 }
 
 func TestWhyNamesEachHoldAndItsRemedy(t *testing.T) {
-	withLedger := func(fields string) func(*batchv1.CronJob) {
-		return func(c *batchv1.CronJob) {
-			c.Annotations = map[string]string{v1alpha1.LedgerAnnotation: `{"version":1,"uid":"` + c.Name + `","schedule":"0 * * * *","timeZone":"UTC",` + fields + `}`}
-		}
-	}
-	refused := hourly("refused", behind, withLedger(`"hold":{"reason":"Refused","slot":"2026-06-15T12:00:00Z"}`))
+	refused := hourly("refused", behind, ledger(`"hold":{"reason":"Refused","slot":"2026-06-15T12:00:00Z"}`))
 	refusal := warningAbout(&batchv1.Job{ObjectMeta: refused.ObjectMeta}, "denied by a webhook")
 	required := hourly("required", func(c *batchv1.CronJob) { c.Labels = map[string]string{v1alpha1.PolicyLabel: v1alpha1.PolicyRequired} })
 	s := newScene(t, refused, refusal, required, hourly("off", suspended),
-		hourly("failing", withLedger(`"failuresInARow":3,"lastFailure":{"job":"failing-1","time":"2026-06-15T12:01:00Z"}`)))
+		hourly("failing", ledger(`"failuresInARow":3,"lastFailure":{"job":"failing-1","time":"2026-06-15T12:01:00Z"}`)))
 	s.run(0, "why refused").says("Refused", "keeps trying", "denied by a webhook")
 	s.run(0, "why off").says("is suspended", "kubectl punctual resume -n shop off")
 	s.run(0, "why required").says("requires a policy", "Create a CronJobPolicy")
 	s.run(1, "backfill required --from today --to now").says("requires a policy")
 	s.addPolicy(`{"cronJobNames":["failing"],"stopAfterFailures":3}`)
-	s.run(0, "why failing").says("TooManyFailures", "3 Jobs failed in a row", "kubectl logs -n shop job/failing-1")
+	s.run(0, "why failing").says("TooManyFailures", "3 Jobs failed in a row")
 
 	s = newScene(t, hourly("report"))
 	s.addPolicy(`{"selector":{},"alsoAt":["61 * * * *"]}`)
@@ -97,6 +92,14 @@ func TestNextPointsOutClockChanges(t *testing.T) {
 	s.run(0, line+" -o json").says(`[ "2027-03-27T02:30:00+01:00", "2027-03-28T03:00:00+02:00" ]`)
 	s.run(0, "next --schedule 0_0_31_2_* -o json").says("never fires", "[]")
 	s.run(1, "next").says("either")
+}
+
+func TestNextFromADateIncludesItsMidnight(t *testing.T) {
+	s := newScene(t, hourly("report"))
+	s.run(0, "next report --from 2027-01-01 --count 1").says("2027-01-01 00:00")
+	s.run(0, "next --schedule @daily --from 2027-01-01 --count 1").says("2027-01-01 00:00")
+	s.run(0, "next --schedule @daily --from 2027-01-01_00:00 --count 1").says("2027-01-02 00:00")
+	s.run(0, "next --schedule @every_1h --from 2027-01-01 --count 1").says("2027-01-01 01:00 UTC")
 }
 
 func TestTheLedgersZoneComesBeforeTheDefault(t *testing.T) {

@@ -30,6 +30,10 @@ type plugin struct {
 
 	defaultZone zoneFlag
 	format      formatFlag
+	lease       leaseFlag
+
+	// controllers is nil until findControllers has looked.
+	controllers *controllers
 }
 
 // Run runs a command line and returns the exit code.
@@ -73,6 +77,7 @@ func (p *plugin) root() *cobra.Command {
 	p.flags, p.defaultZone = genericclioptions.NewConfigFlags(true), zoneFlag{time.UTC}
 	p.flags.AddFlags(root.PersistentFlags())
 	root.AddCommand(p.list(), p.why(), p.next(), p.load(), p.trigger(), p.backfill(), p.suspend(), p.resume())
+	root.AddCommand(p.takeOver(), p.giveBack(), p.checkRollback())
 	root.AddCommand(lint.NewCommand(p.flags, p.IOStreams), options())
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("namespace", p.completeNamespaces))
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("context", p.completeContexts))
@@ -110,6 +115,7 @@ func options() *cobra.Command {
 func (p *plugin) withSharedFlags(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().VarP(&p.format, "output", "o", "Print json or yaml in place of text")
 	cmd.Flags().Var(&p.defaultZone, "default-time-zone", "Zone of a CronJob that names none and has no ledger")
+	cmd.Flags().Var(&p.lease, "lease", "Read only this Lease of Punctual's, as NAMESPACE/NAME")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
 }

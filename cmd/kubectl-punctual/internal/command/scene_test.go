@@ -139,7 +139,7 @@ func (s *scene) run(wantCode int, line string) output {
 }
 
 // says looks for phrases, in order and however they are wrapped or aligned.
-func (o output) says(phrases ...string) {
+func (o output) says(phrases ...string) output {
 	o.Helper()
 	rest := strings.Join(strings.Fields(o.text), " ")
 	for _, phrase := range phrases {
@@ -147,5 +147,12 @@ func (o output) says(phrases ...string) {
 		if _, rest, found = strings.Cut(rest, phrase); !found {
 			o.Fatalf("the output lacks %q, or has it too early", phrase)
 		}
+	}
+	return o
+}
+
+func (o output) lacks(phrase string) {
+	if o.Helper(); strings.Contains(strings.Join(strings.Fields(o.text), " "), phrase) {
+		o.Errorf("the output has %q", phrase)
 	}
 }

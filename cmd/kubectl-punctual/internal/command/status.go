@@ -1,13 +1,9 @@
 package command
 
 import (
-	"cmp"
-	"slices"
-	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
 	"github.com/punctual-cron/punctual/controller"
@@ -26,6 +22,9 @@ const (
 	outcomeUnfinished = "Unfinished"
 	outcomeSucceeded  = "Succeeded"
 	outcomeFailed     = "Failed"
+
+	runByPunctual = "Punctual"
+	runByBuiltIn  = "BuiltIn"
 )
 
 // overdueAfter is longer than a working controller takes, even in a burst.
@@ -39,6 +38,8 @@ type status struct {
 	TimeZone       string    `json:"timeZone"`
 	Policy         string    `json:"policy,omitempty"`
 	State          string    `json:"state"`
+	RunBy          string    `json:"runBy"`
+	TakenOver      bool      `json:"takenOver,omitempty"`
 	NextRun        time.Time `json:"nextRun,omitzero"`
 	LastOutcome    string    `json:"lastOutcome,omitempty"`
 	LastFinished   time.Time `json:"lastFinished,omitzero"`
@@ -49,7 +50,11 @@ type status struct {
 func statusOf(s *subject, e *controller.Explanation, now time.Time) status {
 	out := status{
 		Namespace: s.Namespace, Name: s.Name, Schedule: s.Spec.Schedule, TimeZone: e.Zone.String(),
+		RunBy: runByPunctual, TakenOver: takenOver(s.CronJob),
 		NextRun: e.Ledger.NextRun.In(e.Zone), FailuresInARow: e.Ledger.FailuresInARow,
+	}
+	if s.builtIn() {
+		out.RunBy = runByBuiltIn
 	}
 	if e.Policy != nil {
 		out.Policy = e.Policy.Name
@@ -64,7 +69,7 @@ func statusOf(s *subject, e *controller.Explanation, now time.Time) status {
 		finished(outcomeSucceeded, success.Time)
 	}
 	finished(outcomeFailed, e.Ledger.LastFailure.Time)
-	for _, r := range runsOf(s, e.Zone) {
+	for _, r := range runsOf(e) {
 		if finished(r.Outcome, r.Finished); r.Outcome == outcomeUnfinished {
 			out.ActiveJobs++
 		}
@@ -123,27 +128,32 @@ type run struct {
 }
 
 // runsOf returns the newest first.
-func runsOf(s *subject, zone *time.Location) []run {
-	runs := make([]run, len(s.jobs))
-	for i := range s.jobs {
-		job := &s.jobs[i]
-		r := run{
-			Job: job.Name, Outcome: outcomeUnfinished, Created: job.CreationTimestamp.In(zone),
-			Manual: job.Annotations["cronjob.kubernetes.io/instantiate"] == "manual",
+func runsOf(e *controller.Explanation) []run {
+	runs := make([]run, len(e.Runs))
+	for i, in := range e.Runs {
+		r := run{Job: in.Job.Name, Manual: in.Manual, Outcome: outcomeUnfinished, Created: in.Job.CreationTimestamp.In(e.Zone)}
+		// The controller has no use for the slot of a manual Job, so it does not give it.
+		if slot, err := time.Parse(time.RFC3339, in.Job.Annotations[batchv1.CronJobScheduledTimestampAnnotation]); err == nil {
+			r.Slot = slot.In(e.Zone)
 		}
-		if slot, err := time.Parse(time.RFC3339, job.Annotations[batchv1.CronJobScheduledTimestampAnnotation]); err == nil {
-			r.Slot = slot.In(zone)
-		}
-		for _, condition := range job.Status.Conditions {
-			outcome := map[batchv1.JobConditionType]string{batchv1.JobComplete: outcomeSucceeded, batchv1.JobFailed: outcomeFailed}[condition.Type]
-			if outcome != "" && condition.Status == corev1.ConditionTrue {
-				r.Outcome, r.Finished = outcome, condition.LastTransitionTime.In(zone)
+		if !in.Finished.IsZero() {
+			if r.Outcome, r.Finished = outcomeSucceeded, in.Finished.In(e.Zone); in.Failed {
+				r.Outcome = outcomeFailed
 			}
 		}
 		runs[i] = r
 	}
-	slices.SortFunc(runs, func(a, b run) int { return cmp.Or(b.Created.Compare(a.Created), strings.Compare(b.Job, a.Job)) })
 	return runs
+}
+
+// jobNamed returns nil unless the CronJob has such a Job.
+func jobNamed(e *controller.Explanation, name string) *batchv1.Job {
+	for _, r := range e.Runs {
+		if r.Job.Name == name {
+			return r.Job
+		}
+	}
+	return nil
 }
 
 // heldWhole reports whether something holds every slot, and not only the one that is due.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,7 +19,11 @@ import (
 	"github.com/punctual-cron/punctual/controller"
 )
 
-const pollInterval = time.Second
+const (
+	pollInterval = time.Second
+	// quotaPolls is how long a quota may take to notice that a Job was deleted.
+	quotaPolls = 10
+)
 
 func (p *plugin) trigger() *cobra.Command {
 	var force, dryRun bool
@@ -70,10 +75,10 @@ func (p *plugin) runTrigger(ctx context.Context, name string, force, dryRun bool
 		return err
 	}
 
-	// Nothing is deleted for the sake of a Job that would be refused.
+	// Nothing is deleted for the sake of a Job that would be refused, unless by a quota that the deletion may free.
 	jobs := client.BatchV1().Jobs(s.Namespace)
 	if dryRun || len(replaced) > 0 {
-		if _, err := jobs.Create(ctx, job, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err != nil && (dryRun || !apierrors.IsForbidden(err)) {
+		if _, err := jobs.Create(ctx, job, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err != nil && (len(replaced) == 0 || !overQuota(err)) {
 			return err
 		}
 	}
@@ -87,7 +92,7 @@ func (p *plugin) runTrigger(ctx context.Context, name string, force, dryRun bool
 		p.note("job.batch/" + replaced[i].Name + " replaced" + dryRunSuffix(dryRun))
 	}
 	if !dryRun {
-		if job, err = jobs.Create(ctx, job, metav1.CreateOptions{FieldManager: fieldManager}); err != nil {
+		if job, err = p.createJob(ctx, client, job, len(replaced) > 0); err != nil {
 			return err
 		}
 	}
@@ -97,9 +102,26 @@ func (p *plugin) runTrigger(ctx context.Context, name string, force, dryRun bool
 	})
 }
 
+// overQuota goes by the message, since a quota, RBAC and a webhook all answer Forbidden.
+func overQuota(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota: ")
+}
+
+func (p *plugin) createJob(ctx context.Context, client *cluster.Client, job *batchv1.Job, afterDelete bool) (*batchv1.Job, error) {
+	for polls := 0; ; polls++ {
+		created, err := client.BatchV1().Jobs(job.Namespace).Create(ctx, job, metav1.CreateOptions{FieldManager: fieldManager})
+		if !afterDelete || !overQuota(err) || polls == quotaPolls {
+			return created, err
+		}
+		if err := p.sleep(ctx, pollInterval); err != nil {
+			return nil, err
+		}
+	}
+}
+
 // makeRoom returns the Jobs that a manual start replaces, or says why it may not start.
 func makeRoom(s *subject, e *controller.Explanation, now time.Time) (replaced []batchv1.Job, _ error) {
-	for _, r := range slices.Backward(runsOf(s, e.Zone)) {
+	for _, r := range slices.Backward(runsOf(e)) {
 		if !slices.Contains(e.InTheWay, r.Job) {
 			continue
 		}
@@ -109,7 +131,7 @@ func makeRoom(s *subject, e *controller.Explanation, now time.Time) (replaced []
 			rule = "concurrencyPolicy is Forbid"
 		case batchv1.ReplaceConcurrent:
 			if rule = "a manual Job is never replaced"; !r.Manual && !r.Slot.IsZero() {
-				replaced = append(replaced, s.jobs[slices.IndexFunc(s.jobs, func(job batchv1.Job) bool { return job.Name == r.Job })])
+				replaced = append(replaced, *jobNamed(e, r.Job))
 				continue
 			}
 		}

@@ -2,21 +2,17 @@ package command
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	batchv1 "k8s.io/api/batch/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
 	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/when"
 )
 
 const runsShown = 5
@@ -38,6 +34,8 @@ type answer struct {
 	Advice     []string                    `json:"advice,omitempty"`
 
 	missSentences []string
+	// unusedPolicy selects the CronJob, which the built-in controller runs.
+	unusedPolicy string
 }
 
 type blocker struct {
@@ -50,13 +48,10 @@ type blocker struct {
 type evidence struct {
 	warnings    []corev1.Event
 	warningsErr error
-	leaseName   string
-	lease       *coordinationv1.Lease
-	leaseErr    error
 }
 
 func (p *plugin) why() *cobra.Command {
-	var at, leaseName string
+	var at string
 	cmd := &cobra.Command{
 		Use:   "why NAME",
 		Short: "Say what the controller will do with a CronJob, and why",
@@ -64,24 +59,19 @@ func (p *plugin) why() *cobra.Command {
 missed, what is in the way, and what to do about it.
 
 With --at in the past, also say what became of the last slot up to that time.
-With --at in the future, say what the controller would do then, if nothing ran
-or changed before.`,
+With --at in the future, say what the controller would do then, if it kept up
+and nothing else changed.`,
 		Example: `  kubectl punctual why nightly-report
   kubectl punctual why nightly-report --at 'yesterday 02:30'`,
 		Args:              oneName,
 		ValidArgsFunction: p.completeName,
-		RunE:              func(cmd *cobra.Command, args []string) error { return p.runWhy(cmd.Context(), args[0], at, leaseName) },
+		RunE:              func(cmd *cobra.Command, args []string) error { return p.runWhy(cmd.Context(), args[0], at) },
 	}
 	cmd.Flags().StringVar(&at, "at", "", "The `time` to ask about")
-	cmd.Flags().StringVar(&leaseName, "lease", "kube-system/punctual", "The controller's Lease, as NAMESPACE/NAME")
 	return p.withSharedFlags(cmd)
 }
 
-func (p *plugin) runWhy(ctx context.Context, name, atText, leaseName string) error {
-	leaseNamespace, leaseOwnName, _ := strings.Cut(leaseName, "/")
-	if leaseNamespace == "" || leaseOwnName == "" {
-		return errors.New("--lease must be NAMESPACE/NAME")
-	}
+func (p *plugin) runWhy(ctx context.Context, name, atText string) error {
 	client, err := p.connect(p.flags)
 	if err != nil {
 		return err
@@ -96,25 +86,24 @@ func (p *plugin) runWhy(ctx context.Context, name, atText, leaseName string) err
 			return fmt.Errorf("--at: %w", err)
 		}
 	}
-	seen := evidence{leaseName: leaseName}
+	var seen evidence
 	seen.warnings, seen.warningsErr = client.Warnings(ctx, s.Namespace)
-	seen.lease, seen.leaseErr = client.CoordinationV1().Leases(leaseNamespace).Get(ctx, leaseOwnName, metav1.GetOptions{})
 	a := answerFor(s, &seen, at, p.now())
 	return emit(p, a, a.text)
 }
 
 func answerFor(s *subject, seen *evidence, at when.Span, now time.Time) *answer {
 	e := s.explain(now)
-	runs := runsOf(s, e.Zone)
+	runs := runsOf(e)
 	a := &answer{
 		At: now.In(e.Zone), Runs: runs[:min(len(runs), runsShown)], Misses: e.Ledger.Misses, missSentences: e.Misses,
-		Lease: leaseOf(seen, now),
+		Lease: s.controllers.describe(s), unusedPolicy: s.unusedPolicy(now),
 	}
 	switch {
 	case at.First.After(now):
 		// The misses stay those of the present: the later plan's would be imaginary.
-		a.At, e = at.First.In(e.Zone), s.explain(at.First)
-		a.Asked = fmt.Sprintf("This is as of %s, if nothing runs or changes before then.", when.Format(a.At, e.Zone))
+		a.At, e = at.First.In(e.Zone), explainAhead(s, at.First)
+		a.Asked = fmt.Sprintf("This is as of %s, if the controller keeps up and nothing else changes.", when.Format(a.At, e.Zone))
 	case at.Last.After(now):
 		a.Asked = fate(s, e, now)
 	case !at.Last.IsZero():
@@ -125,13 +114,31 @@ func answerFor(s *subject, seen *evidence, at when.Span, now time.Time) *answer 
 		a.PolicySpec = &e.Policy.Spec
 	}
 	a.addWarnings(s, e, seen, now)
-	a.advise(e)
+	a.advise(s, e)
 	return a
+}
+
+// explainAhead takes the slots before a future time as started, unless something holds them.
+func explainAhead(s *subject, at time.Time) *controller.Explanation {
+	e := s.explain(at)
+	if e.Ledger.Hold.Reason != "" {
+		return e
+	}
+	last := lastSlot(e, at.Add(-time.Second), true)
+	if stored := s.Status.LastScheduleTime; last.IsZero() || stored != nil && stored.After(last) {
+		return e
+	}
+	keptUp := s.DeepCopy()
+	keptUp.Status.LastScheduleTime = &metav1.Time{Time: last}
+	return s.with(keptUp).explain(at)
 }
 
 func (a *answer) addWarnings(s *subject, e *controller.Explanation, seen *evidence, now time.Time) {
 	if seen.warningsErr != nil {
 		a.Warnings = append(a.Warnings, "Events could not be read: "+seen.warningsErr.Error())
+	}
+	if problem := labelProblem(s.CronJob); problem != "" {
+		a.Warnings = append(a.Warnings, problem)
 	}
 	if e.Ledger.Hold.Reason == v1alpha1.ReasonRefused {
 		refusal := func(event *corev1.Event) bool {
@@ -141,35 +148,64 @@ func (a *answer) addWarnings(s *subject, e *controller.Explanation, seen *eviden
 			a.Warnings = append(a.Warnings, text)
 		}
 	}
-	name := e.Ledger.Hold.Job
-	if name == "" && len(e.InTheWay) > 0 && s.Spec.ConcurrencyPolicy != batchv1.ReplaceConcurrent {
-		name = e.InTheWay[0]
-	}
-	if i := slices.IndexFunc(s.jobs, func(job batchv1.Job) bool { return job.Name == name }); i >= 0 {
-		job := &s.jobs[i]
+	if job := jobNamed(e, inTheWayOfASlot(s, e, now)); job != nil {
 		a.Blocker = &blocker{job.Name, job.CreationTimestamp.In(e.Zone), latestWarning(seen.warnings, aboutJob(job), now)}
 	}
 }
 
-func (a *answer) advise(e *controller.Explanation) {
+// inTheWayOfASlot names the Job that holds the slot that is due, or would hold the next.
+func inTheWayOfASlot(s *subject, e *controller.Explanation, now time.Time) string {
+	if e.Ledger.Hold.Job != "" || s.Spec.ConcurrencyPolicy == batchv1.ReplaceConcurrent {
+		return e.Ledger.Hold.Job
+	}
+	if s.ignoresManualJobs(e) {
+		scheduledOnly := s.with(s.CronJob)
+		scheduledOnly.jobs = nil
+		for _, r := range e.Runs {
+			if !r.Manual {
+				scheduledOnly.jobs = append(scheduledOnly.jobs, *r.Job)
+			}
+		}
+		e = scheduledOnly.explain(now)
+	}
+	if len(e.InTheWay) == 0 {
+		return ""
+	}
+	return e.InTheWay[0]
+}
+
+func (a *answer) advise(s *subject, e *controller.Explanation) {
+	add := func(advice ...string) { a.Advice = append(a.Advice, advice...) }
+	command := func(verb, name string) string { return fmt.Sprintf("kubectl %s -n %s %s", verb, a.Namespace, name) }
 	switch {
+	case s.builtIn():
+		if a.State == stateOverdue {
+			add("Read the CronJob's events: the built-in controller should have started this slot by now.")
+		}
+		if a.unusedPolicy != "" && s.controllers.inCharge() {
+			add("For the policy to apply, have Punctual run it.", command("punctual take-over", a.Name))
+		}
+	case a.Lease.State == leaseFree && a.TakenOver:
+		add("Start Punctual in alongside or replace mode, or give the CronJob back to the built-in controller.", command("punctual give-back", a.Name))
 	case a.Lease.State == leaseFree:
-		a.Advice = append(a.Advice, "Start the controller, or read its log. If it uses another Lease, give --lease.")
-	case a.State == stateOverdue && a.Asked == "":
-		a.Advice = append(a.Advice, "Read the controller's log: it should have started this slot by now.")
+		add("Start the controller, or read its log.")
+	case a.State == stateOverdue:
+		add("Read the controller's log: it should have started this slot by now.")
 	}
 	if e.Advice != "" {
-		a.Advice = append(a.Advice, e.Advice)
+		add(e.Advice)
 	}
-	switch {
+	switch failed := e.Ledger.LastFailure.Job; {
 	case a.State == string(v1alpha1.ReasonSuspended):
-		a.Advice = append(a.Advice, fmt.Sprintf("kubectl punctual resume -n %s %s", a.Namespace, a.Name))
-	case e.Ledger.Hold.Job != "":
-		a.Advice = append(a.Advice, fmt.Sprintf("kubectl describe job -n %s %s", a.Namespace, e.Ledger.Hold.Job))
+		add(command("punctual resume", a.Name))
+	case jobNamed(e, e.Ledger.Hold.Job) != nil:
+		add(command("describe job", e.Ledger.Hold.Job))
+	case a.FailuresInARow > 0 && jobNamed(e, failed) != nil:
+		add("Read the log of the last Job that failed.", command("logs", "job/"+failed))
 	case a.FailuresInARow > 0:
-		a.Advice = append(a.Advice, "Read the log of the last Job that failed, if it is still there.", fmt.Sprintf("kubectl logs -n %s job/%s", a.Namespace, e.Ledger.LastFailure.Job))
+		add("The last Job that failed is gone, and its log with it. Raise failedJobsHistoryLimit or ttlSecondsAfterFinished to keep the next.")
 	}
 	if len(a.Misses) > 0 {
-		a.Advice = append(a.Advice, "To run missed slots, see kubectl punctual backfill --help.")
+		add("To run missed slots, see kubectl punctual backfill --help.")
 	}
 }

@@ -8,52 +8,12 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"k8s.io/utils/ptr"
 
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
+	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/when"
 )
-
-const (
-	leaseHeld    = "Held"
-	leaseFree    = "Free"
-	leaseUnknown = "Unknown"
-)
-
-type lease struct {
-	Name    string `json:"name"`
-	State   string `json:"state"`
-	Holder  string `json:"holder,omitempty"`
-	Summary string `json:"summary"`
-}
-
-func leaseOf(seen *evidence, now time.Time) lease {
-	l := lease{Name: seen.leaseName, State: leaseFree}
-	switch {
-	case apierrors.IsNotFound(seen.leaseErr):
-		l.Summary = fmt.Sprintf("No controller holds the Lease %s, which does not exist. Either none has run, or it runs without leader election.", l.Name)
-		return l
-	case seen.leaseErr != nil:
-		l.State, l.Summary = leaseUnknown, fmt.Sprintf("Cannot tell whether a controller is running: %v", seen.leaseErr)
-		return l
-	}
-	spec := &seen.lease.Spec
-	holder := ptr.Deref(spec.HolderIdentity, "")
-	switch {
-	case holder == "" || spec.RenewTime == nil:
-		l.Summary = fmt.Sprintf("No controller holds the Lease %s, so Punctual starts nothing.", l.Name)
-	case now.Sub(spec.RenewTime.Time) > time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0))*time.Second:
-		l.Summary = fmt.Sprintf("No controller holds the Lease %s, so Punctual starts nothing. It was last renewed %s ago.", l.Name, age(spec.RenewTime.Time, now))
-	default:
-		l.State, l.Holder = leaseHeld, holder
-		// The rest of an identity is a UUID.
-		host, _, _ := strings.Cut(holder, "_")
-		l.Summary = fmt.Sprintf("%s holds the Lease %s.", host, l.Name)
-	}
-	return l
-}
 
 // podSuffix is what the Job controller adds to a Job's name, with the index of an Indexed Job.
 var podSuffix = regexp.MustCompile(`^-(\d+-)?[a-z0-9]{5}$`)
@@ -86,7 +46,7 @@ func latestWarning(events []corev1.Event, wanted func(*corev1.Event) bool, now t
 
 // fate says what became of the last slot up to a past time.
 func fate(s *subject, e *controller.Explanation, at time.Time) string {
-	slot := lastSlot(e, at)
+	slot := lastSlot(e, at, false)
 	if slot.IsZero() {
 		return fmt.Sprintf("The schedule has no slot in the year up to %s.", when.Format(at, e.Zone))
 	}
@@ -95,7 +55,7 @@ func fate(s *subject, e *controller.Explanation, at time.Time) string {
 		text = fmt.Sprintf("The last slot up to %s was %s. It", when.Format(at, e.Zone), when.Format(slot, e.Zone))
 	}
 	var rerun string
-	for _, r := range runsOf(s, e.Zone) {
+	for _, r := range runsOf(e) {
 		if r.Slot.Equal(slot) && !r.Manual {
 			return fmt.Sprintf("%s started Job %s (%s).", text, r.Job, r.Outcome)
 		} else if r.Slot.Equal(slot) {
@@ -120,17 +80,38 @@ func fateWithoutJob(s *subject, e *controller.Explanation, slot time.Time) strin
 	case !slot.After(ledger.Since):
 		return "came before the schedule was last changed, and may not have been a slot then."
 	case slot.After(ledger.LatestSlot) && (last == nil || slot.After(last.Time)):
-		return "has not started yet."
+		return fateUnsettled(e, slot)
+	case s.builtIn():
+		return "has no Job now. The built-in controller keeps no record of whether it had one."
 	default:
 		return "has no Job now, and is not among the last five misses. Its Job may have been pruned."
 	}
 }
 
-// lastSlot looks back in doubling steps, so as to pass few slots.
-func lastSlot(e *controller.Explanation, at time.Time) (last time.Time) {
+// fateUnsettled allows for a whole hold, whose misses are counted only when it ends.
+func fateUnsettled(e *controller.Explanation, slot time.Time) string {
+	if !heldWhole(e) {
+		return "has not started yet."
+	}
+	held, end := fmt.Sprintf("held (%s)", e.Ledger.Hold.Reason), "the hold ends"
+	if e.Ledger.Hold.Reason == v1alpha1.ReasonSuspended {
+		held, end = "suspended", "it is resumed"
+	}
+	switch text := "got no Job, and the CronJob is " + held + "."; {
+	case slotsUnknown(e) != nil:
+		return text
+	case e.Owes(slot):
+		return text + " The slot is still owed, and starts if " + end + " now."
+	default:
+		return text + " The slot will not start when " + end + "."
+	}
+}
+
+// lastSlot returns the last up to a time, or the last that is due by then. It looks back in doubling steps, so as to pass few slots.
+func lastSlot(e *controller.Explanation, at time.Time, dueOnly bool) (last time.Time) {
 	for back := time.Minute; last.IsZero() && back < 2*366*24*time.Hour; back *= 2 {
-		for slot := range e.Slots(at.Add(-back), 0) {
-			if slot.After(at) {
+		for slot, due := range e.Slots(at.Add(-back), 0) {
+			if slot.After(at) || dueOnly && due.After(at) {
 				break
 			}
 			last = slot

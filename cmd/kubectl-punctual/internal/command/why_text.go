@@ -77,7 +77,12 @@ func (a *answer) runLines() (lines []string) {
 
 // policyLine gives the settings that differ from the defaults, in the policy's own words.
 func (a *answer) policyLine() string {
-	if a.PolicySpec == nil {
+	switch {
+	case a.unusedPolicy != "":
+		return a.unusedPolicy + " selects it, but has no effect: the built-in controller knows no policies."
+	case a.RunBy == runByBuiltIn:
+		return "None. The built-in controller knows no policies."
+	case a.PolicySpec == nil:
 		return "None selects it, so the defaults apply."
 	}
 	spec := *a.PolicySpec

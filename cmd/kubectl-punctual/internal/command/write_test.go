@@ -8,6 +8,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	clienttesting "k8s.io/client-go/testing"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
 
 const threeSlots = "backfill report --from today_9:00 --to today_11:00"
@@ -33,6 +35,60 @@ func TestTriggerObeysMaxActive(t *testing.T) {
 	s.run(0, "trigger cronjob/report")
 	s.run(1, "trigger report").says("maxActive", "--force")
 	s.wantJobs(2)
+}
+
+func TestTriggerReplacesAJobDespiteAQuotaAndNoOtherRefusal(t *testing.T) {
+	refusing := func(message string, always bool) *scene {
+		cronJob := hourly("report", func(c *batchv1.CronJob) { c.Spec.ConcurrencyPolicy = batchv1.ReplaceConcurrent })
+		s := newScene(t, cronJob, unfinished(cronJob))
+		// A quota notices a deletion only after a while.
+		refuse := true
+		s.clock.duringWait = func() { refuse = always }
+		s.client.PrependReactor("create", "jobs", func(clienttesting.Action) (bool, runtime.Object, error) {
+			return refuse, nil, apierrors.NewForbidden(batchv1.Resource("jobs"), "", errors.New(message))
+		})
+		return s
+	}
+	s := refusing("denied by a webhook", true)
+	s.run(1, "trigger report").says("denied").lacks("replaced")
+	s.wantJobs(1)
+
+	const quota = "exceeded quota: jobs, requested: count/jobs.batch=1"
+	s = refusing(quota, false)
+	s.run(0, "trigger report --dry-run").says("report-1 replaced (dry run)")
+	s.run(1, "trigger report --dry-run --force").says("exceeded quota")
+	s.run(0, "trigger report").says("report-1 replaced", "created")
+	refusing(quota, true).run(1, "trigger report").says("exceeded quota")
+}
+
+func TestBackfillPassesOverSlotsThatTheControllerOwes(t *testing.T) {
+	const line = "backfill report --from today_9:00 --to now"
+	for _, held := range []func(*batchv1.CronJob){func(*batchv1.CronJob) {}, suspended, ledger(`"failuresInARow":1`)} {
+		s := newScene(t, hourly("report", behind, held))
+		s.addPolicy(`{"selector":{},"stopAfterFailures":1}`)
+		s.clock.duringWait = func() {}
+		s.run(0, line).says("11:00 UTC started", "12:00 UTC passed over: the controller still owes it", "3 started")
+		s.run(0, line).says("12:00 UTC passed over", "0 started, 3 backfilled before")
+	}
+	s := newScene(t, hourly("report", behind))
+	s.addPolicy(`{"selector":{},"missedRuns":"RunAll","maxCatchUp":2}`)
+	s.run(0, line+" --dry-run").says("10:00 UTC would start", "11:00 UTC passed over", "owes 2 slots")
+}
+
+func TestASuspensionDoesNotHideAnUnusablePolicyFromBackfill(t *testing.T) {
+	s := newScene(t, hourly("report", suspended, func(c *batchv1.CronJob) { c.Labels = map[string]string{v1alpha1.PolicyLabel: v1alpha1.PolicyRequired} }))
+	s.run(1, threeSlots).says("requires a policy")
+	s.addPolicy(`{"selector":{},"except":[{"cron":"61 * * * *"}]}`)
+	s.run(1, threeSlots).says("cannot be applied")
+	s.wantJobs(0)
+}
+
+func TestBackfillWarnsOfHarmToTheRegularSchedule(t *testing.T) {
+	s := newScene(t, hourly("report", forbid))
+	s.run(0, threeSlots+" --dry-run").says("Warning: a regular slot waits").lacks("stopAfterFailures")
+	s.addPolicy(`{"selector":{},"manualJobs":"Ignore","stopAfterFailures":2}`)
+	s.run(0, threeSlots+" --dry-run").says("Warning:", "stopAfterFailures: 2").lacks("a regular slot waits")
+	newScene(t, hourly("report")).run(0, threeSlots).lacks("Warning")
 }
 
 func TestBackfillWaitsForRoomAndRepeatsNothingOncePruned(t *testing.T) {
@@ -94,6 +150,19 @@ func TestABulkResumeUndoesOnlyABulkSuspend(t *testing.T) {
 	s.run(0, "suspend --all").says("3 suspended, 1 already")
 	s.run(0, "suspend --all").says("0 suspended")
 	s.run(0, "suspend kept")
-	s.run(0, "resume -A").says("before left alone", "kept left alone", "owed resumed, and starts a Job at once", "2 resumed, 1 starting at once")
+	s.run(0, "resume --all").says("before left alone", "kept left alone", "owed resumed, and starts a Job at once", "2 resumed, 1 starting at once")
 	s.run(0, "resume -A --force").says("before resumed", "kept resumed", "owed was not suspended")
+}
+
+func TestOverlappingBulkSuspendsAreUndoneSeparately(t *testing.T) {
+	s := newScene(t, hourly("both", func(c *batchv1.CronJob) { c.Labels = map[string]string{"a": "1", "b": "2"} }), hourly("plain"))
+	for _, order := range [][2]string{{"-A", "-l a=1,b=2"}, {"-l a=1,b=2", "-A"}} {
+		s.run(0, "suspend -l b=2,a=1")
+		s.run(0, "suspend -A")
+		s.run(0, "resume --all").says("0 resumed")
+		s.run(0, "resume "+order[0]).says("both left alone: another bulk suspend", "It waits for resume")
+		s.wantState("both", true, "")
+		s.run(0, "resume "+order[1]).says("both resumed")
+		s.wantState("plain", false, "")
+	}
 }
