@@ -8,8 +8,6 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
@@ -52,6 +50,13 @@ func testWhy(s *stage) {
 	s.run(2, "lint -f absent.yaml", "absent.yaml")
 }
 
+const oneJobQuota = `
+apiVersion: v1
+kind: ResourceQuota
+metadata: {namespace: replace, name: jobs}
+spec: {hard: {count/jobs.batch: "1"}}
+`
+
 func testReplace(s *stage) {
 	schedule, lastSlot := daily()
 	cronJob := s.cronJob("sync", schedule)
@@ -62,6 +67,11 @@ func testReplace(s *stage) {
 	s.eventually("the scheduled Job", func() bool { return len(s.jobs()) == 1 })
 	scheduled := s.jobs()[0].Name
 
+	must(s, s.cluster.Apply(s.Context(), []byte(oneJobQuota)))
+	s.eventually("the quota to count the Job", func() bool {
+		out, _ := s.command("trigger", "sync", "--force", "--dry-run").CombinedOutput()
+		return strings.Contains(string(out), "exceeded quota")
+	})
 	s.run(0, "trigger sync --dry-run", scheduled+" replaced (dry run)")
 	s.run(0, "trigger sync", scheduled+" replaced")
 	s.run(1, "trigger sync", "never replaced")
@@ -78,7 +88,6 @@ spec: {selector: {}, scheduledTimeEnv: SLOT}
 `
 
 func testBackfill(s *stage) {
-	must(s, s.cluster.InstallPolicyCRD(s.Context()))
 	must(s, s.cluster.Apply(s.Context(), []byte(policy)))
 	schedule, lastSlot := daily()
 	name := strings.Repeat("n", 52)
@@ -133,9 +142,7 @@ func testResume(s *stage) {
 	s.run(0, "suspend --all", "3 suspended, 1 already")
 	s.startController()
 	for _, suspend := range []bool{false, true} {
-		_, err := s.cluster.Client.BatchV1().CronJobs(s.namespace).Patch(s.Context(), "meanwhile", types.MergePatchType,
-			fmt.Appendf(nil, `{"spec":{"suspend":%t}}`, suspend), metav1.PatchOptions{})
-		must(s, err)
+		s.patch("meanwhile", fmt.Sprintf(`{"spec":{"suspend":%t}}`, suspend))
 	}
 	s.run(0, "resume --all", "owed resumed, and starts a Job at once", "2 resumed, 1 starting at once, 2 left alone")
 	s.eventually("the Job that was foretold", func() bool { return len(s.jobs()) == 1 })

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-const many = 1200
+const many = 5000
 
 var commonSchedules = []string{"0 * * * *", "0 0 * * *", "*/15 * * * *", "0 0 * * *", "30 2 * * *", "0 */6 * * *", "*/5 9-17 * * *", "0 3 * * *"}
 
@@ -31,9 +31,9 @@ func testMany(s *stage) {
 	must(s, creates.Wait())
 
 	server, requests := s.countingProxy()
-	// Three pages of CronJobs, one of Jobs and one of policies.
+	// Ten pages of CronJobs, one more if others follow the last, and one each of Jobs, policies and Leases.
 	wantFewRequests := func(command string) {
-		if got := requests.Swap(0); got != 5 {
+		if got := requests.Swap(0); got < 13 || got > 14 {
 			s.Errorf("%s made %d requests", command, got)
 		}
 	}
@@ -41,9 +41,11 @@ func testMany(s *stage) {
 		s.Errorf("list gave %d CronJobs", got)
 	}
 	wantFewRequests("list")
-	s.run(0, "load -A -l set=many --server "+server, "of 1200 CronJobs", "00:00 (750)")
+	s.run(0, "load -A -l set=many --server "+server, "of 5000 CronJobs", "00:00 (3125)")
 	wantFewRequests("load")
-	s.run(0, "load -A -l set=many --spread 15m", "in place of 750")
+	s.run(0, "check-rollback -A -l set=many --server "+server, "Of 5000 CronJobs")
+	wantFewRequests("check-rollback")
+	s.run(0, "load -A -l set=many --spread 15m", "in place of 3125")
 }
 
 func (s *stage) countingProxy() (string, *atomic.Int64) {

@@ -12,6 +12,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/test/internal/cluster"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
@@ -37,8 +38,15 @@ func TestPlugin(t *testing.T) {
 	}
 	step("why tells of a stuck Job and of the Lease", "billing", testWhy)
 	step("trigger replaces only scheduled Jobs", "replace", testReplace)
+	// The steps above run without the CRD.
+	must(t, c.InstallPolicyCRD(t.Context()))
 	step("backfill survives an interrupt and pruning", "backfill", testBackfill)
 	step("a bulk resume undoes only a bulk suspend", "freeze", testResume)
+	step("check-rollback foretells the built-in controller", "rollback", testRollback)
+	step("take-over and give-back move CronJobs between the controllers", "alongside", testTakeOver)
+	step("switching as a slot comes due neither loses nor doubles it", "switch", testSwitchAtASlot)
+	step("give-back claims the Job of a controller that died", "crash", testGiveBackAfterACrash)
+	step("a tenant who may not read Leases is told so", "tenant", testWithoutLeases)
 	// Last, since a controller would start these.
 	step("many CronJobs take a few lists", "many", testMany)
 }
@@ -65,11 +73,15 @@ func (s *stage) eventually(what string, done func() bool) {
 	}
 }
 
-func (s *stage) startController() *cluster.Punctual {
-	punctual, err := s.cluster.StartPunctual(cluster.PunctualOptions{Args: []string{"--feature-gates=CronJobControllerV2=true"}})
+func (s *stage) startController(args ...string) *cluster.Punctual {
+	punctual, err := s.cluster.StartPunctual(cluster.PunctualOptions{Args: append(args, "--feature-gates=CronJobControllerV2=true")})
 	must(s, err)
 	s.Cleanup(func() { must(s, punctual.Stop()) })
 	must(s, punctual.WaitReady(s.Context()))
+	s.eventually("the controller to hold its Lease", func() bool {
+		lease, err := s.cluster.Client.CoordinationV1().Leases(cluster.PunctualNamespace).Get(s.Context(), "punctual", metav1.GetOptions{})
+		return err == nil && ptr.Deref(lease.Spec.HolderIdentity, "") != ""
+	})
 	return punctual
 }
 
