@@ -32,6 +32,21 @@ tests:
               summary: No Punctual replica is in charge, so no CronJob starts.
               runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualnoleader
 
+  - name: a shadow is no leader
+    interval: 1m
+    input_series:
+      - {series: 'punctual_leader{job="p", instance="a"}', values: 1x4 stale}
+      - {series: 'punctual_leader{job="p", instance="shadow"}', values: 0x10}
+    alert_rule_test:
+      - {alertname: PunctualNoLeader, eval_time: 4m, exp_alerts: []}
+      - alertname: PunctualNoLeader
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {job: p, severity: critical}
+            exp_annotations:
+              summary: No Punctual replica is in charge, so no CronJob starts.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualnoleader
+
   - name: a few late starts are quiet, and many are not
     interval: 1m
     input_series:
@@ -144,6 +159,22 @@ tests:
               summary: CronJob shop/flaky has failed 3 times in a row.
               runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualcronjobfailing
       - {alertname: PunctualCronJobFailing, eval_time: 12m, exp_alerts: []}
+
+  - name: a stop after one failure is loud until it ends, and a suspension is quiet
+    interval: 1m
+    input_series:
+      - {series: 'punctual_cronjob_held{job="p", namespace="shop", cronjob="strict", reason="TooManyFailures"}', values: _x4 1x5 stale}
+      - {series: 'punctual_cronjob_held{job="p", namespace="shop", cronjob="off", reason="Suspended"}', values: 1x15}
+    alert_rule_test:
+      - {alertname: PunctualCronJobStopped, eval_time: 3m, exp_alerts: []}
+      - alertname: PunctualCronJobStopped
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: p, namespace: shop, cronjob: strict, reason: TooManyFailures, severity: warning}
+            exp_annotations:
+              summary: CronJob shop/strict starts nothing, because its policy's stopAfterFailures was reached.
+              runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualcronjobstopped
+      - {alertname: PunctualCronJobStopped, eval_time: 12m, exp_alerts: []}
 
   - name: an old Job matters only when it holds a slot
     interval: 1m
