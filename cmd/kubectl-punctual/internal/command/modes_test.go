@@ -24,8 +24,8 @@ func liveLease(namespace, mode string) *coordinationv1.Lease {
 	}
 }
 
-func lapsedLease(mode string) *coordinationv1.Lease {
-	lease := liveLease("tools", mode)
+func lapsedLease() *coordinationv1.Lease {
+	lease := liveLease("tools", "alongside")
 	lease.Spec.RenewTime.Time = noon
 	return lease
 }
@@ -55,7 +55,7 @@ func TestWhySaysWhichControllerRunsACronJob(t *testing.T) {
 		"alongside": {[]runtime.Object{liveLease("tools", "alongside")}, "The built-in controller runs this CronJob", "only Punctual runs it. pod holds"},
 		"shadow":    {[]runtime.Object{liveLease("tools", "shadow")}, "The built-in controller runs this CronJob", "which starts nothing. What to do - Start Punctual"},
 		"both":      {[]runtime.Object{liveLease("shop", "shadow"), liveLease("tools", "replace")}, "Controller pod holds the Lease tools/punctual-replace", "in replace mode"},
-		"lapsed":    {[]runtime.Object{lapsedLease("alongside")}, "The built-in controller runs this CronJob", "kubectl punctual give-back -n shop taken"},
+		"lapsed":    {[]runtime.Object{lapsedLease()}, "The built-in controller runs this CronJob", "kubectl punctual give-back -n shop taken"},
 		"none":      {nil, "Start the controller", "No controller holds"},
 	} {
 		t.Run(name, func(t *testing.T) {

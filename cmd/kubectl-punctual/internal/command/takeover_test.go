@@ -48,7 +48,7 @@ func TestTakeOverAndGiveBackTakeOnePatchEachAndAreSafeToRepeat(t *testing.T) {
 
 func TestTakeOverNeedsAControllerInCharge(t *testing.T) {
 	for want, leases := range map[string][]runtime.Object{
-		"none exists": nil, "which starts nothing": {liveLease("tools", "shadow")}, "last renewed 10m ago": {lapsedLease("alongside")},
+		"none exists": nil, "which starts nothing": {liveLease("tools", "shadow")}, "last renewed 10m ago": {lapsedLease()},
 	} {
 		s := newScene(t, append(leases, hourly("report"))...)
 		s.run(1, "take-over report").says(want, "--force")
@@ -134,7 +134,7 @@ func TestGiveBackSaysWhatTheBuiltInControllerWillDo(t *testing.T) {
 }
 
 func TestGiveBackClaimsAJobOnlyIfNoControllerWill(t *testing.T) {
-	for want, lease := range map[bool]runtime.Object{true: lapsedLease("alongside"), false: liveLease("tools", "alongside")} {
+	for want, lease := range map[bool]runtime.Object{true: lapsedLease(), false: liveLease("tools", "alongside")} {
 		cronJob := hourly("report", ours)
 		job := unclaimedJob(cronJob)
 		behind(cronJob)
