@@ -47,6 +47,7 @@ func makeTroubles(t *testing.T, c *cluster.Cluster) troubles {
 	// An interval cannot take further times.
 	tr.cronJob("invalid", func(s *batchv1.CronJobSpec) { s.Schedule = "@every 1h" })
 	must(t, c.ApplyPolicy(t.Context(), namespace, "unfit", `cronJobNames: [invalid], alsoAt: ["0 0 * * *"]`))
+	must(t, c.ApplyPolicy(t.Context(), namespace, "strict", `cronJobNames: [failing], stopAfterFailures: 3`))
 	return tr
 }
 
