@@ -16,4 +16,8 @@ const (
 
 	// ModeLabel is on each of Punctual's Leases. Its value is the holder's --mode.
 	ModeLabel = "punctual.dev/mode"
+	// NamespaceAnnotation, on a Lease, is its holder's --namespace.
+	NamespaceAnnotation = "punctual.dev/namespace"
+	// SelectorAnnotation, on a Lease, is its holder's --cronjob-selector.
+	SelectorAnnotation = "punctual.dev/cronjob-selector"
 )

@@ -14,9 +14,6 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/component-base/config"
 	"k8s.io/klog/v2"
-
-	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/controller"
 )
 
 const (
@@ -28,14 +25,13 @@ const (
 
 // lead calls run while this process holds the Lease. When the context ends, the
 // Lease is renewed until run has returned, and is then released.
-func lead(ctx context.Context, e *config.LeaderElectionConfiguration, mode controller.Mode, leases coordinationclient.LeasesGetter, fence *fence, run func(context.Context)) error {
+func lead(ctx context.Context, e *config.LeaderElectionConfiguration, leases coordinationclient.LeasesGetter, fence *fence, run func(context.Context)) error {
 	host, err := os.Hostname()
 	if err != nil {
 		return fmt.Errorf("naming this replica: %w", err)
 	}
 	lock := &fencingLock{fence: fence, renewEvery: e.RetryPeriod.Duration, Interface: &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: e.ResourceNamespace, Name: e.ResourceName},
-		Labels:     map[string]string{v1alpha1.ModeLabel: string(mode)},
 		Client:     leases,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
 	}}

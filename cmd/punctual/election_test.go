@@ -97,7 +97,7 @@ func stand(t *testing.T, server *leaseServer, timeToStop time.Duration) *candida
 	c := &candidate{&fence{clock: clock.RealClock{}, validFor: election.RenewDeadline.Duration}, signal, make(chan struct{}, 1), make(chan error, 1)}
 	var running sync.WaitGroup
 	running.Go(func() {
-		c.result <- lead(ctx, election, "replace", server, c.fence, func(ctx context.Context) {
+		c.result <- lead(ctx, election, server, c.fence, func(ctx context.Context) {
 			c.elected <- struct{}{}
 			<-ctx.Done()
 			if timeToStop > 0 {

@@ -101,5 +101,5 @@ func run(ctx context.Context, o *options) error {
 		c.Run(ctx)
 		return nil
 	}
-	return lead(ctx, &o.election, o.mode, leaseClient.CoordinationV1(), fence, c.Run)
+	return lead(ctx, &o.election, describedLeases{leaseClient.CoordinationV1(), &o.shard}, fence, c.Run)
 }

@@ -2,6 +2,7 @@ package modes
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -48,6 +49,11 @@ func TestACronJobThatMovesBetweenShardsRunsEachSlotOnce(t *testing.T) {
 	n.must(err)
 	if len(leases.Items) != len(shards) {
 		t.Errorf("the shards hold %d Leases", len(leases.Items))
+	}
+	for _, lease := range leases.Items {
+		if a := lease.Annotations; a[v1alpha1.NamespaceAnnotation] != n.namespace || !strings.HasPrefix(a[v1alpha1.SelectorAnnotation], "shard") {
+			t.Errorf("the Lease %s describes its shard as %v", lease.Name, a)
+		}
 	}
 }
 

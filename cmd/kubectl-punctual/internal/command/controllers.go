@@ -9,9 +9,11 @@ import (
 	"strings"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
@@ -20,35 +22,54 @@ import (
 
 // The values of v1alpha1.ModeLabel.
 const (
-	modeReplace   = "replace"
-	modeAlongside = "alongside"
-	modeShadow    = "shadow"
+	modeReplace = "replace"
+	modeShadow  = "shadow"
 )
 
-// controllers is what Punctual's Leases tell of its processes.
-type controllers struct {
-	// best is the Lease that says most about who runs CronJobs, or nil if none was seen.
-	best *coordinationv1.Lease
+// leases are all of Punctual's that could be read.
+type leases struct {
+	seen []coordinationv1.Lease
 	// unread says why there may be others.
 	unread error
 	now    time.Time
 }
 
-// findControllers reads the Leases once for each command. Not seeing them is no error.
-func (p *plugin) findControllers(ctx context.Context, client *cluster.Client) *controllers {
-	if p.controllers != nil {
-		return p.controllers
-	}
-	leases, unread := p.readLeases(ctx, client)
-	c := &controllers{unread: unread, now: p.now()}
-	if len(leases) > 0 {
-		best := slices.MaxFunc(leases, func(a, b coordinationv1.Lease) int {
-			return cmp.Or(c.rank(&a, client.Namespace)-c.rank(&b, client.Namespace), renewed(&a).Compare(renewed(&b)))
+// controllers is what the Leases tell of who runs one CronJob.
+type controllers struct {
+	*leases
+	// best is the Lease that says most, or nil if none of those seen is for the CronJob.
+	best *coordinationv1.Lease
+}
+
+// findLeases reads them once for each command. Not seeing them is no error.
+func (p *plugin) findLeases(ctx context.Context, client *cluster.Client) *leases {
+	if p.leases == nil {
+		p.leases = &leases{now: p.now()}
+		p.leases.seen, p.leases.unread = p.readLeases(ctx, client)
+		// A controller that is alive comes first, then a shadow that is, then the Lease renewed last.
+		slices.SortFunc(p.leases.seen, func(a, b coordinationv1.Lease) int {
+			return cmp.Or(p.leases.rank(&b)-p.leases.rank(&a), renewed(&b).Compare(renewed(&a)))
 		})
-		c.best = &best
 	}
-	p.controllers = c
-	return c
+	return p.leases
+}
+
+func (l *leases) of(cronJob *batchv1.CronJob) *controllers {
+	for i := range l.seen {
+		if covers(&l.seen[i], cronJob) {
+			return &controllers{l, &l.seen[i]}
+		}
+	}
+	return &controllers{leases: l}
+}
+
+// covers reports whether a CronJob is in the shard of a Lease's holder.
+func covers(lease *coordinationv1.Lease, cronJob *batchv1.CronJob) bool {
+	if namespace := lease.Annotations[v1alpha1.NamespaceAnnotation]; namespace != "" && namespace != cronJob.Namespace {
+		return false
+	}
+	selector, err := labels.Parse(lease.Annotations[v1alpha1.SelectorAnnotation])
+	return err == nil && selector.Matches(labels.Set(cronJob.Labels))
 }
 
 func (p *plugin) readLeases(ctx context.Context, client *cluster.Client) ([]coordinationv1.Lease, error) {
@@ -62,39 +83,36 @@ func (p *plugin) readLeases(ctx context.Context, client *cluster.Client) ([]coor
 		}
 		return []coordinationv1.Lease{*lease}, nil
 	}
-	leases, err := client.Leases(ctx, metav1.NamespaceAll)
+	found, err := client.Leases(ctx, metav1.NamespaceAll)
 	if !apierrors.IsForbidden(err) {
-		return leases, err
+		return found, err
 	}
 	var read []string
 	for _, namespace := range slices.Compact([]string{client.Namespace, metav1.NamespaceSystem}) {
 		if some, err := client.Leases(ctx, namespace); err == nil {
-			leases, read = append(leases, some...), append(read, namespace)
+			found, read = append(found, some...), append(read, namespace)
 		}
 	}
 	if len(read) == 0 {
 		return nil, errors.New("you may not list Leases")
 	}
-	return leases, fmt.Errorf("you may list Leases in %s, but not in every namespace", strings.Join(read, " and "))
+	return found, fmt.Errorf("you may list Leases in %s, but not in every namespace", strings.Join(read, " and "))
 }
 
-// rank puts the namespace's own shard first, then any other controller, then a shadow.
-func (c *controllers) rank(lease *coordinationv1.Lease, namespace string) int {
+func (l *leases) rank(lease *coordinationv1.Lease) int {
 	switch {
-	case !c.live(lease):
+	case !l.live(lease):
 		return 0
 	case modeOf(lease) == modeShadow:
 		return 1
-	case lease.Namespace != namespace:
-		return 2
 	default:
-		return 3
+		return 2
 	}
 }
 
-func (c *controllers) live(lease *coordinationv1.Lease) bool {
+func (l *leases) live(lease *coordinationv1.Lease) bool {
 	lasts := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
-	return ptr.Deref(lease.Spec.HolderIdentity, "") != "" && c.now.Sub(renewed(lease)) <= lasts
+	return ptr.Deref(lease.Spec.HolderIdentity, "") != "" && l.now.Sub(renewed(lease)) <= lasts
 }
 
 func renewed(lease *coordinationv1.Lease) time.Time {
@@ -120,7 +138,13 @@ func (c *controllers) inCharge() bool {
 
 func (c *controllers) replacing() bool { return c.inCharge() && c.mode() == modeReplace }
 
-func (c *controllers) builtInIsOn() bool { return c.mode() == modeAlongside || c.mode() == modeShadow }
+// builtInIsOn goes by another shard's mode for a CronJob that is in none.
+func (c *controllers) builtInIsOn() bool {
+	if c.best == nil {
+		return len(c.seen) > 0 && modeOf(&c.seen[0]) != modeReplace
+	}
+	return c.mode() != modeReplace
+}
 
 // leaseFlag is --lease.
 type leaseFlag struct{ namespace, name string }

@@ -50,6 +50,8 @@ func (c *controllers) summary() string {
 	case c.inCharge():
 	case c.unread != nil:
 		sentences = append(sentences, fmt.Sprintf("Cannot tell whether Punctual is in charge: %v. Name its Lease with --lease, or ask someone who may.", c.unread))
+	case c.best == nil && len(c.seen) > 0:
+		sentences = append(sentences, "This CronJob is in no shard: each of Punctual's Leases is for another namespace or selector.")
 	case c.best == nil:
 		sentences = append(sentences, "No controller holds a Lease of Punctual's, and none exists. Either it has never run, or it runs without leader election.")
 	}

@@ -129,10 +129,10 @@ func (p *plugin) surround(ctx context.Context, client *cluster.Client, namespace
 	if err != nil {
 		return nil, err
 	}
-	set, seen := controller.NewPolicySet(policies), p.findControllers(ctx, client)
+	set, seen := controller.NewPolicySet(policies), p.findLeases(ctx, client)
 	subjects := make([]subject, len(cronJobs))
 	for i := range cronJobs {
-		subjects[i] = subject{&cronJobs[i], jobs[cronJobs[i].UID], set, p.defaultZone.zone, seen}
+		subjects[i] = subject{&cronJobs[i], jobs[cronJobs[i].UID], set, p.defaultZone.zone, seen.of(&cronJobs[i])}
 	}
 	return subjects, nil
 }

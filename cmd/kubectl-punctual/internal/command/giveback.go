@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	batchv1 "k8s.io/api/batch/v1"
@@ -16,8 +17,8 @@ const resultGivenBack = "GivenBack"
 func (p *plugin) giveBack() *cobra.Command {
 	o := &switchOptions{}
 	cmd := p.switchCommand(o, switcher{
-		check: func(ctx context.Context, client *cluster.Client) error {
-			if p.findControllers(ctx, client).replacing() {
+		check: func(all *leases, cronJobs []batchv1.CronJob) error {
+			if slices.ContainsFunc(cronJobs, func(c batchv1.CronJob) bool { return all.of(&c).replacing() }) {
 				p.note("Punctual is in replace mode, so it goes on running these CronJobs. Before turning the built-in controller on, run check-rollback.")
 			}
 			return nil

@@ -32,8 +32,8 @@ type plugin struct {
 	format      formatFlag
 	lease       leaseFlag
 
-	// controllers is nil until findControllers has looked.
-	controllers *controllers
+	// leases is nil until findLeases has looked.
+	leases *leases
 }
 
 // Run runs a command line and returns the exit code.

@@ -29,7 +29,7 @@ func (o *switchOptions) bulk() bool { return o.all || o.allNamespaces || o.selec
 // switcher is what differs between those commands. Only decide and totals are required.
 type switcher struct {
 	// check may refuse the whole command.
-	check func(context.Context, *cluster.Client) error
+	check func(*leases, []batchv1.CronJob) error
 	// decide returns the CronJob as it should be, and says what that means.
 	decide func(*batchv1.CronJob, *change) *batchv1.CronJob
 	// prepare runs before a CronJob is changed, and foretell adds what will follow.
@@ -92,7 +92,7 @@ func (p *plugin) runSwitch(ctx context.Context, names []string, o *switchOptions
 	}
 	cronJobs, err := chosen(ctx, client, names, o)
 	if err == nil && sw.check != nil {
-		err = sw.check(ctx, client)
+		err = sw.check(p.findLeases(ctx, client), cronJobs)
 	}
 	if err != nil {
 		return err

@@ -1,15 +1,12 @@
 package command
 
 import (
-	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
 )
 
 const resultTakenOver = "TakenOver"
@@ -17,10 +14,13 @@ const resultTakenOver = "TakenOver"
 func (p *plugin) takeOver() *cobra.Command {
 	o := &switchOptions{}
 	cmd := p.switchCommand(o, switcher{
-		check: func(ctx context.Context, client *cluster.Client) error {
-			if seen := p.findControllers(ctx, client); !seen.inCharge() && !o.force {
-				p.note(seen.summary())
-				return errors.New("nothing was taken over, since it would stop running unless Punctual is in charge in alongside or replace mode; --force goes ahead")
+		check: func(all *leases, cronJobs []batchv1.CronJob) error {
+			for i := range cronJobs {
+				if seen := all.of(taken(&cronJobs[i])); !seen.inCharge() && !o.force {
+					p.note(seen.summary())
+					return fmt.Errorf("nothing was taken over, since %s/%s would stop running unless Punctual is in charge of it in alongside or replace mode; --force goes ahead",
+						cronJobs[i].Namespace, cronJobs[i].Name)
+				}
 			}
 			return nil
 		},

@@ -61,6 +61,23 @@ func TestTakeOverNeedsAControllerInCharge(t *testing.T) {
 	s.run(1, "take-over report").says("you may not list Leases", "--force")
 }
 
+func TestTakeOverNeedsTheCronJobsOwnShard(t *testing.T) {
+	for _, c := range []struct{ key, other, own string }{
+		{v1alpha1.NamespaceAnnotation, "billing", "shop"},
+		{v1alpha1.SelectorAnnotation, "tier=gold", "tier!=gold"},
+	} {
+		other, own := liveLease("one", "alongside"), liveLease("two", "alongside")
+		other.Annotations, own.Annotations = map[string]string{c.key: c.other}, map[string]string{c.key: c.own}
+		s := newScene(t, other, hourly("report"))
+		s.run(1, "take-over report").says("in no shard", "shop/report would stop")
+		s.run(0, "why report").says("The built-in controller runs this CronJob", "in no shard")
+
+		s = newScene(t, other, own, hourly("report"))
+		s.run(0, "take-over report")
+		s.run(0, "why report").says("holds the Lease two/")
+	}
+}
+
 func TestTakeOverSaysWhenPunctualWouldHoldTheCronJob(t *testing.T) {
 	s := newScene(t, hourly("report"), liveLease("tools", "alongside"))
 	s.addPolicy(`{"selector":{},"alsoAt":["61 * * * *"]}`)

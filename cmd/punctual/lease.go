@@ -1,0 +1,42 @@
+package main
+
+import (
+	"context"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+)
+
+// describedLeases writes on the Lease which CronJobs its holder runs, for the
+// plugin to read. client-go's lock can set labels only, and a selector fits in none.
+type describedLeases struct {
+	coordinationclient.LeasesGetter
+	shard *shard
+}
+
+func (d describedLeases) Leases(namespace string) coordinationclient.LeaseInterface {
+	return leaseDescriber{d.LeasesGetter.Leases(namespace), d.shard}
+}
+
+type leaseDescriber struct {
+	coordinationclient.LeaseInterface
+	shard *shard
+}
+
+func (d leaseDescriber) Create(ctx context.Context, lease *coordinationv1.Lease, options metav1.CreateOptions) (*coordinationv1.Lease, error) {
+	return d.LeaseInterface.Create(ctx, d.describe(lease), options)
+}
+
+func (d leaseDescriber) Update(ctx context.Context, lease *coordinationv1.Lease, options metav1.UpdateOptions) (*coordinationv1.Lease, error) {
+	return d.LeaseInterface.Update(ctx, d.describe(lease), options)
+}
+
+func (d leaseDescriber) describe(lease *coordinationv1.Lease) *coordinationv1.Lease {
+	metav1.SetMetaDataLabel(&lease.ObjectMeta, v1alpha1.ModeLabel, string(d.shard.mode))
+	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, v1alpha1.NamespaceAnnotation, d.shard.namespace)
+	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, v1alpha1.SelectorAnnotation, d.shard.selectorText)
+	return lease
+}
