@@ -83,6 +83,7 @@ func TestEachShardHasALeaseOfItsOwn(t *testing.T) {
 		"--mode=shadow":    "kube-system/punctual-shadow",
 		"--namespace=a":    "a/punctual",
 		"--namespace=a --mode=shadow --leader-elect-resource-name=n --leader-elect-resource-namespace=b": "b/n",
+		"--namespace=a --leader-elect-resource-namespace=ops":                                            "ops/punctual-a",
 		// A new release must find the old one's Lease.
 		"--cronjob-selector=b=2,a=1": "kube-system/punctual-06beefe2",
 		"--cronjob-selector=a=1,b=2": "kube-system/punctual-06beefe2",

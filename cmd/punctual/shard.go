@@ -60,6 +60,9 @@ func (s *shard) nameLease(fs *pflag.FlagSet, election *config.LeaderElectionConf
 	if s.mode == controller.ModeShadow {
 		election.ResourceName += "-shadow"
 	}
+	if s.namespace != "" && s.namespace != election.ResourceNamespace {
+		election.ResourceName += "-" + s.namespace
+	}
 	if s.selector != nil {
 		sum := sha256.Sum256([]byte(s.selector.String()))
 		election.ResourceName += fmt.Sprintf("-%x", sum[:4])
