@@ -41,6 +41,9 @@ type Ledger struct {
 
 	// LatestSlot is the latest slot that was started or missed.
 	LatestSlot time.Time `json:"latestSlot,omitzero"`
+	// OthersSlot is status.lastScheduleTime, if another controller moved that past
+	// LatestSlot. A time later than both shows that the ledger has been out of use.
+	OthersSlot time.Time `json:"othersSlot,omitzero"`
 	// NextRun is when the next slot is due, for people to read. No decision depends on it.
 	NextRun time.Time `json:"nextRun,omitzero"`
 	Hold    Hold      `json:"hold,omitzero"`
@@ -159,7 +162,7 @@ func ParseLedger(text string) (Ledger, error) {
 // normalize makes times comparable with ==, and refuses what could not be
 // added to or written back.
 func (l *Ledger) normalize() error {
-	times := []*time.Time{&l.Since, &l.LatestSlot, &l.NextRun, &l.Hold.Slot, &l.LastFailure.Time, &l.CountedThrough}
+	times := []*time.Time{&l.Since, &l.LatestSlot, &l.OthersSlot, &l.NextRun, &l.Hold.Slot, &l.LastFailure.Time, &l.CountedThrough}
 	counts := []int64{l.Revision, l.FailuresInARow, l.Excused}
 	for i := range l.Carried {
 		times = append(times, &l.Carried[i])

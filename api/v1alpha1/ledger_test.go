@@ -17,7 +17,7 @@ const versionOne = `{"version":1,"uid":"6f1c","revision":42,"schedule":"0 * * * 
 	`"except":[{"date":"2027-12-25"},{"from":"2027-08-01","to":"2027-08-14"},{"cron":"* * 1 1 *"}],` +
 	`"notBefore":"2027-01-12T10:00:00Z","notAfter":"2027-01-12T11:00:00Z"},` +
 	`"since":"2027-01-12T02:00:00Z","carried":["2027-01-12T00:00:00Z","2027-01-12T01:00:00Z"],"latestSlot":"2027-01-12T03:00:00Z",` +
-	`"nextRun":"2027-01-12T04:00:00Z","hold":{"reason":"Blocked","slot":"2027-01-12T05:00:00Z","job":"report-1"},` +
+	`"othersSlot":"2027-01-12T12:00:00Z","nextRun":"2027-01-12T04:00:00Z","hold":{"reason":"Blocked","slot":"2027-01-12T05:00:00Z","job":"report-1"},` +
 	`"misses":[{"reason":"Superseded","first":"2027-01-12T06:00:00Z","last":"2027-01-12T07:00:00Z","count":2}],` +
 	`"lastFailure":{"job":"report-2","time":"2027-01-12T08:00:00Z"},"failuresInARow":3,"template":4000000000,"excused":1,` +
 	`"countedThrough":"2027-01-12T09:00:00Z","counted":["1x2y"],"warned":["3z"]}`
@@ -27,7 +27,7 @@ func hour(h int) time.Time { return time.Date(2027, 1, 12, h, 0, 0, 0, time.UTC)
 func versionOneLedger() v1alpha1.Ledger {
 	return v1alpha1.Ledger{
 		UID: "6f1c", Revision: 42, Schedule: "0 * * * *", TimeZone: "Europe/Berlin",
-		Calendar: fullCalendar(), Since: hour(2), Carried: []time.Time{hour(0), hour(1)}, LatestSlot: hour(3), NextRun: hour(4),
+		Calendar: fullCalendar(), Since: hour(2), Carried: []time.Time{hour(0), hour(1)}, LatestSlot: hour(3), OthersSlot: hour(12), NextRun: hour(4),
 		Hold:        v1alpha1.Hold{Reason: v1alpha1.ReasonBlocked, Slot: hour(5), Job: "report-1"},
 		Misses:      []v1alpha1.Miss{{Reason: v1alpha1.ReasonSuperseded, First: hour(6), Last: hour(7), Count: 2}},
 		LastFailure: v1alpha1.Failure{Job: "report-2", Time: hour(8)}, FailuresInARow: 3, Template: 4000000000, Excused: 1,

@@ -103,16 +103,17 @@ func Owner(job *batchv1.Job) types.UID {
 	return ref.UID
 }
 
-// unclaimedOwner accepts only a Job that looks just as alongside mode makes one.
+// unclaimedOwner accepts only a Job that looks as alongside mode makes one.
 func unclaimedOwner(job *batchv1.Job) *metav1.OwnerReference {
-	if len(job.OwnerReferences) != 1 || IsManual(job) || !metav1.HasAnnotation(job.ObjectMeta, batchv1.CronJobScheduledTimestampAnnotation) {
+	if metav1.GetControllerOfNoCopy(job) != nil || !metav1.HasAnnotation(job.ObjectMeta, batchv1.CronJobScheduledTimestampAnnotation) {
 		return nil
 	}
-	ref := &job.OwnerReferences[0]
-	if ptr.Deref(ref.Controller, true) || !strings.HasPrefix(job.Name, ref.Name+"-") {
-		return nil
+	for i := range job.OwnerReferences {
+		if ref := &job.OwnerReferences[i]; ref.Kind == "CronJob" && ref.Controller != nil && strings.HasPrefix(job.Name, ref.Name+"-") {
+			return ref
+		}
 	}
-	return ref
+	return nil
 }
 
 // IsManual reports whether someone started a Job by hand.

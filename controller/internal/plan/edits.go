@@ -26,7 +26,7 @@ func (p *planner) followEdits(current *calendared) timeline {
 		return p.timeline(current.Schedule)
 	}
 
-	if old, known := p.recordedSchedule(); !known {
+	if old, known := p.recordedSchedule(); !known || p.outdated {
 		p.guessEdit(current)
 	} else if !old.Equal(current.Schedule) {
 		p.applyEdit(old, current.Schedule, p.dateEdit(written...))

@@ -16,6 +16,10 @@ const maxCounted = 16
 // countOutcomes folds newly finished Jobs into lastSuccessfulTime and the
 // failures in a row.
 func (p *planner) countOutcomes() {
+	// The built-in controller may have stored a success whose Job is gone.
+	if p.status.LastSuccess.After(p.ledger.LastFailure.Time) {
+		p.ledger.FailuresInARow, p.ledger.Excused = 0, 0
+	}
 	wasActive := sets.New(p.status.Active...)
 	// A Job that was being followed is news even if a later finish was seen first.
 	followed := func(job *Job) bool {

@@ -67,6 +67,8 @@ type planner struct {
 	policy *Policy
 	// hold is the one in force before this plan.
 	hold v1alpha1.Hold
+	// outdated means that another controller has started a slot since the ledger was made.
+	outdated bool
 	// warned collects the digests of the standing Warnings that still apply.
 	warned []string
 }

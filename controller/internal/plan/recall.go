@@ -30,8 +30,9 @@ func (p *planner) recall() {
 	}
 	p.status.LastSchedule = later(stored.Status.LastSchedule, own.Status.LastSchedule)
 	p.status.LastSuccess = later(stored.Status.LastSuccess, own.Status.LastSuccess)
+	p.outdated = p.status.LastSchedule.After(later(p.ledger.LatestSlot, p.ledger.OthersSlot))
 	// The hold's reason can become a metric's label, so it must be one of ours.
-	if slices.Contains(Reasons, p.ledger.Hold.Reason) {
+	if slices.Contains(Reasons, p.ledger.Hold.Reason) && !p.outdated {
 		p.hold = p.ledger.Hold
 	}
 	p.ledger.Hold = v1alpha1.Hold{}
@@ -105,6 +106,9 @@ func (p *planner) settledThrough() time.Time {
 func (p *planner) sealLedger() {
 	p.ledger.UID = p.CronJob.UID
 	p.ledger.Warned = p.warned
+	if p.ledger.OthersSlot = p.status.LastSchedule; !p.ledger.OthersSlot.After(p.ledger.LatestSlot) {
+		p.ledger.OthersSlot = time.Time{}
+	}
 	if stored := &p.CronJob.Stored.Ledger; sameLedger(p.ledger, stored) {
 		p.ledger.Revision = stored.Revision
 	} else if p.ledger.Revision = max(p.ledger.Revision, stored.Revision+1); p.ledger.Revision > maxCount {

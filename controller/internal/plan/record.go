@@ -55,7 +55,7 @@ func (s *Status) Equal(other *Status) bool {
 func sameLedger(a, b *v1alpha1.Ledger) bool {
 	return a.UID == b.UID && a.Schedule == b.Schedule && a.TimeZone == b.TimeZone &&
 		a.Since.Equal(b.Since) && slices.Equal(a.Carried, b.Carried) && sameCalendar(&a.Calendar, &b.Calendar) &&
-		a.LatestSlot.Equal(b.LatestSlot) && a.NextRun.Equal(b.NextRun) &&
+		a.LatestSlot.Equal(b.LatestSlot) && a.OthersSlot.Equal(b.OthersSlot) && a.NextRun.Equal(b.NextRun) &&
 		a.Hold == b.Hold && slices.Equal(a.Misses, b.Misses) &&
 		a.LastFailure == b.LastFailure && a.FailuresInARow == b.FailuresInARow && a.Template == b.Template && a.Excused == b.Excused &&
 		a.CountedThrough.Equal(b.CountedThrough) && slices.Equal(a.Counted, b.Counted) &&

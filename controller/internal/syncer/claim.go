@@ -2,6 +2,7 @@ package syncer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -20,6 +21,9 @@ const builtInPatience = 5 * time.Second
 func (r *review) claim(ctx context.Context) {
 	job := r.plan.Claim[0]
 	claimed, err := r.API.ClaimJob(ctx, r.key.Namespace, job.Name, job.UID, r.UID)
+	if err == nil && plan.NewJob(claimed).Unclaimed {
+		err = errors.New("the API server undid the change")
+	}
 	if err == nil {
 		r.claimRetry.reset()
 		r.table.update(r.key, func(e *entry) {

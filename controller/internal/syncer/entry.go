@@ -142,6 +142,12 @@ func (e *entry) forgetIfRecorded(uid types.UID) {
 	if e.scope.leavesToBuiltIn(e.cronJob) {
 		// Nobody keeps up a ledger that is left from before, so it would never show the Job.
 		record = &plan.Record{Status: record.Status}
+		// Nor does the built-in controller see every success. Only the latest is worth keeping.
+		for _, other := range e.jobs {
+			if other.Outcome == plan.Succeeded && other.Finished.After(job.Finished) {
+				record.Status.LastSuccess = other.Finished
+			}
+		}
 	}
 	if record.Shows(&job.Job) {
 		delete(e.jobs, uid)

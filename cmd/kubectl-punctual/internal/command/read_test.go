@@ -48,7 +48,7 @@ func TestWhyExplainsABlockedCronJob(t *testing.T) {
 }
 
 func TestWhyNamesEachHoldAndItsRemedy(t *testing.T) {
-	refused := hourly("refused", behind, ledger(`"hold":{"reason":"Refused","slot":"2026-06-15T12:00:00Z"}`))
+	refused := hourly("refused", behind, ledger(`"latestSlot":"2026-06-15T11:00:00Z","hold":{"reason":"Refused","slot":"2026-06-15T12:00:00Z"}`))
 	refusal := warningAbout(&batchv1.Job{ObjectMeta: refused.ObjectMeta}, "denied by a webhook")
 	required := hourly("required", func(c *batchv1.CronJob) { c.Labels = map[string]string{v1alpha1.PolicyLabel: v1alpha1.PolicyRequired} })
 	s := newScene(t, refused, refusal, required, hourly("off", suspended),

@@ -1,0 +1,71 @@
+package plan_test
+
+import (
+	"testing"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/controller/internal/plan"
+)
+
+// In these, the built-in controller runs the CronJob for a while and leaves the ledger as it was.
+
+func TestAnEditThatTheBuiltInControllerFollowedIsNoNews(t *testing.T) {
+	s := newScene(t, "*/5 * * * *", "00:00")
+	s.sync("00:01")
+	s.edit("00:02", scheduled("@every 6h"))
+	s.edit("11:00", lastRan("06:00"))
+	s.expect("11:00", want{})
+	s.expect("12:00", want{start: "12:00"})
+}
+
+func TestAHoldEndsWhenTheBuiltInControllerStartsASlot(t *testing.T) {
+	s := governed(t, "0 * * * *", "00:00", spec{OnResume: v1alpha1.OnResumeSkip}, suspend)
+	s.edit("04:00:05", resume, lastRan("03:00"))
+	s.expect("04:00:05", want{start: "04:00"})
+}
+
+func TestASuccessThatOnlyStatusShowsEndsTheFailuresInARow(t *testing.T) {
+	s := governed(t, "0 * * * *", "00:00", spec{StopAfterFailures: 1})
+	s.expect("01:00", want{start: "01:00"})
+	fail(s.newest(), "01:01")
+	s.expect("01:01", want{warnings: plan.EventTooManyFailures})
+	s.edit("03:30", lastRan("03:00"), func(c *batchv1.CronJob) { c.Status.LastSuccessfulTime = stamp("03:01") })
+	s.expect("04:00", want{start: "04:00"})
+}
+
+func TestALedgerMadeAfterTheBuiltInControllersLastRunStillDatesAnEdit(t *testing.T) {
+	s := newScene(t, "0 9 * * *", "00:00", lastRan("09:00"))
+	s.sync("10:00")
+	s.restart()
+	s.edit("12:10", scheduled("0 9,12 * * *"))
+	s.expect("12:20", want{})
+}
+
+func TestOnlyAJobThatLooksLikeOursCountsAsUnclaimed(t *testing.T) {
+	other := metav1.OwnerReference{APIVersion: "example.com/v1", Kind: "Backup", Name: "b", UID: "other"}
+	for name, test := range map[string]struct {
+		change func(*batchv1.Job)
+		owner  types.UID
+	}{
+		"as it is made":      {func(*batchv1.Job) {}, "uid"},
+		"with another owner": {func(j *batchv1.Job) { j.OwnerReferences = append(j.OwnerReferences, other) }, "uid"},
+		"with another name":  {func(j *batchv1.Job) { j.Name = "mine" }, ""},
+		"without a slot":     {func(j *batchv1.Job) { j.Annotations = nil }, ""},
+		"with a plain owner": {func(j *batchv1.Job) { j.OwnerReferences[0].Controller = nil }, ""},
+		"with another controller": {func(j *batchv1.Job) {
+			j.OwnerReferences = append(j.OwnerReferences, other)
+			j.OwnerReferences[1].Controller = new(true)
+		}, ""},
+	} {
+		job := scheduledJob("09:00")
+		job.Name = "report-1"
+		job.OwnerReferences = []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "CronJob", Name: "report", UID: "uid", Controller: new(false)}}
+		test.change(job)
+		equal(t, name+": owner", plan.Owner(job), test.owner)
+		equal(t, name+": unclaimed", plan.NewJob(job).Unclaimed, test.owner != "")
+	}
+}
