@@ -28,7 +28,7 @@ dist: release-tool ## Build archives, checksums and a krew manifest in bin/dist
 	$(RELEASE) -url '$(DIST_URL)' -out bin/dist dist
 
 # The tests build an image and archives of their own, for this machine only.
-test-install: tools helm release-tool ## Test the chart, the manifests, the image and the archives on a real control plane
+test-install: build tools helm release-tool ## Test the chart, the manifests, the image and the archives on a real control plane
 	go test -C $(RELEASE_MODULE) ./...
 	go test -count=1 -timeout 30m $(TESTFLAGS) ./test/install
 

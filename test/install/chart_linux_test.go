@@ -4,16 +4,11 @@ import (
 	"crypto/tls"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"k8s.io/client-go/util/cert"
-)
-
-// The field managers of the Jobs that each controller makes.
-const (
-	byPunctual = "punctual"
-	byBuiltIn  = "kube-controller-manager"
 )
 
 // TestTheChartFromATrialToAFullSwitchAndBack installs outside kube-system, where nothing is granted for free.
@@ -21,7 +16,7 @@ func TestTheChartFromATrialToAFullSwitchAndBack(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "ops", "team")
 	s.createCronJob("team", "ordinary", "* * * * *", false)
-	s.createCronJob("team", "handed", "@every 10s", true)
+	s.createCronJob("team", "handed", "@every 10s", false)
 
 	t.Log("With its default values, it runs alongside")
 	wantPhrases(t, s.do("helm install punctual deploy/chart -n ops"), "alongside mode", "take-over", "give-back")
@@ -34,7 +29,8 @@ func TestTheChartFromATrialToAFullSwitchAndBack(t *testing.T) {
 	}
 	must(t, s.cluster.ApplyPolicy(t.Context(), "team", "all", "selector: {}, scheduledTimeEnv: SLOT"))
 	s.leads("ops", "punctual", "alongside")
-	s.awaitJobBy(byPunctual, "team", "handed")
+	s.do("kubectl punctual take-over -n team handed")
+	s.awaitStart("team", "handed")
 	s.wantRights("ops", "punctual", map[string]bool{"patch jobs -A": true, "patch cronjobs -A": false, "get secrets": false, "update leases/other -n ops": false})
 	s.checkAvailability()
 	s.checkUserRoles()
@@ -42,36 +38,44 @@ func TestTheChartFromATrialToAFullSwitchAndBack(t *testing.T) {
 
 	t.Log("A shadow runs beside it")
 	s.checkShadow()
-	if count := s.jobsBy(byPunctual, "team", "ordinary"); count > 0 {
+	if count := s.started("team", "ordinary"); count > 0 {
 		t.Errorf("Punctual made %d Jobs for a CronJob that it was not given", count)
 	}
 
 	t.Log("An upgrade makes it replace the built-in controller")
 	s.do("kubectl apply --server-side --force-conflicts -f deploy/crds")
 	wantPhrases(t, s.do("helm upgrade punctual deploy/chart -n ops --reset-then-reuse-values --set mode=replace,image.tag=next"), "-cronjob-controller")
+	// The new role is in force, and the old replicas still lead.
+	s.awaitStart("team", "handed")
 	s.rollOut("ops", "punctual")
 	s.leads("ops", "punctual", "replace")
 	s.builtIn.Kill()
 	s.createCronJob("team", "frequent", "@every 10s", false)
-	s.awaitJobBy(byPunctual, "team", "frequent")
-	s.awaitJobBy(byPunctual, "team", "handed")
-	s.wantRights("ops", "punctual", map[string]bool{"create jobs -A": true, "patch jobs -A": false})
+	s.awaitStart("team", "frequent")
+	s.awaitStart("team", "handed")
 	wantPhrases(t, s.do("kubectl -n team get jobs -o yaml"), "name: SLOT")
 
 	t.Log("A rollback and an uninstall leave the users' objects")
+	wantPhrases(t, s.do("kubectl punctual check-rollback -A"), "handed")
 	s.do("helm rollback punctual -n ops")
 	s.rollOut("ops", "punctual")
 	s.leads("ops", "punctual", "alongside")
+	s.do("kubectl punctual give-back -A")
 	s.remove("punctual", "helm uninstall punctual -n ops")
+	s.do("kubectl annotate cronjobs --all -A punctual.dev/ledger-")
+	if left := s.do("kubectl get cronjobs -A -o jsonpath={..metadata.labels}{..metadata.annotations}{..suspend}"); left != "false false false" {
+		t.Errorf("the CronJobs still have %s", left)
+	}
 
 	t.Log("A shard of one namespace needs nothing outside it")
-	s.do("helm install punctual-team deploy/chart -n ops --set mode=replace,replicas=1,watchNamespace=team,cronJobSelector=!elsewhere,metrics.secure=false")
-	shard := s.rollOut("ops", "punctual-team")[0]
+	s.do("helm install punctual-team deploy/chart -n team --skip-crds --set mode=replace,replicas=1,watchNamespace=team,cronJobSelector=!elsewhere" +
+		",metrics.secure=false,priorityClass.create=false,flowSchema.create=false,rbac.aggregate=false")
+	shard := s.rollOut("team", "punctual-team")[0]
 	s.leads("team", "punctual-team", "replace")
-	s.awaitJobBy(byPunctual, "team", "frequent")
+	s.awaitStart("team", "frequent")
 	wantPhrases(t, get(nil, "http://"+shard.addresses["metrics"]+"/metrics", "").body, "punctual_leader 1")
-	if bindings := s.do("kubectl get clusterrolebindings -o name -l app.kubernetes.io/name=punctual"); bindings != "" {
-		t.Errorf("the shard has %s", bindings)
+	if outside := s.do("kubectl get " + clusterScoped + " -o name -l app.kubernetes.io/name=punctual"); outside != "" {
+		t.Errorf("the shard has %s", outside)
 	}
 }
 
@@ -130,11 +134,11 @@ func (s *site) checkShadow() {
 		"watch cronjobs -A": true, "create jobs -A": false, "delete jobs -A": false, "create events -A": false,
 		"patch cronjobs --subresource=status -A": false, "update leases/punctual -n ops": false,
 	})
-	s.awaitJobBy(byBuiltIn, "team", "ordinary")
 
 	trust, token := trusting(s.T, certPEM, host), s.token("ops", "scraper")
-	eventually(s.T, "the shadow to lead", func() bool {
-		return strings.Contains(get(trust, url+"/metrics", token).body, "punctual_shadow_leader 1")
+	agreed := regexp.MustCompile(`(?m)^punctual_shadow_agreements_total [1-9]`)
+	eventually(s.T, "the shadow to agree with a start of the built-in controller", func() bool {
+		return agreed.MatchString(get(trust, url+"/metrics", token).body)
 	})
 	if got := get(trust, url+"/debug/pprof/heap", token); got.status != http.StatusForbidden {
 		s.Errorf("a reader of metrics got %d for a profile", got.status)

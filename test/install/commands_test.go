@@ -77,5 +77,8 @@ func run(t *testing.T, dir string, env []string, program string, args ...string)
 // bin/tools and no way to the user's kubeconfig or Helm directories.
 func tool(t *testing.T, home, kubeconfig, line string) (string, error) {
 	words := strings.Fields(line)
-	return attempt(t, root, []string{"HOME=" + home, "KUBECONFIG=" + kubeconfig}, filepath.Join("bin", "tools", words[0]), words[1:]...)
+	bin, err := filepath.Abs(filepath.Join(root, "bin"))
+	must(t, err)
+	env := []string{"HOME=" + home, "KUBECONFIG=" + kubeconfig, "PATH=" + bin + ":" + os.Getenv("PATH")}
+	return attempt(t, root, env, filepath.Join("bin", "tools", words[0]), words[1:]...)
 }

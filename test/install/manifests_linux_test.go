@@ -30,14 +30,14 @@ func TestThePlainManifestsFromATrialToAFullSwitch(t *testing.T) {
 
 	apply("shadow", "punctual-shadow")
 	wantPhrases(t, s.do("kubectl -n kube-system get pods -o jsonpath={..image}"), "mine.invalid/punctual:v1")
-	if count := s.jobsBy(byPunctual, "team", "handed"); count > 0 {
+	if count := s.started("team", "handed"); count > 0 {
 		t.Errorf("a shadow made %d Jobs", count)
 	}
 	apply("alongside", "punctual")
-	s.awaitJobBy(byPunctual, "team", "handed")
+	s.awaitStart("team", "handed")
 	apply("replace", "punctual")
 	s.builtIn.Kill()
 	s.createCronJob("team", "frequent", "@every 10s", false)
-	s.awaitJobBy(byPunctual, "team", "frequent")
+	s.awaitStart("team", "frequent")
 	s.remove("punctual", "kubectl delete -k "+overlay)
 }

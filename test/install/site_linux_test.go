@@ -15,6 +15,8 @@ import (
 	"github.com/punctual-cron/punctual/test/internal/cluster"
 )
 
+const clusterScoped = "clusterroles,clusterrolebindings,priorityclasses,flowschemas"
+
 // site is a cluster as an operator finds it: the built-in controller runs, and
 // nothing of Punctual's is there. Its namespaces enforce the restricted profile.
 type site struct {
@@ -116,27 +118,34 @@ metadata: {namespace: %s, name: %s, labels: %s}
 spec:
   schedule: %q
   suspend: %t
-  jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: example}]}}}}
+  jobTemplate:
+    spec:
+      template:
+        spec:
+          restartPolicy: Never
+          securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
+          containers:
+            - {name: main, image: example, securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}
 `, namespace, name, labels, schedule, takenOver)))
 }
 
-// jobsBy counts the Jobs that a program made for a CronJob, and that the CronJob controls.
-func (s *site) jobsBy(manager, namespace, cronJob string) (count int) {
+// started counts the Jobs that Punctual made for a CronJob, and that the CronJob controls.
+func (s *site) started(namespace, cronJob string) (count int) {
 	jobs, err := s.cluster.Client.BatchV1().Jobs(namespace).List(s.Context(), metav1.ListOptions{})
 	must(s, err)
 	for _, job := range jobs.Items {
 		owner := metav1.GetControllerOf(&job)
-		if owner != nil && owner.Name == cronJob && slices.ContainsFunc(job.ManagedFields, func(f metav1.ManagedFieldsEntry) bool { return f.Manager == manager }) {
+		if owner != nil && owner.Name == cronJob && slices.ContainsFunc(job.ManagedFields, func(f metav1.ManagedFieldsEntry) bool { return f.Manager == "punctual" }) {
 			count++
 		}
 	}
 	return count
 }
 
-func (s *site) awaitJobBy(manager, namespace, cronJob string) {
+func (s *site) awaitStart(namespace, cronJob string) {
 	s.Helper()
-	before := s.jobsBy(manager, namespace, cronJob)
-	eventually(s.T, manager+" to start "+cronJob, func() bool { return s.jobsBy(manager, namespace, cronJob) > before })
+	before := s.started(namespace, cronJob)
+	eventually(s.T, "Punctual to start "+cronJob, func() bool { return s.started(namespace, cronJob) > before })
 }
 
 // wantRights asks `kubectl auth can-i` each question. It waits, since RBAC works from a cache.
@@ -157,7 +166,7 @@ func (s *site) remove(release, line string) {
 	s.do(line)
 	eventually(s.T, release+"'s objects to go", func() bool {
 		return s.do("kubectl get -A -o name -l app.kubernetes.io/instance="+release+
-			" all,serviceaccounts,poddisruptionbudgets,roles,rolebindings,clusterroles,clusterrolebindings,priorityclasses,flowschemas") == ""
+			" all,serviceaccounts,poddisruptionbudgets,roles,rolebindings,"+clusterScoped) == ""
 	})
 	s.stopContainers(release)
 	wantPhrases(s.T, s.do(list), before...)

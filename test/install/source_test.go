@@ -35,7 +35,8 @@ func TestMakeInstallWorksInAClone(t *testing.T) {
 
 func TestAnotherModuleImportsControllerAndSchedule(t *testing.T) {
 	source, dir := clone(t), t.TempDir()
-	write(t, filepath.Join(dir, "go.mod"), fmt.Appendf(nil, "module example.invalid/embedder\nrequire %[1]s v0.0.0\nreplace %[1]s => %[2]q\n", module, source))
+	run(t, dir, nil, "go", "mod", "init", "example.invalid/embedder")
+	run(t, dir, nil, "go", "mod", "edit", "-require="+module+"@v0.0.0", "-replace="+module+"="+source)
 	write(t, filepath.Join(dir, "go.sum"), read(t, source, "go.sum"))
 	write(t, filepath.Join(dir, "main.go"), fmt.Appendf(nil, `package main
 

@@ -49,9 +49,10 @@ labels:
   verbs: [list, watch]
 {{- end }}
 {{- if ne .Values.mode "shadow" }}
+# Only alongside patches, but its replicas go on leading for part of an upgrade to replace.
 - apiGroups: [batch]
   resources: [jobs]
-  verbs: [create, delete{{ if eq .Values.mode "alongside" }}, patch{{ end }}]
+  verbs: [create, delete, patch]
 - apiGroups: [batch]
   resources: [cronjobs/status]
   verbs: [patch]

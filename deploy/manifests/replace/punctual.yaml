@@ -58,9 +58,10 @@ rules:
     resources: [customresourcedefinitions]
     resourceNames: [cronjobpolicies.punctual.dev]
     verbs: [list, watch]
+  # patch completes a start that alongside mode began, as it may during a change to replace.
   - apiGroups: [batch]
     resources: [jobs]
-    verbs: [create, delete]
+    verbs: [create, delete, patch]
   - apiGroups: [batch]
     resources: [cronjobs/status]
     verbs: [patch]
