@@ -2,6 +2,7 @@
 groups:
   - name: punctual
     rules:
+      # A process in shadow mode never reports 1, so it cannot stand in for a leader.
       - alert: PunctualNoLeader
         expr: max by (job) (punctual_leader) == 0 or absent(punctual_leader)
         for: 2m
@@ -61,6 +62,15 @@ groups:
         annotations:
           summary: CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} has failed {{ $value }} times in a row.
           runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualcronjobfailing
+
+      - alert: PunctualCronJobStopped
+        expr: punctual_cronjob_held{reason="TooManyFailures"}
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: CronJob {{ $labels.namespace }}/{{ $labels.cronjob }} starts nothing, because its policy's stopAfterFailures was reached.
+          runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualcronjobstopped
 
       - alert: PunctualCronJobBlocked
         expr: |

@@ -58,7 +58,7 @@ rules:
     resources: [customresourcedefinitions]
     resourceNames: [cronjobpolicies.punctual.dev]
     verbs: [list, watch]
-  # patch completes a start that alongside mode began, as it may during a change to replace.
+  # Only alongside patches, but its replicas go on leading for part of an upgrade to replace.
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [create, delete, patch]
