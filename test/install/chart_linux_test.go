@@ -14,9 +14,9 @@ import (
 // TestTheChartFromATrialToAFullSwitchAndBack installs outside kube-system, where nothing is granted for free.
 func TestTheChartFromATrialToAFullSwitchAndBack(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "ops", "team")
-	s.createCronJob("team", "ordinary", "* * * * *", false)
-	s.createCronJob("team", "handed", "@every 10s", false)
+	s := newSite(t, "ops")
+	s.createCronJob("ordinary", "* * * * *", false)
+	s.createCronJob("handed", "@every 10s", false)
 
 	t.Log("With its default values, it runs alongside")
 	wantPhrases(t, s.do("helm install punctual deploy/chart -n ops"), "alongside mode", "take-over", "give-back")
@@ -30,7 +30,7 @@ func TestTheChartFromATrialToAFullSwitchAndBack(t *testing.T) {
 	must(t, s.cluster.ApplyPolicy(t.Context(), "team", "all", "selector: {}, scheduledTimeEnv: SLOT"))
 	s.leads("ops", "punctual", "alongside")
 	s.do("kubectl punctual take-over -n team handed")
-	s.awaitStart("team", "handed")
+	s.awaitStart("handed")
 	s.wantRights("ops", "punctual", map[string]bool{"patch jobs -A": true, "patch cronjobs -A": false, "get secrets": false, "update leases/other -n ops": false})
 	s.checkAvailability()
 	s.checkUserRoles()
@@ -38,7 +38,7 @@ func TestTheChartFromATrialToAFullSwitchAndBack(t *testing.T) {
 
 	t.Log("A shadow runs beside it")
 	s.checkShadow()
-	if count := s.started("team", "ordinary"); count > 0 {
+	if count := s.started("ordinary"); count > 0 {
 		t.Errorf("Punctual made %d Jobs for a CronJob that it was not given", count)
 	}
 
@@ -46,13 +46,13 @@ func TestTheChartFromATrialToAFullSwitchAndBack(t *testing.T) {
 	s.do("kubectl apply --server-side --force-conflicts -f deploy/crds")
 	wantPhrases(t, s.do("helm upgrade punctual deploy/chart -n ops --reset-then-reuse-values --set mode=replace,image.tag=next"), "-cronjob-controller")
 	// The new role is in force, and the old replicas still lead.
-	s.awaitStart("team", "handed")
+	s.awaitStart("handed")
 	s.rollOut("ops", "punctual")
 	s.leads("ops", "punctual", "replace")
 	s.builtIn.Kill()
-	s.createCronJob("team", "frequent", "@every 10s", false)
-	s.awaitStart("team", "frequent")
-	s.awaitStart("team", "handed")
+	s.createCronJob("frequent", "@every 10s", false)
+	s.awaitStart("frequent")
+	s.awaitStart("handed")
 	wantPhrases(t, s.do("kubectl -n team get jobs -o yaml"), "name: SLOT")
 
 	t.Log("A rollback and an uninstall leave the users' objects")
@@ -72,7 +72,7 @@ func TestTheChartFromATrialToAFullSwitchAndBack(t *testing.T) {
 		",metrics.secure=false,priorityClass.create=false,flowSchema.create=false,rbac.aggregate=false")
 	shard := s.rollOut("team", "punctual-team")[0]
 	s.leads("team", "punctual-team", "replace")
-	s.awaitStart("team", "frequent")
+	s.awaitStart("frequent")
 	wantPhrases(t, get(nil, "http://"+shard.addresses["metrics"]+"/metrics", "").body, "punctual_leader 1")
 	if outside := s.do("kubectl get " + clusterScoped + " -o name -l app.kubernetes.io/name=punctual"); outside != "" {
 		t.Errorf("the shard has %s", outside)

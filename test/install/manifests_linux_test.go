@@ -8,8 +8,8 @@ import (
 
 func TestThePlainManifestsFromATrialToAFullSwitch(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "team")
-	s.createCronJob("team", "handed", "@every 10s", true)
+	s := newSite(t)
+	s.createCronJob("handed", "@every 10s", true)
 	s.do("kubectl apply --server-side --force-conflicts -f deploy/crds")
 	s.do("kubectl wait --for=condition=Established -f deploy/crds")
 	must(t, s.cluster.ApplyPolicy(t.Context(), "team", "all", "selector: {}"))
@@ -30,14 +30,14 @@ func TestThePlainManifestsFromATrialToAFullSwitch(t *testing.T) {
 
 	apply("shadow", "punctual-shadow")
 	wantPhrases(t, s.do("kubectl -n kube-system get pods -o jsonpath={..image}"), "mine.invalid/punctual:v1")
-	if count := s.started("team", "handed"); count > 0 {
+	if count := s.started("handed"); count > 0 {
 		t.Errorf("a shadow made %d Jobs", count)
 	}
 	apply("alongside", "punctual")
-	s.awaitStart("team", "handed")
+	s.awaitStart("handed")
 	apply("replace", "punctual")
 	s.builtIn.Kill()
-	s.createCronJob("team", "frequent", "@every 10s", false)
-	s.awaitStart("team", "frequent")
+	s.createCronJob("frequent", "@every 10s", false)
+	s.awaitStart("frequent")
 	s.remove("punctual", "kubectl delete -k "+overlay)
 }

@@ -18,7 +18,8 @@ import (
 const clusterScoped = "clusterroles,clusterrolebindings,priorityclasses,flowschemas"
 
 // site is a cluster as an operator finds it: the built-in controller runs, and
-// nothing of Punctual's is there. Its namespaces enforce the restricted profile.
+// nothing of Punctual's is there. Its namespaces enforce the restricted profile,
+// and its CronJobs are in the one named team.
 type site struct {
 	*testing.T
 	cluster    *cluster.Cluster
@@ -37,7 +38,7 @@ func newSite(t *testing.T, namespaces ...string) *site {
 	s.startControllers("deployment-controller", "replicaset-controller", "clusterrole-aggregation-controller",
 		"disruption-controller", "garbage-collector-controller", "serviceaccount-controller")
 	s.builtIn = s.startControllers(cluster.BuiltInCronJobController)
-	for _, namespace := range namespaces {
+	for _, namespace := range append(namespaces, "team") {
 		s.do("kubectl create namespace " + namespace)
 	}
 	s.do("kubectl label namespace --all pod-security.kubernetes.io/enforce=restricted")
@@ -106,7 +107,7 @@ func (s *site) leads(namespace, name, mode string) {
 	})
 }
 
-func (s *site) createCronJob(namespace, name, schedule string, takenOver bool) {
+func (s *site) createCronJob(name, schedule string, takenOver bool) {
 	labels := "{}"
 	if takenOver {
 		labels = fmt.Sprintf("{%s: %q}", v1alpha1.TakeOverLabel, v1alpha1.TakeOverTrue)
@@ -114,7 +115,7 @@ func (s *site) createCronJob(namespace, name, schedule string, takenOver bool) {
 	must(s, s.cluster.Apply(s.Context(), fmt.Appendf(nil, `
 apiVersion: batch/v1
 kind: CronJob
-metadata: {namespace: %s, name: %s, labels: %s}
+metadata: {namespace: team, name: %s, labels: %s}
 spec:
   schedule: %q
   suspend: %t
@@ -126,12 +127,12 @@ spec:
           securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
           containers:
             - {name: main, image: example, securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}
-`, namespace, name, labels, schedule, takenOver)))
+`, name, labels, schedule, takenOver)))
 }
 
 // started counts the Jobs that Punctual made for a CronJob, and that the CronJob controls.
-func (s *site) started(namespace, cronJob string) (count int) {
-	jobs, err := s.cluster.Client.BatchV1().Jobs(namespace).List(s.Context(), metav1.ListOptions{})
+func (s *site) started(cronJob string) (count int) {
+	jobs, err := s.cluster.Client.BatchV1().Jobs("team").List(s.Context(), metav1.ListOptions{})
 	must(s, err)
 	for _, job := range jobs.Items {
 		owner := metav1.GetControllerOf(&job)
@@ -142,10 +143,10 @@ func (s *site) started(namespace, cronJob string) (count int) {
 	return count
 }
 
-func (s *site) awaitStart(namespace, cronJob string) {
+func (s *site) awaitStart(cronJob string) {
 	s.Helper()
-	before := s.started(namespace, cronJob)
-	eventually(s.T, "Punctual to start "+cronJob, func() bool { return s.started(namespace, cronJob) > before })
+	before := s.started(cronJob)
+	eventually(s.T, "Punctual to start "+cronJob, func() bool { return s.started(cronJob) > before })
 }
 
 // wantRights asks `kubectl auth can-i` each question. It waits, since RBAC works from a cache.
