@@ -86,6 +86,21 @@ func TestAClaimThatIsRefusedIsReportedAndHoldsNoSlot(t *testing.T) {
 	})
 }
 
+func TestAJobLeftUnclaimedIsClaimedAfterASwitchToReplace(t *testing.T) {
+	eachDriver(t, all, func(w *world) {
+		w.options.Mode = controller.ModeAlongside
+		w.add("1 0 * * *", takeOver("true", true))
+		first := w.run()
+		w.intercept("patch jobs", refuse)
+		w.until(minute)
+		first.stop()
+		w.stopIntercepting()
+		w.options.Mode = controller.ModeReplace
+		w.run()
+		equal(w, "controller", *w.onlyJob().OwnerReferences[0].Controller, true)
+	})
+}
+
 func TestASlotRunsOnceThoughItsCronJobMovesBeforeItIsStored(t *testing.T) {
 	eachDriver(t, watching, func(w *world) {
 		cronJob := w.add("1 0 * * *", labelled("shard", "a"))

@@ -24,7 +24,7 @@ rules:
     verbs: [update]
   - apiGroups: [batch]
     resources: [jobs]
-    # Only --mode=alongside patches Jobs.
+    # Only a Job that was made in --mode=alongside is patched.
     verbs: [get, list, watch, create, delete, patch]
   - apiGroups: [""]
     resources: [events]

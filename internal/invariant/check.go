@@ -114,7 +114,7 @@ func (c *checker) jobChanged(change Change) {
 	controller := metav1.GetControllerOf(change.Job)
 	if controller != nil {
 		owner = c.cronJobs[controller.UID]
-	} else if refs := change.Job.OwnerReferences; c.Alongside && len(refs) == 1 {
+	} else if refs := change.Job.OwnerReferences; len(refs) == 1 && change.Job.Annotations[batchv1.CronJobScheduledTimestampAnnotation] != "" {
 		owner = c.cronJobs[refs[0].UID]
 	}
 	j := c.jobs[change.Job.UID]

@@ -86,9 +86,8 @@ func Make(in Input, now time.Time) Plan {
 	p.excuseFailures()
 	p.listActive()
 	p.settleSlots()
-	if p.Alongside {
-		p.claimJobs()
-	} else {
+	p.claimJobs()
+	if !p.Alongside {
 		p.pruneHistory()
 	}
 	p.reportMisses()
