@@ -21,7 +21,7 @@ import (
 var version string
 
 // gcPercent is below Go's 100, because the heap is small and cheap to collect.
-const gcPercent = 65
+const gcPercent = 50
 
 const usage = `Punctual runs the CronJobs of a Kubernetes cluster, in place of the CronJob
 controller of kube-controller-manager.
