@@ -16,8 +16,8 @@ const (
 
 	// ModeLabel is on each of Punctual's Leases. Its value is the holder's --mode.
 	ModeLabel = "punctual.dev/mode"
-	// NamespaceAnnotation, on a Lease, is its holder's --namespace.
+	// NamespaceAnnotation gives the --namespace of a Lease's holder.
 	NamespaceAnnotation = "punctual.dev/namespace"
-	// SelectorAnnotation, on a Lease, is its holder's --cronjob-selector.
+	// SelectorAnnotation gives the --cronjob-selector of a Lease's holder.
 	SelectorAnnotation = "punctual.dev/cronjob-selector"
 )
