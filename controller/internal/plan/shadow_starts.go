@@ -41,9 +41,14 @@ func (c *comparison) hasCome(slot time.Time) bool {
 	return !slot.IsZero() && slot.Before(c.now.Add(maxServerLead))
 }
 
-// mayBeStart is false for a lastScheduleTime that someone else must have set.
+// mayBeStart is false for a lastScheduleTime that someone else must have set. The
+// built-in controller starts a slot from before the CronJob's creation only by going
+// on from an earlier one, as after a restore.
 func (c *comparison) mayBeStart(lastSchedule time.Time) bool {
-	return c.hasCome(lastSchedule) && (lastSchedule.After(c.cronJob.Created) || !c.last.slot.IsZero() && !lastSchedule.Before(c.last.slot))
+	known := c.record.Status.LastSchedule
+	movedOn := !known.IsZero() && lastSchedule.After(known)
+	sinceLastStart := !c.last.slot.IsZero() && !lastSchedule.Before(c.last.slot)
+	return c.hasCome(lastSchedule) && (lastSchedule.After(c.cronJob.Created) || movedOn || sinceLastStart)
 }
 
 // newStarts returns the starts that have not been judged, oldest first.

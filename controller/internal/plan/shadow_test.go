@@ -185,6 +185,14 @@ func TestAShadowReportsAnEditThatFiresThePast(t *testing.T) {
 	}
 }
 
+func TestAShadowReportsAnEditThatFiresBeforeARestoredCronJobsCreation(t *testing.T) {
+	eachWay(t, "0 9 * * *", "12:05", with(lastRan("09:00")), func(w *watched) {
+		w.edits("12:10", scheduled("0 12 * * *"))
+		w.starts("12:10", "12:00")
+		w.found("15:00", "12:00 WouldNotStart/ScheduleChanged")
+	})
+}
+
 func TestAShadowAgreesAcrossSuspension(t *testing.T) {
 	eachWay(t, everyHour, "08:30", nil, func(w *watched) {
 		w.starts("09:00", "09:00")
