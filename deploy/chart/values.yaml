@@ -26,7 +26,7 @@ imagePullSecrets: []
 # One leads. The others keep warm caches, so each needs the same memory.
 replicas: 2
 
-# The request suits 5,000 CronJobs with 3 Jobs each, and the limit about 20,000.
+# The request suits 5,000 CronJobs with 3 Jobs each, and the limit about 30,000.
 # GOMEMLIMIT is 90% of the limit. A CPU limit would make bursts late.
 resources:
   requests:
