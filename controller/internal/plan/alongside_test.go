@@ -22,6 +22,17 @@ func TestAnEditThatTheBuiltInControllerFollowedIsNoNews(t *testing.T) {
 	s.expect("12:00", want{start: "12:00"})
 }
 
+func TestAnEditAfterTheBuiltInControllersLastRunAccountsForTheOldSlots(t *testing.T) {
+	s := newScene(t, "0 * * * *", "00:00")
+	s.sync("00:01")
+	s.edit("03:00", lastRan("03:00"))
+	s.edit("04:10", scheduled("30 * * * *"))
+	misses := s.plan("04:10").Misses
+	if len(misses) != 1 || misses[0].Reason != v1alpha1.ReasonScheduleChanged || misses[0].Count != 1 || !misses[0].Last.Equal(at("04:00")) {
+		t.Errorf("the misses are %+v, want 04:00 as ScheduleChanged", misses)
+	}
+}
+
 func TestAHoldEndsWhenTheBuiltInControllerStartsASlot(t *testing.T) {
 	s := governed(t, "0 * * * *", "00:00", spec{OnResume: v1alpha1.OnResumeSkip}, suspend)
 	s.edit("04:00:05", resume, lastRan("03:00"))

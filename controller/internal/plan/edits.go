@@ -26,13 +26,20 @@ func (p *planner) followEdits(current *calendared) timeline {
 		return p.timeline(current.Schedule)
 	}
 
-	if old, known := p.recordedSchedule(); !known || p.outdated {
+	if old, known := p.recordedSchedule(); !known || p.outdated && !p.lastRanBy(&old, current) {
 		p.guessEdit(current)
 	} else if !old.Equal(current.Schedule) {
-		p.applyEdit(old, current.Schedule, p.dateEdit(written...))
+		p.applyEdit(old.Schedule, current.Schedule, p.dateEdit(written...))
 	}
 	l.Schedule, l.TimeZone, l.Calendar = p.CronJob.Schedule, zone, current.calendar
 	return p.timeline(current.Schedule)
+}
+
+// lastRanBy reports whether another controller's last start vouches for the ledger's
+// schedule: that names it, and any edit to the schedule itself must have come later.
+func (p *planner) lastRanBy(old, current *calendared) bool {
+	last := p.status.LastSchedule
+	return names(old.base, last) && (old.base.Equal(current.base) || !names(current.base, last))
 }
 
 func (p *planner) timeline(s schedule.Schedule) timeline {

@@ -45,19 +45,20 @@ func (p *planner) warnIfNever(current *calendared) {
 }
 
 // recordedSchedule returns the schedule that the ledger last saw, if any.
-func (p *planner) recordedSchedule() (schedule.Schedule, bool) {
+func (p *planner) recordedSchedule() (calendared, bool) {
 	zone, err := time.UTC, error(nil)
 	if name := p.ledger.TimeZone; name != zone.String() {
 		zone, err = schedule.LoadZone(name)
 	}
 	if err != nil {
-		return schedule.Schedule{}, false
+		return calendared{}, false
 	}
 	base, err := schedule.Parse(p.ledger.Schedule, zone)
 	if err != nil {
-		return schedule.Schedule{}, false
+		return calendared{}, false
 	}
-	return p.withRecordedCalendar(base)
+	s, ok := p.withRecordedCalendar(base)
+	return calendared{s, base, p.ledger.Calendar}, ok
 }
 
 func (p *planner) withRecordedCalendar(base schedule.Schedule) (schedule.Schedule, bool) {
