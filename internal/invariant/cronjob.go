@@ -34,6 +34,9 @@ type cronJob struct {
 	// last held the CronJob as invalid. Edits up to then cannot be judged.
 	ledgerLost time.Time
 	wasInvalid bool
+	// ledgerStale means that the built-in controller has run a schedule that the ledger
+	// never saw. Until the next ledger, nothing says which edit came after that run.
+	ledgerStale bool
 	// givenBackAt is the change that last handed it to the built-in controller.
 	givenBackAt int
 }
@@ -87,7 +90,13 @@ func (c *checker) cronJobChanged(change Change) {
 				cj.givenBackAt = c.at
 			}
 		}
+		if cj.ledgerStale {
+			c.loseLedger(cj)
+		}
 		c.specChanged(cj, object)
+	}
+	if c.givenBack(object) && timeOf(object.Status.LastScheduleTime).After(cj.storedThrough) && !change.Ours {
+		cj.ledgerStale = object.Spec.Schedule != cj.ledger.Schedule
 	}
 	c.noteListed(object.Status.Active)
 	cj.CronJob, cj.deleted = object, change.Kind == Deleted
@@ -108,7 +117,7 @@ func (c *checker) cronJobChanged(change Change) {
 	if ledger, err := v1alpha1.ParseLedger(text); err == nil {
 		c.noteRecorded(cj, &ledger)
 		cj.recordLedger(ledger)
-		cj.ledgerText = text
+		cj.ledgerText, cj.ledgerStale = text, false
 	}
 }
 
