@@ -49,7 +49,7 @@ labels:
   verbs: [list, watch]
 {{- end }}
 {{- if ne .Values.mode "shadow" }}
-# Only alongside patches, but its replicas go on leading for part of an upgrade to replace.
+# Only a Job made in alongside mode is patched, but replace must claim any that were left.
 - apiGroups: [batch]
   resources: [jobs]
   verbs: [create, delete, patch]

@@ -58,7 +58,7 @@ rules:
     resources: [customresourcedefinitions]
     resourceNames: [cronjobpolicies.punctual.dev]
     verbs: [list, watch]
-  # Only alongside patches, but its replicas go on leading for part of an upgrade to replace.
+  # Only a Job made in alongside mode is patched, but replace must claim any that were left.
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [create, delete, patch]
