@@ -98,18 +98,15 @@ func ValidateClusterObject(object *unstructured.Unstructured) error {
 }
 
 func (s PolicySet) choose(cronJob *batchv1.CronJob, ledger *v1alpha1.Ledger) plan.Choice {
-	choice := plan.Choose(s.byNamespace[cronJob.Namespace], cronJob.Name, cronJob.Labels)
+	own := plan.Choosing(s.byNamespace[cronJob.Namespace], cronJob.Name, cronJob.Labels)
 	var policies []*plan.ClusterPolicy
 	var freezes []*plan.Freeze
 	if s.cluster == nil {
-		policies, freezes = recordedIn(ledger, choice)
+		policies, freezes = recordedIn(ledger, plan.NewChoice(own, nil, nil))
 	} else {
 		policies, freezes = s.cluster.selecting(cronJob)
 	}
-	if len(policies) > 0 || len(freezes) > 0 {
-		choice.Fleet = plan.NewFleet(choice.Policy, policies, freezes)
-	}
-	return choice
+	return plan.NewChoice(own, policies, freezes)
 }
 
 func (c *clusterKinds) selecting(cronJob *batchv1.CronJob) (policies []*plan.ClusterPolicy, freezes []*plan.Freeze) {
@@ -130,7 +127,9 @@ func (c *clusterKinds) selecting(cronJob *batchv1.CronJob) (policies []*plan.Clu
 
 // recordedIn stands in for the cluster's kinds with what a ledger tells of them.
 func recordedIn(ledger *v1alpha1.Ledger, own plan.Choice) (policies []*plan.ClusterPolicy, freezes []*plan.Freeze) {
-	if hold := ledger.Hold; hold.Reason == v1alpha1.ReasonFrozen {
+	if ledger.Freeze.Name != "" {
+		freezes = append(freezes, plan.RecordedFreeze(ledger.Freeze))
+	} else if hold := ledger.Hold; hold.Reason == v1alpha1.ReasonFrozen {
 		freezes = append(freezes, &plan.Freeze{Name: plan.Printable(strings.TrimPrefix(hold.By, plan.FreezeKind)), Reason: plan.Printable(hold.Note)})
 	}
 	// The cluster's dates follow the CronJob's own.

@@ -4,7 +4,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // CronJobFreeze keeps CronJobs from starting Jobs for a time, whatever their policies
 // say. It changes no CronJob's spec, and stops only what Punctual runs. Jobs that
-// are running go on. One that is invalid is ignored, and its Ready condition says why.
+// are running go on. If it is invalid, its Ready condition says why.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:path=cronjobfreezes,scope=Cluster,shortName=cjf
@@ -56,6 +56,7 @@ type CronJobFreezeSpec struct {
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=date-time
+	// +kubebuilder:validation:Pattern=`^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$`
 	// +kubebuilder:validation:MaxLength=40
 	From *metav1.Time `json:"from,omitempty"`
 
@@ -63,6 +64,7 @@ type CronJobFreezeSpec struct {
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=date-time
+	// +kubebuilder:validation:Pattern=`^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$`
 	// +kubebuilder:validation:MaxLength=40
 	Until *metav1.Time `json:"until,omitempty"`
 
@@ -72,8 +74,8 @@ type CronJobFreezeSpec struct {
 	// +kubebuilder:validation:MaxLength=256
 	Reason string `json:"reason,omitempty"`
 
-	// resumeOver spreads the starts that are owed at until over this long, such as 10m.
-	// None is delayed to its next slot or its deadline. By default all start at once.
+	// resumeOver spreads the starts that are owed when the freeze ends, or is deleted, over this
+	// long, such as 10m. None is delayed to its next slot or its deadline. By default all start at once.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32

@@ -1,9 +1,9 @@
 package v1alpha1
 
 const (
-	// PolicyLabel holds a CronJob until a policy selects it, if its value is PolicyRequired.
+	// PolicyLabel holds a CronJob until the CronJobPolicy that its value names chooses it.
 	PolicyLabel = "punctual.dev/policy"
-	// PolicyRequired is the one value of PolicyLabel.
+	// PolicyRequired is the value of PolicyLabel that any CronJobPolicy satisfies.
 	PolicyRequired = "required"
 
 	// TakeOverLabel gives Punctual a CronJob that spec.suspend hides from the

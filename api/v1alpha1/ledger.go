@@ -47,6 +47,11 @@ type Ledger struct {
 	// NextRun is when the next slot is due, for people to read. No decision depends on it.
 	NextRun time.Time `json:"nextRun,omitzero"`
 	Hold    Hold      `json:"hold,omitzero"`
+	// Held has earlier holds of slots that are still owed, oldest first. A slot that is missed gets their reason.
+	Held []Hold `json:"held,omitempty"`
+	// Freeze is the one that holds the CronJob, whatever else does, or after which its start is
+	// still being delayed. The CronJob's owners may have no right to read the freeze itself.
+	Freeze Freeze `json:"freeze,omitzero"`
 	// Misses are the last five, oldest first.
 	Misses []Miss `json:"misses,omitempty"`
 
@@ -60,6 +65,9 @@ type Ledger struct {
 	// been counted. Counted has digests of those that finished in that very second.
 	CountedThrough time.Time `json:"countedThrough,omitzero"`
 	Counted        []string  `json:"counted,omitempty"`
+
+	// UnderWay has digests of the unfinished Jobs that have started, so that startTimeout can no longer end them.
+	UnderWay []string `json:"underWay,omitempty"`
 
 	// Warned has digests of the Warnings that still apply and were already sent.
 	Warned []string `json:"warned,omitempty"`
@@ -77,12 +85,27 @@ type Hold struct {
 	Reason Reason `json:"reason"`
 	// Slot is the slot that waits. It is unset when the hold covers every slot.
 	Slot time.Time `json:"slot,omitzero"`
+	// From and Until are when a hold of every slot began and ended, as far as that is
+	// known. It held the slots that came due from the one and before the other.
+	From  time.Time `json:"from,omitzero"`
+	Until time.Time `json:"until,omitzero"`
 	// Job is the Job in the way, if there is one.
 	Job string `json:"job,omitempty"`
 	// By is the freeze, or the policy whose maxActiveTotal is reached, as KIND/NAME.
 	By string `json:"by,omitempty"`
 	// Note is the reason that the freeze gives.
 	Note string `json:"note,omitempty"`
+}
+
+// Freeze is a CronJobFreeze as it was last seen.
+type Freeze struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason,omitempty"`
+	// From is when it began. Until is unset if it has no end, and is when it was seen to be gone if it was deleted.
+	From  time.Time `json:"from,omitzero"`
+	Until time.Time `json:"until,omitzero"`
+	// ResumeOverSeconds is its resumeOver.
+	ResumeOverSeconds int32 `json:"resumeOverSeconds,omitempty"`
 }
 
 // Miss is a run of consecutive slots that got no Job, for one reason.
@@ -132,7 +155,7 @@ const (
 	ReasonTooManyFailures Reason = "TooManyFailures"
 	// ReasonInvalidPolicy means that the CronJob's policy cannot be applied.
 	ReasonInvalidPolicy Reason = "InvalidPolicy"
-	// ReasonPolicyRequired means that the CronJob is labelled as needing a policy, and has none.
+	// ReasonPolicyRequired means that the CronJob is labelled as needing a policy that it does not have.
 	ReasonPolicyRequired Reason = "PolicyRequired"
 )
 
@@ -178,8 +201,13 @@ func ParseLedger(text string) (Ledger, error) {
 // normalize makes times comparable with ==, and refuses what could not be
 // added to or written back.
 func (l *Ledger) normalize() error {
-	times := []*time.Time{&l.Since, &l.LatestSlot, &l.OthersSlot, &l.NextRun, &l.Hold.Slot, &l.LastFailure.Time, &l.CountedThrough}
-	counts := []int64{l.Revision, l.FailuresInARow, l.Excused}
+	times := []*time.Time{&l.Since, &l.LatestSlot, &l.OthersSlot, &l.NextRun, &l.Freeze.From, &l.Freeze.Until, &l.LastFailure.Time, &l.CountedThrough}
+	counts := []int64{l.Revision, l.FailuresInARow, l.Excused, int64(l.Freeze.ResumeOverSeconds)}
+	addHold := func(hold *Hold) { times = append(times, &hold.Slot, &hold.From, &hold.Until) }
+	addHold(&l.Hold)
+	for i := range l.Held {
+		addHold(&l.Held[i])
+	}
 	for i := range l.Carried {
 		times = append(times, &l.Carried[i])
 	}

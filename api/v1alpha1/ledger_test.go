@@ -57,13 +57,29 @@ func ledgerWithRuns() v1alpha1.Ledger {
 	}
 }
 
-func TestALedgerWithRunsIsReadWholeAndWrittenBack(t *testing.T) {
-	got, err := v1alpha1.ParseLedger(withRuns)
-	if err != nil || !reflect.DeepEqual(got, ledgerWithRuns()) {
-		t.Errorf("got %+v, %v", got, err)
+// withHolds has the fields that came after withRuns.
+const withHolds = `{"version":1,"uid":"6f1c","revision":1,` +
+	`"held":[{"reason":"Suspended","from":"2027-01-12T01:00:00Z","until":"2027-01-12T02:00:00Z"}],` +
+	`"freeze":{"name":"upgrade","reason":"New database","from":"2027-01-12T03:00:00Z","until":"2027-01-12T04:00:00Z","resumeOverSeconds":600},` +
+	`"underWay":["4w"]}`
+
+func ledgerWithHolds() v1alpha1.Ledger {
+	return v1alpha1.Ledger{
+		UID: "6f1c", Revision: 1, UnderWay: []string{"4w"},
+		Held:   []v1alpha1.Hold{{Reason: v1alpha1.ReasonSuspended, From: hour(1), Until: hour(2)}},
+		Freeze: v1alpha1.Freeze{Name: "upgrade", Reason: "New database", From: hour(3), Until: hour(4), ResumeOverSeconds: 600},
 	}
-	if text, err := got.Encode(); err != nil || text != withRuns {
-		t.Errorf("got %s, %v", text, err)
+}
+
+func TestLaterLedgersAreReadWholeAndWrittenBack(t *testing.T) {
+	for stored, want := range map[string]v1alpha1.Ledger{withRuns: ledgerWithRuns(), withHolds: ledgerWithHolds()} {
+		got, err := v1alpha1.ParseLedger(stored)
+		if err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, %v", got, err)
+		}
+		if text, err := got.Encode(); err != nil || text != stored {
+			t.Errorf("got %s, %v", text, err)
+		}
 	}
 }
 
@@ -96,7 +112,7 @@ func TestALedgerIsWrittenAsEarlierReleasesReadIt(t *testing.T) {
 }
 
 func TestTheLedgerSampleHasEveryField(t *testing.T) {
-	if unset := unsetFields(versionOneLedger(), ledgerWithRuns()); len(unset) > 0 {
+	if unset := unsetFields(versionOneLedger(), ledgerWithRuns(), ledgerWithHolds()); len(unset) > 0 {
 		t.Errorf("no sample pins the stored form of %v", unset)
 	}
 }

@@ -3,15 +3,16 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // ConditionReady is false while a policy or freeze is invalid, and while a policy names
-// a receiver that it cannot use. Only an invalid CronJobPolicy holds its CronJobs.
+// a receiver that it cannot use. A bad receiver holds no CronJob.
 const ConditionReady = "Ready"
 
 // CronJobPolicy says how Punctual runs some of the CronJobs in its namespace:
 // what happens to missed runs, how starts are spread, on which days they run and
 // when they stop. A slot is a time that a CronJob's schedule names.
 //
-// One policy governs a CronJob; policies do not merge. One that names the CronJob
-// beats one that selects it by label, then the oldest wins, then the first by name.
+// Every policy that chooses a CronJob applies. Their except, notify and maxActiveTotal add
+// up. If several give another field different values, one that names the CronJob beats one
+// that selects it by label, then the oldest wins, then the first by name.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=cjp
@@ -48,7 +49,7 @@ type CronJobPolicyList struct {
 //
 // +kubebuilder:object:generate=true
 // +kubebuilder:validation:XValidation:rule="has(self.cronJobNames) != has(self.selector)",message="set exactly one of cronJobNames and selector"
-// +kubebuilder:validation:XValidation:rule="!(self.missedRuns == 'RunAll' && self.whenBlocked == 'Skip')",fieldPath=".whenBlocked",message="Skip cannot go with missedRuns: RunAll, which runs every slot"
+// +kubebuilder:validation:XValidation:rule="!has(self.missedRuns) || !has(self.whenBlocked) || self.missedRuns != 'RunAll' || self.whenBlocked != 'Skip'",fieldPath=".whenBlocked",message="Skip cannot go with missedRuns: RunAll, which runs every slot"
 // +kubebuilder:validation:XValidation:rule="!has(self.notBefore) || !has(self.notAfter) || self.notBefore <= self.notAfter",fieldPath=".notAfter",message="must not be before notBefore"
 type CronJobPolicySpec struct {
 	// cronJobNames chooses CronJobs in this namespace by name. Set this or selector.
@@ -67,17 +68,15 @@ type CronJobPolicySpec struct {
 
 	// missedRuns says what to do with slots that were not started on time.
 	// RunLatest starts the latest and records the others as missed. Skip drops
-	// those that were over a minute past due when the controller took charge.
+	// those that came due while no controller ran, if they are over a minute late.
 	// RunAll starts each one, oldest first, within startingDeadlineSeconds.
 	// The default is RunLatest.
 	// +optional
-	// +kubebuilder:default=RunLatest
 	MissedRuns MissedRuns `json:"missedRuns,omitempty"`
 
 	// maxCatchUp is how many of the newest owed slots RunAll keeps. The default
 	// is 10.
 	// +optional
-	// +kubebuilder:default=10
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000
 	MaxCatchUp int32 `json:"maxCatchUp,omitempty"`
@@ -86,13 +85,11 @@ type CronJobPolicySpec struct {
 	// stopped after failures or held for its schedule or policy are still owed
 	// (CatchUp, the default) or dropped (Skip).
 	// +optional
-	// +kubebuilder:default=CatchUp
 	OnResume OnResume `json:"onResume,omitempty"`
 
 	// whenBlocked says whether a slot that Forbid, maxActive or maxActiveTotal holds starts as
 	// soon as it can (Wait, the default) or is dropped (Skip).
 	// +optional
-	// +kubebuilder:default=Wait
 	WhenBlocked WhenBlocked `json:"whenBlocked,omitempty"`
 
 	// maxActive holds a slot while this many Jobs are unfinished. It applies only
@@ -113,13 +110,11 @@ type CronJobPolicySpec struct {
 	// is as soon as the old Job is deleted (Immediately, the default), or only
 	// once its Pods are gone (AfterTermination).
 	// +optional
-	// +kubebuilder:default=Immediately
 	Replace Replace `json:"replace,omitempty"`
 
 	// manualJobs says whether an unfinished Job from `kubectl create job --from`
 	// counts toward Forbid and maxActive (Count, the default) or not (Ignore).
 	// +optional
-	// +kubebuilder:default=Count
 	ManualJobs ManualJobs `json:"manualJobs,omitempty"`
 
 	// spread delays each CronJob's starts by up to this long, such as 5m, and
@@ -239,8 +234,8 @@ type CronJobPolicyStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
 	// conditions has Ready. While that is False, its message names the bad field.
-	// With the reason Invalid, a CronJobPolicy's CronJobs start nothing, and a
-	// ClusterCronJobPolicy or CronJobFreeze is ignored.
+	// With the reason Invalid, a CronJobPolicy or CronJobFreeze holds the CronJobs
+	// that it chooses, and a ClusterCronJobPolicy is ignored.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -358,8 +358,8 @@ spec:
               conditions:
                 description: |-
                   conditions has Ready. While that is False, its message names the bad field.
-                  With the reason Invalid, a CronJobPolicy's CronJobs start nothing, and a
-                  ClusterCronJobPolicy or CronJobFreeze is ignored.
+                  With the reason Invalid, a CronJobPolicy or CronJobFreeze holds the CronJobs
+                  that it chooses, and a ClusterCronJobPolicy is ignored.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

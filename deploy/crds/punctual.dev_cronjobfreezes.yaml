@@ -38,7 +38,7 @@ spec:
         description: |-
           CronJobFreeze keeps CronJobs from starting Jobs for a time, whatever their policies
           say. It changes no CronJob's spec, and stops only what Punctual runs. Jobs that
-          are running go on. One that is invalid is ignored, and its Ready condition says why.
+          are running go on. If it is invalid, its Ready condition says why.
         properties:
           apiVersion:
             description: |-
@@ -76,6 +76,7 @@ spec:
                   By default, at once.
                 format: date-time
                 maxLength: 40
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
               namespaceSelector:
                 description: |-
@@ -143,8 +144,8 @@ spec:
                 type: string
               resumeOver:
                 description: |-
-                  resumeOver spreads the starts that are owed at until over this long, such as 10m.
-                  None is delayed to its next slot or its deadline. By default all start at once.
+                  resumeOver spreads the starts that are owed when the freeze ends, or is deleted, over this
+                  long, such as 10m. None is delayed to its next slot or its deadline. By default all start at once.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -214,6 +215,7 @@ spec:
                   By default it has no end.
                 format: date-time
                 maxLength: 40
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
             type: object
             x-kubernetes-validations:
@@ -226,8 +228,8 @@ spec:
               conditions:
                 description: |-
                   conditions has Ready. While that is False, its message names the bad field.
-                  With the reason Invalid, a CronJobPolicy's CronJobs start nothing, and a
-                  ClusterCronJobPolicy or CronJobFreeze is ignored.
+                  With the reason Invalid, a CronJobPolicy or CronJobFreeze holds the CronJobs
+                  that it chooses, and a ClusterCronJobPolicy is ignored.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -41,8 +41,9 @@ spec:
           what happens to missed runs, how starts are spread, on which days they run and
           when they stop. A slot is a time that a CronJob's schedule names.
 
-          One policy governs a CronJob; policies do not merge. One that names the CronJob
-          beats one that selects it by label, then the oldest wins, then the first by name.
+          Every policy that chooses a CronJob applies. Their except, notify and maxActiveTotal add
+          up. If several give another field different values, one that names the CronJob beats one
+          that selects it by label, then the oldest wins, then the first by name.
         properties:
           apiVersion:
             description: |-
@@ -152,7 +153,6 @@ spec:
                   rule: self.matches('^([0-9]{1,6}(h|m|s)){1,3}$') && duration(self)
                     >= duration('1s') && duration(self) <= duration('9600h')
               manualJobs:
-                default: Count
                 description: |-
                   manualJobs says whether an unfinished Job from `kubectl create job --from`
                   counts toward Forbid and maxActive (Count, the default) or not (Ignore).
@@ -177,7 +177,6 @@ spec:
                 minimum: 1
                 type: integer
               maxCatchUp:
-                default: 10
                 description: |-
                   maxCatchUp is how many of the newest owed slots RunAll keeps. The default
                   is 10.
@@ -186,11 +185,10 @@ spec:
                 minimum: 1
                 type: integer
               missedRuns:
-                default: RunLatest
                 description: |-
                   missedRuns says what to do with slots that were not started on time.
                   RunLatest starts the latest and records the others as missed. Skip drops
-                  those that were over a minute past due when the controller took charge.
+                  those that came due while no controller ran, if they are over a minute late.
                   RunAll starts each one, oldest first, within startingDeadlineSeconds.
                   The default is RunLatest.
                 enum:
@@ -202,11 +200,13 @@ spec:
                 description: notAfter drops the slots after this time, such as 2030-03-01T02:00:00Z.
                 format: date-time
                 maxLength: 40
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
               notBefore:
                 description: notBefore drops the slots before this time, such as 2030-03-01T02:00:00Z.
                 format: date-time
                 maxLength: 40
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                 type: string
               notify:
                 description: |-
@@ -249,7 +249,6 @@ spec:
                 - receiver
                 x-kubernetes-list-type: map
               onResume:
-                default: CatchUp
                 description: |-
                   onResume says whether the slots that passed while the CronJob was suspended, frozen,
                   stopped after failures or held for its schedule or policy are still owed
@@ -283,7 +282,6 @@ spec:
                 minimum: -1000
                 type: integer
               replace:
-                default: Immediately
                 description: |-
                   replace says when the new Job starts under concurrencyPolicy: Replace. That
                   is as soon as the old Job is deleted (Immediately, the default), or only
@@ -401,7 +399,6 @@ spec:
                   rule: self.matches('^([0-9]{1,6}(h|m|s)){1,3}$') && duration(self)
                     >= duration('1s') && duration(self) <= duration('744h')
               whenBlocked:
-                default: Wait
                 description: |-
                   whenBlocked says whether a slot that Forbid, maxActive or maxActiveTotal holds starts as
                   soon as it can (Wait, the default) or is dropped (Skip).
@@ -415,7 +412,8 @@ spec:
               rule: has(self.cronJobNames) != has(self.selector)
             - fieldPath: .whenBlocked
               message: 'Skip cannot go with missedRuns: RunAll, which runs every slot'
-              rule: '!(self.missedRuns == ''RunAll'' && self.whenBlocked == ''Skip'')'
+              rule: '!has(self.missedRuns) || !has(self.whenBlocked) || self.missedRuns
+                != ''RunAll'' || self.whenBlocked != ''Skip'''
             - fieldPath: .notAfter
               message: must not be before notBefore
               rule: '!has(self.notBefore) || !has(self.notAfter) || self.notBefore
@@ -426,8 +424,8 @@ spec:
               conditions:
                 description: |-
                   conditions has Ready. While that is False, its message names the bad field.
-                  With the reason Invalid, a CronJobPolicy's CronJobs start nothing, and a
-                  ClusterCronJobPolicy or CronJobFreeze is ignored.
+                  With the reason Invalid, a CronJobPolicy or CronJobFreeze holds the CronJobs
+                  that it chooses, and a ClusterCronJobPolicy is ignored.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -20,7 +20,8 @@ type Account struct {
 	in  plan.Input
 	now time.Time
 	// schedule has no slots when the CronJob's is invalid.
-	schedule schedule.Schedule
+	schedule      schedule.Schedule
+	policyProblem string
 	// released is the account with no suspension, freeze or stop, made when first needed.
 	released *Account
 }
@@ -33,7 +34,7 @@ func New(in plan.Input, now time.Time) *Account {
 	for _, warning := range timetable.Warnings {
 		a.Warnings = append(a.Warnings, warning.Message)
 	}
-	a.schedule = timetable.Slots
+	a.schedule, a.policyProblem = timetable.Slots, timetable.Problem
 	if interval := int64(a.schedule.Interval() / time.Second); interval > 0 {
 		// The same slots, begun early enough to have past ones too.
 		anchor := plan.Latest(record.SettledThrough(in.CronJob.Created, a.now), record.Ledger.Since)

@@ -84,10 +84,11 @@ func (a *Account) describeHold(hold v1alpha1.Hold) (summary, advice string) {
 	case v1alpha1.ReasonInvalidSchedule:
 		return "Nothing will start, because the schedule or time zone is invalid.", "Correct spec.schedule or spec.timeZone."
 	case v1alpha1.ReasonInvalidPolicy:
-		return fmt.Sprintf("Nothing will start, because the policy %s cannot be applied.", a.in.Choice.Policy.Name), "Correct the policy, or delete it."
+		return "Nothing will start, because " + a.policyProblem + ".", "Correct the policy, or delete it."
 	case v1alpha1.ReasonPolicyRequired:
-		return "Nothing will start, because the CronJob requires a policy and none selects it.",
-			fmt.Sprintf("Create a CronJobPolicy that selects it, or remove its %s label.", v1alpha1.PolicyLabel)
+		required := a.in.CronJob.DescribeRequiredPolicy()
+		return fmt.Sprintf("Nothing will start, because the CronJob requires a policy: it waits until %s selects it.", required),
+			fmt.Sprintf("Apply %s that selects it, or remove its %s label.", required, v1alpha1.PolicyLabel)
 	case v1alpha1.ReasonTooManyFailures:
 		return fmt.Sprintf("Nothing will start, because %d Jobs failed in a row and a policy says stopAfterFailures: %d.", a.Plan.Record.Ledger.FailuresInARow, a.in.Settings().StopAfterFailures),
 			"Change the Job template, or start a manual Job that succeeds."

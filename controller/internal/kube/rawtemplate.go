@@ -27,6 +27,9 @@ func (c *Client) encodeWithRawTemplate(ctx context.Context, job *batchv1.Job, in
 	if own, has := spec["activeDeadlineSeconds"].(int64); job.Spec.ActiveDeadlineSeconds != nil && (!has || own > *job.Spec.ActiveDeadlineSeconds) {
 		spec["activeDeadlineSeconds"] = *job.Spec.ActiveDeadlineSeconds
 	}
+	if ttl := job.Spec.TTLSecondsAfterFinished; ttl != nil {
+		spec["ttlSecondsAfterFinished"] = *ttl // it may have been raised
+	}
 	return json.Marshal(map[string]any{
 		"apiVersion": batchv1.SchemeGroupVersion.String(),
 		"kind":       "Job",

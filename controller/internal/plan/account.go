@@ -21,23 +21,21 @@ type account struct {
 	created, now time.Time
 	settings     *v1alpha1.CronJobPolicySpec
 
-	// heldBefore is what kept the owed slots from starting. If it held every slot and
-	// is known to have ended, heldThrough is the time up to which it held them.
-	heldBefore  v1alpha1.Hold
-	heldThrough time.Time
+	// holds are what has kept slots from starting; see recallHolds.
+	holds []v1alpha1.Hold
 
 	// timeline has no slots until follow is called.
 	timeline timeline
 	record   *Record
-	// misses are this plan's, and blockedBy is the hold behind those that were blocked.
+	// misses are this plan's, and missedFor has the latest hold behind each of their reasons.
 	misses    []v1alpha1.Miss
-	blockedBy v1alpha1.Hold
+	missedFor map[v1alpha1.Reason]v1alpha1.Hold
 }
 
-func newAccount(in *Input, before *previous, record *Record, now time.Time) account {
+func newAccount(in *Input, holds []v1alpha1.Hold, record *Record, now time.Time) account {
 	return account{
-		created: in.CronJob.Created, now: now, settings: in.Settings(), heldBefore: before.hold,
-		timeline: timeline{spread: in.Spread()}, record: record, blockedBy: before.hold,
+		created: in.CronJob.Created, now: now, settings: in.Settings(), holds: holds,
+		timeline: timeline{spread: in.Spread()}, record: record,
 	}
 }
 
@@ -67,6 +65,8 @@ func (a *account) dueBy(at time.Time) time.Time {
 	return at
 }
 
+func (a *account) dueBefore(at time.Time) time.Time { return a.dueBy(at.Add(-time.Second)) }
+
 // nextDue is when the first slot after a time is due. It is zero if there is none.
 func (a *account) nextDue(after time.Time) time.Time {
 	if next, ok := a.timeline.next(a.settledThrough(), after); ok {
@@ -89,15 +89,7 @@ func (a *account) enterStarts(jobs []Job, through time.Time) {
 		a.keepNewest(job.Slot)
 		a.missThrough(job.Slot.Add(-time.Second), v1alpha1.ReasonSuperseded)
 		a.record.AddStart(job.Slot)
-		if a.heldEverySlot() && a.heldThrough.IsZero() {
-			// The hold was over when this Job was created, and a crash kept that from being stored.
-			a.heldThrough = job.Created
-		}
 	}
-}
-
-func (a *account) heldEverySlot() bool {
-	return a.heldBefore.Reason != "" && a.heldBefore.Slot.IsZero()
 }
 
 // keepNewest misses the slots owed up to a time, all but the newest or, under
@@ -127,15 +119,26 @@ func (a *account) supersede(by time.Time) {
 	a.missThrough(by.Add(-time.Second), reason)
 }
 
-// missThrough misses the owed slots up to a time, for the given reason unless they were held.
+// missThrough misses the owed slots up to a time. One that was held gets the hold's
+// reason, since that is what someone can fix. The others get the given one.
 func (a *account) missThrough(through time.Time, reason v1alpha1.Reason) {
-	if held := a.heldBefore.Slot; !held.IsZero() && !held.After(through) {
-		a.miss(a.owedThrough(held), a.heldBefore.Reason)
+	for slot, ok := a.oldestOwed(); ok && !slot.After(through); slot, ok = a.oldestOwed() {
+		alike := a.owedThrough(Earliest(through, a.heldAlikeThrough(slot)))
+		if hold := a.holdOf(slot); hold.Reason != "" {
+			a.missFor(alike, hold)
+		} else {
+			a.miss(alike, reason)
+		}
 	}
-	if !a.heldThrough.IsZero() && a.heldThrough.Before(through) {
-		a.miss(a.owedThrough(a.heldThrough), a.heldBefore.Reason)
+}
+
+// missFor is miss, for slots that were held.
+func (a *account) missFor(slots span, hold v1alpha1.Hold) {
+	if a.missedFor == nil {
+		a.missedFor = map[v1alpha1.Reason]v1alpha1.Hold{}
 	}
-	a.miss(a.owedThrough(through), a.causeOfMiss(through, reason))
+	a.missedFor[hold.Reason] = hold
+	a.miss(slots, hold.Reason)
 }
 
 // miss records slots that will never get a Job. No earlier slot is owed afterwards.
@@ -167,11 +170,32 @@ func appendMiss(misses []v1alpha1.Miss, miss v1alpha1.Miss, settled time.Time) [
 	return append(slices.Clip(misses), miss)
 }
 
-// causeOfMiss names the hold that covered a slot, if one did, since that is what someone can fix.
-func (a *account) causeOfMiss(slot time.Time, otherwise v1alpha1.Reason) v1alpha1.Reason {
-	hold, wasOver := a.heldBefore, !a.heldThrough.IsZero() && slot.After(a.heldThrough)
-	if hold.Reason != "" && !wasOver && (hold.Slot.IsZero() || hold.Slot.Equal(slot)) {
-		return hold.Reason
+// holdOf returns what held a slot, if anything did. A hold of that very slot comes first.
+func (a *account) holdOf(slot time.Time) v1alpha1.Hold {
+	if i := slices.IndexFunc(a.holds, func(hold v1alpha1.Hold) bool { return hold.Slot.Equal(slot) }); i >= 0 {
+		return a.holds[i]
 	}
-	return otherwise
+	due := a.timeline.due(slot)
+	for _, hold := range a.holds {
+		if hold.Slot.IsZero() && !due.Before(hold.From) && !Reached(hold.Until, due) {
+			return hold
+		}
+	}
+	return v1alpha1.Hold{}
+}
+
+// heldAlikeThrough returns a time up to which holdOf has the same answer as for a slot. It is zero if it always has.
+func (a *account) heldAlikeThrough(slot time.Time) (through time.Time) {
+	due := a.timeline.due(slot)
+	for _, hold := range a.holds {
+		if !hold.Slot.Before(slot) {
+			through = Earliest(through, Latest(slot, hold.Slot.Add(-time.Second)))
+		}
+		for _, edge := range []time.Time{hold.From, hold.Until} {
+			if edge.After(due) {
+				through = Earliest(through, Latest(slot, a.dueBefore(edge)))
+			}
+		}
+	}
+	return through
 }

@@ -14,8 +14,12 @@ const maxCount = 1 << 40
 // previous is what held before a plan. No rule changes it.
 type previous struct {
 	record Record
-	// hold is the record's, unless that is out of date.
-	hold v1alpha1.Hold
+	// These are the record's, unless that is out of date.
+	hold   v1alpha1.Hold
+	held   []v1alpha1.Hold
+	freeze v1alpha1.Freeze
+	// holdOverBy is set if a Job shows that the hold had ended, though a crash kept that from being stored.
+	holdOverBy time.Time
 	// outdated means that another controller has started a slot since the ledger
 	// was written. Say the ledger ends at 03:00 with a hold, and lastScheduleTime is
 	// 07:00: the hold is over, and the schedule may have been edited in between.
@@ -43,12 +47,40 @@ func recall(in *Input, now time.Time) previous {
 	status.LastSuccess = Latest(stored.Status.LastSuccess, own.Status.LastSuccess)
 	before.outdated = status.LastSchedule.After(Latest(ledger.LatestSlot, ledger.OthersSlot))
 	before.hadFutureTime = storedAhead || ownAhead || FarAhead(before.record.origin(in.CronJob.Created), now)
-	// The hold's reason can become a metric's label, so it must be one of ours.
-	if slices.Contains(Reasons, ledger.Hold.Reason) && !before.outdated {
-		before.hold = ledger.Hold
+	if before.outdated {
+		return before
+	}
+	before.freeze = ledger.Freeze
+	before.hold, _ = believable(ledger.Hold, now)
+	for _, stored := range ledger.Held[max(0, len(ledger.Held)-heldKept):] {
+		if hold, ok := believable(stored, now); ok {
+			before.held = append(before.held, hold)
+		}
+	}
+	for i := range in.Jobs {
+		if job := &in.Jobs[i]; before.hold.Reason != "" && job.Slot.After(status.LastSchedule) && !job.Created.Before(before.hold.From) {
+			before.holdOverBy = Earliest(before.holdOverBy, job.Created)
+		}
 	}
 	return before
 }
+
+// believable has no date in the future, as after the clock stepped back. Its reason
+// can become a metric's label, so it must be one of ours.
+func believable(hold v1alpha1.Hold, now time.Time) (v1alpha1.Hold, bool) {
+	if _, known := missTexts[hold.Reason]; !known {
+		return v1alpha1.Hold{}, false
+	}
+	for _, t := range []*time.Time{&hold.From, &hold.Until} {
+		if t.After(now) {
+			*t = now
+		}
+	}
+	return hold, true
+}
+
+// knowsWhatHeld reports whether the ledger says what did, and what did not, hold the CronJob when it was written.
+func (p *previous) knowsWhatHeld() bool { return p.record.HasLedger() && !p.outdated }
 
 func (p *previous) warnedOf(warning Event) bool {
 	return slices.Contains(p.record.Ledger.Warned, digest(warning.Message))
@@ -59,7 +91,7 @@ func startFrom(in *Input, before *previous, now time.Time) Plan {
 	out := Plan{Record: before.record}
 	ledger := &out.Record.Ledger
 	// Each plan works these out afresh.
-	ledger.Hold, ledger.NextRun, ledger.Warned = v1alpha1.Hold{}, time.Time{}, nil
+	ledger.Hold, ledger.Freeze, ledger.NextRun, ledger.Warned = v1alpha1.Hold{}, v1alpha1.Freeze{}, time.Time{}, nil
 
 	if problem := in.CronJob.LedgerProblem; problem != "" && in.Remembered == nil {
 		out.report(Warning(EventLedgerRebuilt, fmt.Sprintf("Rebuilt the %s annotation from status and Jobs, because %s", v1alpha1.LedgerAnnotation, problem)))

@@ -105,7 +105,7 @@ func TestAStopOutlivesTheFailedJobsAndTheController(t *testing.T) {
 	s.edit("10:30", deadline(7200))
 	s.add(fail(manualJob("10:40"), "10:45"))
 	p := s.run("11:00", did{})
-	equal(t, "the hold", p.Record.Ledger.Hold, v1alpha1.Hold{Reason: "TooManyFailures"})
+	equal(t, "the hold", p.Record.Ledger.Hold, v1alpha1.Hold{Reason: "TooManyFailures", From: at("10:05")})
 	equal(t, "the timer", short(p.WakeAt), "")
 }
 

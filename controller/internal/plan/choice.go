@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,10 +14,8 @@ import (
 
 // Choice is what governs a CronJob.
 type Choice struct {
-	// Policy is the CronJob's own, or nil if it has none.
+	// Policy is the CronJob's own policies added up, or nil if it has none.
 	Policy *Policy
-	// Overruled names the next best policy, if several select the CronJob.
-	Overruled string
 	// Fleet is nil unless a cluster policy or a freeze selects the CronJob.
 	Fleet *Fleet
 }
@@ -74,7 +73,7 @@ func (c Choice) MaxTimeout() time.Duration {
 
 // Released returns the choice as if every freeze, and any stop after failures, ended at a time.
 func (c Choice) Released(at time.Time) Choice {
-	fleet := NewFleet(c.Policy, nil, nil)
+	fleet := newFleet(c.Policy, nil, nil)
 	if c.Fleet != nil {
 		*fleet = *c.Fleet
 	}
@@ -117,29 +116,60 @@ func CompareAge(a, b *Policy) int {
 	return cmp.Or(a.created.Compare(b.created), strings.Compare(a.Name, b.Name))
 }
 
-// Choose picks among the policies of a CronJob's namespace, in one pass.
-func Choose(policies []*Policy, name string, cronJobLabels map[string]string) Choice {
-	type candidate struct {
-		policy *Policy
-		match  Match
-	}
-	beats := func(a, b candidate) bool {
-		return a.match > b.match || (a.match == b.match && CompareAge(a.policy, b.policy) < 0)
-	}
-	var best, second candidate
+// Choosing returns those of a namespace's policies that choose a CronJob, best first.
+func Choosing(policies []*Policy, name string, cronJobLabels map[string]string) []*Policy {
+	var byName, bySelector []*Policy
 	for _, policy := range policies {
-		next := candidate{policy: policy, match: policy.Match(name, cronJobLabels)}
-		switch {
-		case next.match == NoMatch:
-		case beats(next, best):
-			best, second = next, best
-		case beats(next, second):
-			second = next
+		switch policy.Match(name, cronJobLabels) {
+		case MatchByName:
+			byName = append(byName, policy)
+		case MatchBySelector:
+			bySelector = append(bySelector, policy)
+		case NoMatch:
 		}
 	}
-	choice := Choice{Policy: best.policy}
-	if second.policy != nil {
-		choice.Overruled = second.policy.Name
+	slices.SortFunc(byName, CompareAge)
+	slices.SortFunc(bySelector, CompareAge)
+	return append(byName, bySelector...)
+}
+
+// NewChoice merges all that selects one CronJob. Its own policies must be best first.
+func NewChoice(own []*Policy, policies []*ClusterPolicy, freezes []*Freeze) Choice {
+	choice := Choice{Policy: addUp(own)}
+	if len(policies) > 0 || len(freezes) > 0 {
+		choice.Fleet = newFleet(choice.Policy, policies, freezes)
 	}
 	return choice
+}
+
+// Policies returns the CronJob's own, best first.
+func (c Choice) Policies() []*Policy {
+	if c.Policy == nil {
+		return nil
+	}
+	return c.Policy.parts
+}
+
+// Satisfies reports whether the CronJob has the policy that a value of v1alpha1.PolicyLabel asks for.
+func (c Choice) Satisfies(required string) bool {
+	return required == "" || slices.ContainsFunc(c.Policies(), func(p *Policy) bool {
+		return required == v1alpha1.PolicyRequired || required == p.Name
+	})
+}
+
+// SetBy names the CronJob's own policies whose value of a field is in force, best first.
+// The field is given by its name in JSON.
+func (c Choice) SetBy(field string) []string {
+	if c.Policy == nil {
+		return nil
+	}
+	return c.Policy.setBy(field)
+}
+
+// Conflicts returns the values that lost to another policy's.
+func (c Choice) Conflicts() []Conflict {
+	if c.Policy == nil {
+		return nil
+	}
+	return c.Policy.conflicts
 }

@@ -25,7 +25,7 @@ func startsUnclaimed(in *Input) bool {
 // leaveToOthers is the plan for a CronJob that someone else runs. It is empty
 // unless the CronJob went back to the built-in controller in the middle of a start.
 // That Job is then stored and claimed, or the built-in controller would never see
-// it, or would prune it and run its slot again.
+// it, or would prune it and run its slot again. Jobs also get their own TTL back.
 func leaveToOthers(in *Input) Plan {
 	out := Plan{Record: in.CronJob.Stored}
 	if in.Runner != BuiltIn {
@@ -42,5 +42,8 @@ func leaveToOthers(in *Input) Plan {
 		}
 	}
 	out.Claim = unclaimedJobs(in)
+	for _, job := range in.JobsWhere((*Job).HasRaisedTTL) {
+		out.RestoreTTL = append(out.RestoreTTL, job.Ref())
+	}
 	return out
 }

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"bytes"
 	"encoding/json"
 	"time"
 
@@ -32,14 +31,17 @@ type CronJob struct {
 	UneditedAt time.Time
 
 	// Suspend is false for a CronJob that is taken over and not paused.
-	Suspend                      bool
+	Suspend bool
+	// SuspendWritten is the same for what decides Suspend.
+	SuspendWritten               time.Time
 	Concurrency                  batchv1.ConcurrencyPolicy
 	DeadlineSeconds              *int64
 	SuccessfulLimit, FailedLimit *int32
 
 	// Template is a checksum of the Job template, and is never 0.
-	Template       uint32
-	PolicyRequired bool
+	Template uint32
+	// RequiredPolicy is the value of v1alpha1.PolicyLabel.
+	RequiredPolicy string
 	// TakeOverIgnored means that the take-over label is there, and has no effect.
 	TakenOver, TakeOverIgnored bool
 
@@ -57,7 +59,7 @@ func NewCronJob(in *batchv1.CronJob) CronJob {
 	out := CronJob{
 		Namespace:       in.Namespace,
 		Name:            in.Name,
-		PolicyRequired:  in.Labels[v1alpha1.PolicyLabel] == v1alpha1.PolicyRequired,
+		RequiredPolicy:  in.Labels[v1alpha1.PolicyLabel],
 		UID:             in.UID,
 		Created:         seconds(&in.CreationTimestamp),
 		Generation:      in.Generation,
@@ -75,9 +77,11 @@ func NewCronJob(in *batchv1.CronJob) CronJob {
 		out.TakeOverIgnored = !out.TakenOver
 		out.Suspend = out.Suspend && value != v1alpha1.TakeOverTrue
 	}
-	if in.Generation > 1 {
-		out.ScheduleWritten, out.TimeZoneWritten = written(in.ManagedFields)
-	} else {
+	// A take-over label pauses and resumes with no new generation.
+	if in.Generation > 1 || out.TakenOver {
+		out.readWriteTimes(in.ManagedFields)
+	}
+	if in.Generation <= 1 {
 		out.ScheduleWritten = out.Created
 		if out.TimeZone != "" {
 			out.TimeZoneWritten = out.Created
@@ -102,6 +106,14 @@ func NewCronJob(in *batchv1.CronJob) CronJob {
 	return out
 }
 
+// DescribeRequiredPolicy puts RequiredPolicy into words.
+func (c *CronJob) DescribeRequiredPolicy() string {
+	if c.RequiredPolicy == v1alpha1.PolicyRequired {
+		return "a CronJobPolicy"
+	}
+	return "the CronJobPolicy " + c.RequiredPolicy
+}
+
 // Following returns the CronJob with what an earlier version of it tells about
 // edits. uneditedAt is when that version is last known to have been current.
 func (c CronJob) Following(earlier *CronJob, uneditedAt time.Time) CronJob {
@@ -115,34 +127,41 @@ func (c CronJob) Following(earlier *CronJob, uneditedAt time.Time) CronJob {
 	if c.TimeZone == earlier.TimeZone {
 		c.TimeZoneWritten = earlier.TimeZoneWritten
 	}
+	if c.Suspend == earlier.Suspend {
+		c.SuspendWritten = earlier.SuspendWritten
+	}
 	return c
 }
 
-// written returns when the managers that own spec.schedule and spec.timeZone last wrote.
-func written(entries []metav1.ManagedFieldsEntry) (schedule, timeZone time.Time) {
+// readWriteTimes finds when the managers that own the schedule, the zone and the suspension last wrote.
+func (c *CronJob) readWriteTimes(entries []metav1.ManagedFieldsEntry) {
 	for _, entry := range entries {
 		if entry.FieldsV1 == nil || entry.Subresource != "" {
 			continue
 		}
-		raw := entry.FieldsV1.GetRawBytes()
-		if !bytes.Contains(raw, []byte(`"f:schedule"`)) && !bytes.Contains(raw, []byte(`"f:timeZone"`)) {
-			continue
-		}
 		var owned struct {
+			Metadata struct {
+				Labels struct {
+					TakeOver *struct{} `json:"f:punctual.dev/take-over"`
+				} `json:"f:labels"`
+			} `json:"f:metadata"`
 			Spec struct {
 				Schedule *struct{} `json:"f:schedule"`
 				TimeZone *struct{} `json:"f:timeZone"`
+				Suspend  *struct{} `json:"f:suspend"`
 			} `json:"f:spec"`
 		}
-		if json.Unmarshal(raw, &owned) != nil {
+		if json.Unmarshal(entry.FieldsV1.GetRawBytes(), &owned) != nil {
 			continue
 		}
 		if owned.Spec.Schedule != nil {
-			schedule = Latest(schedule, seconds(entry.Time))
+			c.ScheduleWritten = Latest(c.ScheduleWritten, seconds(entry.Time))
 		}
 		if owned.Spec.TimeZone != nil {
-			timeZone = Latest(timeZone, seconds(entry.Time))
+			c.TimeZoneWritten = Latest(c.TimeZoneWritten, seconds(entry.Time))
+		}
+		if owned.Spec.Suspend != nil || owned.Metadata.Labels.TakeOver != nil && c.TakenOver {
+			c.SuspendWritten = Latest(c.SuspendWritten, seconds(entry.Time))
 		}
 	}
-	return schedule, timeZone
 }

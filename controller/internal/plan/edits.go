@@ -117,8 +117,8 @@ func applyEdit(in *Input, e edit, slots *account) {
 	}
 
 	reason := v1alpha1.ReasonScheduleChanged
-	if slots.heldBefore.Slot.IsZero() {
-		reason = slots.causeOfMiss(e.by, reason)
+	if hold := slots.holdOf(dropped.first); dropped.count > 0 && hold.Reason != "" && hold.Slot.IsZero() && hold == slots.holdOf(dropped.last) {
+		reason = hold.Reason
 	}
 	if len(carried) > 0 && carried[0].Before(dropped.last) {
 		slots.missOutOfTurn(dropped, reason)

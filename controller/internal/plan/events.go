@@ -32,6 +32,7 @@ const (
 	EventGuardMissing    = "GuardMissing"
 	EventGuardBypassed   = "GuardBypassed"
 	EventOrphanedJob     = "OrphanedJob"
+	EventTTLRefused      = "TTLRefused"
 	EventStartTimeout    = "StartTimeout"
 	EventNoRecentSuccess = "NoRecentSuccess"
 	EventTakeOverIgnored = "TakeOverIgnored"

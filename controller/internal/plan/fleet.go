@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -14,10 +13,7 @@ import (
 	"github.com/punctual-cron/punctual/schedule"
 )
 
-// maxExcept bounds a CronJob's own and the cluster's dates together, since its ledger stores them.
-const maxExcept = 300
-
-// Fleet is a CronJob's own policy, merged with the cluster policies and freezes that
+// Fleet is a CronJob's own policies, merged with the cluster policies and freezes that
 // select the CronJob. It is never changed once made, so CronJobs can share one.
 type Fleet struct {
 	// Freezes may be over, or still to come.
@@ -30,7 +26,6 @@ type Fleet struct {
 	// maxTimeout is 0 if there is no limit.
 	maxTimeout time.Duration
 	limits     []SharedLimit
-	warnings   []Event
 }
 
 // SharedLimit is one policy's maxActiveTotal.
@@ -40,8 +35,8 @@ type SharedLimit struct {
 	Max           int
 }
 
-// NewFleet merges what selects one CronJob. Its own policy may be nil.
-func NewFleet(own *Policy, policies []*ClusterPolicy, freezes []*Freeze) *Fleet {
+// newFleet merges what selects one CronJob. Its own policy may be nil.
+func newFleet(own *Policy, policies []*ClusterPolicy, freezes []*Freeze) *Fleet {
 	f := &Fleet{Sources: map[string]string{}}
 	f.Freezes = slices.SortedFunc(slices.Values(freezes), func(a, b *Freeze) int { return strings.Compare(a.Name, b.Name) })
 	if own != nil {
@@ -113,22 +108,14 @@ func (f *Fleet) applyLimits(policy *ClusterPolicy) {
 }
 
 func (f *Fleet) addDates(policy *ClusterPolicy) {
-	known := f.settings.Except
-	added := slices.DeleteFunc(slices.Clone(policy.except), func(date v1alpha1.Exception) bool { return slices.Contains(known, date) })
-	switch {
-	case len(added) == 0:
-	case len(known)+len(added) > maxExcept:
-		f.warnings = append(f.warnings, Warning(EventPolicyConflict,
-			fmt.Sprintf("The dates of %s are ignored, because a CronJob can have at most %d entries in except", policy.ref(), maxExcept)))
-	default:
-		f.settings.Except = slices.Concat(known, added)
+	known := len(f.settings.Except)
+	mergeExcept(&f.settings, &policySpec{Calendar: v1alpha1.Calendar{Except: policy.except}})
+	if len(f.settings.Except) > known {
 		f.Sources["except"] = strings.TrimPrefix(f.Sources["except"]+", "+policy.ref(), ", ")
 	}
 }
 
-// sharedLimits puts the limits in the order in which every CronJob takes its places,
-// so that no two can wait for each other. The narrow ones come first: the many that
-// wait for one of those must not fill a wide one meanwhile.
+// sharedLimits puts the CronJob's own first and then the narrowest, since a hold names the first that is full.
 func sharedLimits(own *Policy, policies []*ClusterPolicy) []SharedLimit {
 	var limits []SharedLimit
 	for _, policy := range policies {

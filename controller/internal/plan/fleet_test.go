@@ -24,8 +24,7 @@ func newClusterPolicy(name, created string, in clusterSpec) *plan.ClusterPolicy 
 func minutes(n time.Duration) *metav1.Duration { return &metav1.Duration{Duration: n * time.Minute} }
 
 func merge(own spec, policies ...*plan.ClusterPolicy) plan.Choice {
-	policy := newPolicy("own", "08:00", own)
-	return plan.Choice{Policy: policy, Fleet: plan.NewFleet(policy, policies, nil)}
+	return plan.NewChoice([]*plan.Policy{newPolicy("own", "08:00", own)}, policies, nil)
 }
 
 func TestDefaultsFillWhatIsUnsetAndTheOlderWins(t *testing.T) {
@@ -70,7 +69,7 @@ func TestTheClustersDatesAreAddedWithOrWithoutAPolicy(t *testing.T) {
 	s.follow("08:30", "09:00", "2027-01-17 09:00")
 }
 
-func TestDatesPastTheLimitAreIgnoredWithAWarningAndHoldNothing(t *testing.T) {
+func TestDatesPastTheLimitHoldTheCronJob(t *testing.T) {
 	s := newScene(t, everyHour, "08:30")
 	for year := 2030; year < 2034; year++ {
 		var dates []v1alpha1.Holiday
@@ -79,8 +78,10 @@ func TestDatesPastTheLimitAreIgnoredWithAWarningAndHoldNothing(t *testing.T) {
 		}
 		s.clusterPolicies = append(s.clusterPolicies, newClusterPolicy(fmt.Sprint("y", year), "07:00", clusterSpec{Except: dates}))
 	}
-	mentions(t, s.run("08:30", did{warnings: "PolicyConflict"}), "ClusterCronJobPolicy/y2033")
-	equal(t, "the dates in the ledger", len(s.run("09:00", did{starts: "09:00"}).Record.Ledger.Calendar.Except), 300)
+	mentions(t, s.run("08:30", did{warnings: "InvalidPolicy"}), "over 300 entries in except")
+	s.run("09:00", did{})
+	s.clusterPolicies = s.clusterPolicies[:3]
+	equal(t, "the dates in the ledger", len(s.run("09:05", did{starts: "09:00"}).Record.Ledger.Calendar.Except), 300)
 }
 
 func TestAClusterPolicyDoesNotStandInForARequiredPolicy(t *testing.T) {

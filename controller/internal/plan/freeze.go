@@ -1,10 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
@@ -22,11 +24,12 @@ type Freeze struct {
 	From, Until time.Time
 	Created     time.Time
 	ResumeOver  time.Duration
-	// Problem names the field that makes the freeze invalid. It then selects nothing.
+	// Problem names the field that makes the freeze invalid. With a bad selector it selects nothing.
 	Problem string
 
-	scope scope
-	names sets.Set[string]
+	written time.Time
+	scope   scope
+	names   sets.Set[string]
 }
 
 // NewFreeze parses a freeze.
@@ -34,18 +37,18 @@ func NewFreeze(in *v1alpha1.CronJobFreeze) *Freeze {
 	f := &Freeze{
 		Name: in.Name, Reason: Printable(in.Spec.Reason), From: seconds(in.Spec.From), Until: seconds(in.Spec.Until),
 		Created: seconds(&in.CreationTimestamp), ResumeOver: ptr.Deref(in.Spec.ResumeOver, metav1.Duration{}).Duration,
-		names: sets.New(in.Spec.CronJobNames...),
+		names: sets.New(in.Spec.CronJobNames...), written: specWritten(&in.ObjectMeta),
 	}
 	var err error
 	if f.scope, err = parseScope(&in.Spec.Scope); err != nil {
-		f.Problem = "spec." + err.Error()
+		f.Problem, f.scope = "spec."+err.Error(), scope{namespaces: labels.Nothing(), cronJobs: labels.Nothing()}
 	}
 	return f
 }
 
 // Selects reports whether the freeze is for a CronJob.
 func (f *Freeze) Selects(cronJob Subject) bool {
-	return f.Problem == "" && (len(f.names) == 0 || f.names.Has(cronJob.Name)) && f.scope.selects(cronJob)
+	return (len(f.names) == 0 || f.names.Has(cronJob.Name)) && f.scope.selects(cronJob)
 }
 
 // Began is From, or the freeze's creation if that is later.
@@ -54,12 +57,26 @@ func (f *Freeze) Began() time.Time { return Latest(f.From, f.Created) }
 func (f *Freeze) isOver(at time.Time) bool { return Reached(f.Until, at) }
 
 func (f *Freeze) hold() v1alpha1.Hold {
-	return v1alpha1.Hold{Reason: v1alpha1.ReasonFrozen, By: FreezeKind + f.Name, Note: f.Reason}
+	return v1alpha1.Hold{Reason: v1alpha1.ReasonFrozen, From: f.Began(), By: FreezeKind + f.Name, Note: f.Reason}
+}
+
+func (f *Freeze) record() v1alpha1.Freeze {
+	return v1alpha1.Freeze{Name: f.Name, Reason: f.Reason, From: f.Began(), Until: f.Until, ResumeOverSeconds: int32(f.ResumeOver / time.Second)}
+}
+
+// RecordedFreeze returns the freeze that a ledger tells of. It cannot say what else it selects.
+func RecordedFreeze(in v1alpha1.Freeze) *Freeze {
+	return &Freeze{
+		Name: Printable(in.Name), Reason: Printable(in.Reason), From: in.From, Until: in.Until,
+		ResumeOver: time.Duration(in.ResumeOverSeconds) * time.Second,
+	}
 }
 
 // FreezeAt returns the freeze that holds at a time, or nil. Of several, it is the one that ends last.
-func (c Choice) FreezeAt(at time.Time) (last *Freeze) {
-	for _, f := range c.Freezes() {
+func (c Choice) FreezeAt(at time.Time) *Freeze { return freezeAt(c.Freezes(), at) }
+
+func freezeAt(freezes []*Freeze, at time.Time) (last *Freeze) {
+	for _, f := range freezes {
 		if !at.Before(f.From) && !f.isOver(at) && (last == nil || !last.Until.IsZero() && !f.isOver(last.Until)) {
 			last = f
 		}
@@ -77,53 +94,79 @@ func nextFreeze(in *Input, now time.Time) (first time.Time) {
 	return first
 }
 
-// recallFreeze returns the last freeze that is over and held the owed slots, if any. Its dates
-// say which slots those are, since no controller may have been running when it began or ended.
-func recallFreeze(in *Input, slots *account) *Freeze {
-	over := slices.DeleteFunc(slices.Clone(in.Choice.Freezes()), func(f *Freeze) bool { return !f.isOver(slots.now) })
-	slices.SortStableFunc(over, func(a, b *Freeze) int { return b.Until.Compare(a.Until) })
-	held := slots.heldBefore
-	holder := slices.IndexFunc(over, func(f *Freeze) bool { return held.Reason == v1alpha1.ReasonFrozen && held.By == f.hold().By })
-	for i, f := range over {
-		through, began := slots.dueBy(f.Until.Add(-time.Second)), f.Began()
-		owed := slots.owedThrough(through)
-		if holder < 0 && (owed.count == 0 || held.Reason != "" && (held.Slot.IsZero() || !held.Slot.Before(began))) {
-			return nil // nothing is owed from then, or something else has held it since
+// recallFreezes returns the freezes that hold the CronJob or have held it, each from when it
+// began to. The one in the ledger ends now if it was deleted, or selects the CronJob no longer.
+func recallFreezes(in *Input, before *previous, now time.Time) (freezes []*Freeze) {
+	recorded, isGone := before.freeze, before.freeze.Name != ""
+	for _, object := range in.Choice.Freezes() {
+		f, isRecorded := *object, object.Name == recorded.Name
+		if f.From.After(now) || f.isOver(f.Began()) && !isRecorded {
+			continue
 		}
-		if i == holder || owed.count > 0 && !slots.timeline.due(owed.last).Before(began) {
-			slots.heldBefore, slots.heldThrough = f.hold(), through
-			return f
+		switch {
+		case isRecorded:
+			f.From, isGone = Latest(f.From, recorded.From), false
+		case before.record.Ledger.LatestSlot.After(f.Began()) && !f.isOver(f.written):
+			// Slots were dealt with since, so an edit has put an old freeze to new use.
+			f.From = Latest(f.From, f.written)
 		}
+		// Another machine's clock gave some of these dates.
+		f.From, f.Created = Earliest(f.Began(), now), time.Time{}
+		freezes = append(freezes, &f)
 	}
-	return nil
+	if isGone {
+		gone := RecordedFreeze(recorded)
+		gone.From, gone.Until = Earliest(gone.From, now), Earliest(gone.Until, before.holdOverBy, now)
+		freezes = append(freezes, gone)
+	}
+	return freezes
 }
 
-// holdForFreeze holds every slot during a freeze, and after it until this CronJob's turn to resume.
-func holdForFreeze(in *Input, ended *Freeze, slots *account, out *Plan) {
+// holdsOf gives a freeze's end only once that has come, since it may yet be moved.
+func holdsOf(freezes []*Freeze, now time.Time) (holds []v1alpha1.Hold) {
+	for _, f := range freezes {
+		hold := f.hold()
+		if f.isOver(now) {
+			hold.Until = f.Until
+		}
+		holds = append(holds, hold)
+	}
+	return holds
+}
+
+// holdForFreeze holds every slot during a freeze, and after it until this CronJob's turn to
+// resume. The ledger tells of a freeze even while something else holds the CronJob.
+func holdForFreeze(in *Input, freezes []*Freeze, slots *account, out *Plan) {
+	ledger := &out.Record.Ledger
 	out.wakeBy(nextFreeze(in, slots.now), slots.now)
-	if f := in.Choice.FreezeAt(slots.now); f != nil {
-		out.Record.Ledger.Hold = f.hold()
+	if f := freezeAt(freezes, slots.now); f != nil {
+		ledger.Freeze, ledger.Hold = f.record(), cmp.Or(ledger.Hold, f.hold())
 		out.wakeBy(f.Until, slots.now)
 		return
 	}
+	if len(freezes) == 0 || ledger.Hold.Reason != "" {
+		return
+	}
+	ended := slices.MaxFunc(freezes, func(a, b *Freeze) int { return a.Until.Compare(b.Until) })
 	if at := resumeAt(in, ended, slots); at.After(slots.now) {
-		out.Record.Ledger.Hold, out.ResumeAt = ended.hold(), at
+		ledger.Freeze, ledger.Hold, out.ResumeAt = ended.record(), ended.hold(), at
 		out.wakeBy(at, slots.now)
 	}
 }
 
 // resumeAt is resumeOver. It is zero if no start is owed.
 func resumeAt(in *Input, ended *Freeze, slots *account) time.Time {
-	if ended == nil || in.Settings().OnResume == v1alpha1.OnResumeSkip {
+	if in.Settings().OnResume == v1alpha1.OnResumeSkip {
 		return time.Time{}
 	}
-	owed := slots.owedThrough(slots.heldThrough)
+	heldThrough := slots.dueBefore(ended.Until)
+	owed := slots.owedThrough(heldThrough)
 	if owed.count == 0 {
 		return time.Time{}
 	}
 	// The delay must cost no slot.
 	limits := []time.Duration{ended.ResumeOver}
-	if next := slots.nextDue(slots.heldThrough); !next.IsZero() {
+	if next := slots.nextDue(heldThrough); !next.IsZero() {
 		limits = append(limits, next.Sub(ended.Until))
 	}
 	if tooLate := firstDeadline(in, ended, slots, owed); !tooLate.IsZero() {

@@ -38,7 +38,7 @@ func TestAFreezeHoldsFromItsBeginningToItsEndForOneChangeOfTheRecord(t *testing.
 	equal(t, "the timer", short(s.run("09:00", did{starts: "09:00"}).WakeAt), "09:30")
 
 	frozen := s.run("09:30", did{})
-	equal(t, "the hold", frozen.Record.Ledger.Hold, v1alpha1.Hold{Reason: "Frozen", By: "CronJobFreeze/upgrade", Note: "database upgrade"})
+	equal(t, "the hold", frozen.Record.Ledger.Hold, v1alpha1.Hold{Reason: "Frozen", From: at("09:30"), By: "CronJobFreeze/upgrade", Note: "database upgrade"})
 	equal(t, "the timer", short(frozen.WakeAt), "12:30")
 	s.restartAt("11:15")
 	later := s.run("11:15", did{})

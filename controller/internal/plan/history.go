@@ -13,28 +13,34 @@ import (
 // old leader, or one of ours that timed out.
 const minLockTime = 5 * time.Second
 
-// pruneHistory lists the finished Jobs past the history limits.
+// pruneHistory lists the finished Jobs past the history limits, and those that expired while suspended.
 func pruneHistory(in *Input, out *Plan, now time.Time) {
 	if in.CronJob.Deleting {
 		return
 	}
-	// The history of a CronJob that is being refused may be what fills the quota.
-	keepLocks := out.Record.Ledger.Hold.Reason != v1alpha1.ReasonRefused
-	for _, job := range slices.Concat(overLimit(in, Succeeded, in.CronJob.SuccessfulLimit), overLimit(in, Failed, in.CronJob.FailedLimit)) {
-		// A Job that was created far in the future is an old one, from before a clock stepped back.
-		isLock := keepLocks && job.Scheduled() && job.Created.Before(now.Add(MaxServerLead))
-		unlocked := job.Created.Add(minLockTime + time.Second)
-		switch {
-		case in.Runner == PunctualBesideBuiltIn && !job.Uncontrolled:
-			// The built-in controller prunes it.
-		case job.Outcome == Failed && awaitsCause(&out.Record.Ledger, job) && in.Inspections[job.UID].Cause.Reason == "":
-			// Its Pods would go with it.
-		case isLock && now.Before(unlocked):
-			out.wakeBy(unlocked, now)
-		default:
+	expired := in.JobsWhere(func(job *Job) bool { return job.detail().expired })
+	for _, job := range slices.Concat(expired, overLimit(in, Succeeded, in.CronJob.SuccessfulLimit), overLimit(in, Failed, in.CronJob.FailedLimit)) {
+		builtInPrunes := in.Runner == PunctualBesideBuiltIn && !job.Uncontrolled && !job.detail().expired
+		if !builtInPrunes && canLetGo(in, job, out, now) {
 			out.Prune = append(out.Prune, job.Ref())
 		}
 	}
+}
+
+// canLetGo reports whether a finished Job may be deleted once the record is stored.
+func canLetGo(in *Input, job *Job, out *Plan, now time.Time) bool {
+	if job.Outcome == Failed && awaitsCause(&out.Record.Ledger, job) && in.Inspections[job.UID].Cause.Reason == "" {
+		return false // its Pods would go with it
+	}
+	// The history of a CronJob that is being refused may be what fills the quota.
+	keepLocks := out.Record.Ledger.Hold.Reason != v1alpha1.ReasonRefused
+	// A Job that was created far in the future is an old one, from before a clock stepped back.
+	isLock := keepLocks && job.Scheduled() && job.Created.Before(now.Add(MaxServerLead))
+	if unlocked := job.Created.Add(minLockTime + time.Second); isLock && now.Before(unlocked) {
+		out.wakeBy(unlocked, now)
+		return false
+	}
+	return true
 }
 
 func overLimit(in *Input, outcome Outcome, limit *int32) []*Job {
@@ -43,7 +49,7 @@ func overLimit(in *Input, outcome Outcome, limit *int32) []*Job {
 	}
 	var history []*Job
 	for i := range in.Jobs {
-		if job := &in.Jobs[i]; job.Outcome == outcome && job.deletable() {
+		if job := &in.Jobs[i]; job.Outcome == outcome && job.deletable() && !job.detail().expired {
 			history = append(history, job)
 		}
 	}

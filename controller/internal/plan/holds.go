@@ -39,7 +39,8 @@ func reportHold(in *Input, before *previous, slots *account, out *Plan) {
 		out.wakeBy(first, slots.now)
 		if ok && !first.After(slots.now) {
 			out.warnOnce(before, Warning(EventPolicyRequired, fmt.Sprintf(
-				"No Job will start until a CronJobPolicy selects this CronJob, because it has the label %s=%s", v1alpha1.PolicyLabel, v1alpha1.PolicyRequired)))
+				"No Job will start until %s selects this CronJob, because it has the label %s=%s",
+				in.CronJob.DescribeRequiredPolicy(), v1alpha1.PolicyLabel, in.CronJob.RequiredPolicy)))
 		}
 	case v1alpha1.ReasonTooManyFailures:
 		out.warnOnce(before, Warning(EventTooManyFailures, fmt.Sprintf(
@@ -47,10 +48,27 @@ func reportHold(in *Input, before *previous, slots *account, out *Plan) {
 	}
 }
 
+// missBeforeHold settles the slots that were lost before a hold began, so that nobody has to wait for its end to be told.
+func missBeforeHold(in *Input, slots *account, hold v1alpha1.Hold) {
+	if hold.From.IsZero() {
+		return
+	}
+	earlier := slots.dueBefore(hold.From)
+	skipAfterOutage(in, slots, earlier)
+	slots.keepNewest(earlier)
+}
+
 // skipAfterHold is onResume: Skip.
-func skipAfterHold(in *Input, slots *account, due time.Time) {
-	if in.Settings().OnResume == v1alpha1.OnResumeSkip && slots.heldEverySlot() {
-		slots.miss(slots.owedThrough(Earliest(due, slots.heldThrough)), slots.heldBefore.Reason)
+func skipAfterHold(in *Input, slots *account) {
+	if in.Settings().OnResume != v1alpha1.OnResumeSkip {
+		return
+	}
+	var ended time.Time
+	for _, hold := range slots.holds {
+		ended = Latest(ended, hold.Until)
+	}
+	if !ended.IsZero() {
+		slots.missThrough(slots.dueBefore(ended), v1alpha1.ReasonSuperseded)
 	}
 }
 
@@ -62,6 +80,10 @@ func skipAfterOutage(in *Input, slots *account, due time.Time) {
 	}
 	if overdue := slots.dueBy(in.TookCharge.Add(-SkipAfter - time.Second)); overdue.Before(due) {
 		due = overdue
+	}
+	// A slot that was held is not late because of an outage, so a restart must not cost it.
+	if last, ok := slots.timeline.previous(slots.settledThrough(), due); ok && slots.holdOf(last).Reason != "" {
+		due = last.Add(-time.Second)
 	}
 	slots.missThrough(due, v1alpha1.ReasonSkipped)
 }

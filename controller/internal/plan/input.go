@@ -30,6 +30,8 @@ type Input struct {
 	// FirstPlan means that this controller has not planned for the CronJob before,
 	// so it cannot tell when a policy changed.
 	FirstPlan bool
+	// KeepsBeingRecreated means that the CronJobs before this one were each deleted, as they were, once they had a ledger.
+	KeepsBeingRecreated bool
 	// Refusal is the latest attempt to start a Job, if it failed.
 	Refusal Refusal
 	// TookCharge is when this controller became the leader.

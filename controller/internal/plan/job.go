@@ -52,7 +52,7 @@ type Job struct {
 	Gone bool
 }
 
-// jobDetails is what only a failing or a manual Job has.
+// jobDetails is what only some Jobs have.
 type jobDetails struct {
 	// failure is the reason of the Failed or FailureTarget condition.
 	failure string
@@ -60,6 +60,11 @@ type jobDetails struct {
 	endedFor v1alpha1.Cause
 	// namedSlot is the slot that a manual Job was started for.
 	namedSlot time.Time
+	// ownTTL is the template's, while the Job has a raised one.
+	ownTTL    int32
+	ttlRaised bool
+	// expired is set by expireSuspendedJobs.
+	expired bool
 }
 
 func (j *Job) detail() jobDetails {
@@ -162,6 +167,7 @@ func NewJob(in *batchv1.Job) Job {
 			out.Slot = WholeSeconds(slot)
 		}
 	}
+	details.ownTTL, details.ttlRaised = ownTTL(in)
 	if text, ok := in.Annotations[CauseAnnotation]; ok && json.Unmarshal([]byte(text), &details.endedFor) == nil {
 		details.endedFor = boundCause(details.endedFor)
 	}

@@ -6,14 +6,14 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
 
-// deferLedger leaves a new CronJob without the annotation until its first slot. Some
-// operators delete and recreate a CronJob that has one, and that slot would never come.
+// deferLedger leaves a CronJob without the annotation until its first slot, if an operator
+// deletes and recreates it whenever it has one. That slot might otherwise never come.
 func deferLedger(in *Input, slots *account, out *Plan) {
 	cronJob, ledger := in.CronJob, &out.Record.Ledger
 	isNew := cronJob.Generation <= 1 && !cronJob.Stored.HasLedger() && !cronJob.Annotated && out.Record.Status.LastSchedule.IsZero()
 	isEmpty := ledger.LatestSlot.IsZero() && ledger.Since.IsZero() && ledger.CountedThrough.IsZero() && sameCalendar(&ledger.Calendar, &v1alpha1.Calendar{}) &&
 		len(ledger.Runs)+len(ledger.Notices) == 0 && !ledger.NoRecentSuccess
-	if !isNew || !isEmpty {
+	if !in.KeepsBeingRecreated || !isNew || !isEmpty {
 		return
 	}
 	if first, ok := slots.oldestOwed(); ok && first.After(slots.now) {

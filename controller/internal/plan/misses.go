@@ -27,7 +27,7 @@ var missTexts = map[v1alpha1.Reason]string{
 	v1alpha1.ReasonCatchUpLimit:      "more slots were owed than the policy's maxCatchUp",
 	v1alpha1.ReasonTooManyFailures:   "too many Jobs failed in a row (stopAfterFailures)",
 	v1alpha1.ReasonInvalidPolicy:     "the policy was invalid",
-	v1alpha1.ReasonPolicyRequired:    "a policy was required and there was none",
+	v1alpha1.ReasonPolicyRequired:    "a policy that it requires was missing",
 }
 
 // Reasons lists every reason that a plan can give.
@@ -81,13 +81,13 @@ func askedFor(in *Input, reason v1alpha1.Reason) bool {
 
 // missDetail adds what is known only at the time of the miss.
 func missDetail(in *Input, slots *account, reason v1alpha1.Reason) string {
-	switch {
-	case reason == v1alpha1.ReasonBlocked && slots.blockedBy.By != "":
-		return "the maxActiveTotal of " + slots.blockedBy.By + " was reached"
+	switch hold := slots.missedFor[reason]; {
+	case reason == v1alpha1.ReasonBlocked && hold.By != "":
+		return "the maxActiveTotal of " + hold.By + " was reached"
 	case reason == v1alpha1.ReasonBlocked:
-		return in.HeldBy(slots.blockedBy.Job, slots.now)
-	case reason == v1alpha1.ReasonFrozen && slots.heldBefore.By != "":
-		return strings.TrimSuffix("held by "+slots.heldBefore.By+": "+slots.heldBefore.Note, ": ")
+		return in.HeldBy(hold.Job, slots.now)
+	case reason == v1alpha1.ReasonFrozen && hold.By != "":
+		return strings.TrimSuffix("held by "+hold.By+": "+hold.Note, ": ")
 	case reason == v1alpha1.ReasonRefused && in.Refusal.Message != "":
 		return MissText(reason) + ": " + in.Refusal.Message
 	case reason == v1alpha1.ReasonNameTaken:

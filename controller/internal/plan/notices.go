@@ -39,6 +39,13 @@ func DeliveryOf(notice *v1alpha1.Notice, receiver string) Delivery {
 	return Delivery{Receiver: receiver, When: notice.When, Subject: subject}
 }
 
+func wantedBy(notification v1alpha1.Notification) []v1alpha1.When {
+	if len(notification.When) == 0 {
+		return defaultWhen
+	}
+	return notification.When
+}
+
 // notify puts a notice in the ledger, if a receiver wants it.
 func notify(in *Input, out *Plan, when v1alpha1.When, run v1alpha1.Run) {
 	if in.Receivers == nil {
@@ -47,12 +54,9 @@ func notify(in *Input, out *Plan, when v1alpha1.When, run v1alpha1.Run) {
 	var to []string
 	for _, wanted := range in.Settings().Notify {
 		takesPings, err := in.Receivers.Check(wanted.Receiver, in.CronJob.Namespace)
-		whens := wanted.When
-		switch {
-		case takesPings:
+		whens := wantedBy(wanted)
+		if takesPings {
 			whens = pingWhen
-		case len(whens) == 0:
-			whens = defaultWhen
 		}
 		if err == nil && slices.Contains(whens, when) {
 			to = append(to, wanted.Receiver)

@@ -101,8 +101,7 @@ func TestResumingStartsTheLatestOwedSlotWithNoWarning(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, "0 * * * *", "06:30", append(c.options, suspend)...)
-			equal(t, "the timer, for the first ledger", short(s.expect("06:30", want{}).WakeAt), "07:00")
-			equal(t, "the timer once that is stored", short(s.expect("06:30", want{}).WakeAt), "")
+			equal(t, "the timer", short(s.expect("06:30", want{}).WakeAt), "")
 			equal(t, "the hold", s.expect(c.now, want{}).Record.Ledger.Hold.Reason, "Suspended")
 			s.restart()
 			s.edit(c.now, resume)

@@ -25,9 +25,11 @@ type Plan struct {
 	Record Record
 	// NoLedgerYet means that only Record's status should be stored.
 	NoLedgerYet bool
-	// Prune lists the Jobs past the history limits, oldest first. They may be
-	// deleted only once Record is stored.
+	// Prune lists the Jobs past the history limits, oldest first, and those that expired while
+	// suspended. They may be deleted only once Record is stored.
 	Prune []JobRef
+	// RestoreTTL lists the Jobs to give their template's TTL, once Record is stored.
+	RestoreTTL []JobRef
 	// Claim lists the Jobs to make the CronJob the controller of, once Record is stored.
 	Claim []JobRef
 
@@ -70,6 +72,7 @@ func Make(input Input, now time.Time) Plan {
 	out := startFrom(in, &before, now)
 
 	// 2. Enter the Jobs that have finished, and list those that have not.
+	expireSuspendedJobs(in, &out, now)
 	noticeStarts(in, &out, now)
 	countOutcomes(in, &out, now)
 	excuseFailures(in, &out.Record.Ledger)
@@ -83,24 +86,28 @@ func Make(input Input, now time.Time) Plan {
 		out.warnOnce(&before, warning)
 	}
 
-	// 4. Make an edit count from when it was made, and enter the slots that have Jobs.
-	slots := newAccount(in, &before, &out.Record, now)
+	// 4. Find what holds every slot, and what has held the owed ones. Make an edit count
+	// from when it was made, and enter the slots that have Jobs.
+	hold := &out.Record.Ledger.Hold
+	hold.Reason = holdReason(in, &timetable, &out.Record.Ledger)
+	freezes := recallFreezes(in, &before, now)
+	slots := newAccount(in, recallHolds(in, &before, freezes, &out, now), &out.Record, now)
 	followEdits(in, &before, &timetable, &slots)
-	endedFreeze := recallFreeze(in, &slots)
 	slots.enterStarts(in.Jobs, now.Add(maxStepBack))
 
 	// 5. Hold every slot, if the CronJob is suspended, invalid, stopped or frozen.
-	hold := &out.Record.Ledger.Hold
-	hold.Reason = holdReason(in, &timetable, &out.Record.Ledger)
-	if hold.Reason == "" && !in.CronJob.Deleting {
-		holdForFreeze(in, endedFreeze, &slots, &out)
+	if !in.CronJob.Deleting {
+		holdForFreeze(in, freezes, &slots, &out)
+	}
+	if timetable.Hold == "" {
+		missBeforeHold(in, &slots, *hold)
 	}
 	reportHold(in, &before, &slots, &out)
 
 	// 6. Otherwise miss the slots that are no longer wanted, and start or hold the oldest that is left.
 	if hold.Reason == "" && !in.CronJob.Deleting {
 		due := slots.dueBy(now)
-		skipAfterHold(in, &slots, due)
+		skipAfterHold(in, &slots)
 		skipAfterOutage(in, &slots, due)
 		slots.keepNewest(due)
 		startOldest(in, &before, &slots, due, &out)
@@ -108,9 +115,10 @@ func Make(input Input, now time.Time) Plan {
 		out.wakeBy(out.Record.Ledger.NextRun, now)
 	}
 
-	// 7. List the Jobs to claim and to prune.
+	// 7. List the Jobs to claim, to prune, and to give their own TTL.
 	out.Claim = unclaimedJobs(in)
 	pruneHistory(in, &out, now)
+	restoreTTLs(in, &out, now)
 
 	// 8. Report the misses, and see each run on its way to the history and the receivers.
 	reportMisses(in, &slots, &out)
@@ -119,6 +127,7 @@ func Make(input Input, now time.Time) Plan {
 	listInspections(in, &out, now)
 
 	// 9. Finish the ledger.
+	keepHolds(&slots, timetable.Hold != v1alpha1.ReasonInvalidSchedule, &out.Record.Ledger)
 	deferLedger(in, &slots, &out)
 	sealLedger(in, &out.Record)
 	return out

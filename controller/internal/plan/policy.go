@@ -13,7 +13,7 @@ import (
 	"github.com/punctual-cron/punctual/schedule"
 )
 
-// Policy is a CronJobPolicy, parsed once.
+// Policy is a CronJobPolicy, parsed once, or several added up.
 type Policy struct {
 	Name string
 	Spec v1alpha1.CronJobPolicySpec
@@ -24,24 +24,20 @@ type Policy struct {
 	names            sets.Set[string]
 	selector         labels.Selector
 	calendar         schedule.Calendar
-	// limits has at most one.
-	limits []SharedLimit
+	limits           []SharedLimit
+	// parts are the policies that were added up, best first, or else only this one.
+	parts     []*Policy
+	conflicts []Conflict
 }
 
 // NewPolicy parses a policy. An invalid one still selects its CronJobs, in order to hold them.
 func NewPolicy(in *v1alpha1.CronJobPolicy) *Policy {
 	p := &Policy{Spec: in.Spec, Name: in.Name, created: seconds(&in.CreationTimestamp), selector: labels.Nothing()}
-	p.names = sets.New(in.Spec.CronJobNames...)
+	p.names, p.parts = sets.New(in.Spec.CronJobNames...), []*Policy{p}
 	if total := in.Spec.MaxActiveTotal; total > 0 {
 		p.limits = []SharedLimit{{Namespace: in.Namespace, By: "CronJobPolicy/" + in.Name, Max: int(total)}}
 	}
-	p.written = p.created
-	for _, entry := range in.ManagedFields {
-		if entry.Subresource == "" {
-			p.written = Latest(p.written, seconds(entry.Time))
-		}
-	}
-
+	p.written = specWritten(&in.ObjectMeta)
 	p.Spec.NotBefore, p.Spec.NotAfter = storable(p.Spec.NotBefore), storable(p.Spec.NotAfter)
 	var err error
 	p.calendar, err = parseCalendar(&p.Spec.Calendar)
@@ -56,6 +52,17 @@ func NewPolicy(in *v1alpha1.CronJobPolicy) *Policy {
 		}
 	}
 	return p
+}
+
+// specWritten is when anyone last wrote more than an object's status.
+func specWritten(object *metav1.ObjectMeta) time.Time {
+	written := seconds(&object.CreationTimestamp)
+	for _, entry := range object.ManagedFields {
+		if entry.Subresource == "" {
+			written = Latest(written, seconds(entry.Time))
+		}
+	}
+	return written
 }
 
 // storable moves a bound into the years that the ledger can hold in UTC, which

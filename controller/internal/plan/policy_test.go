@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
@@ -12,23 +13,23 @@ func TestANameBeatsASelectorThenTheOldestThenTheFirstByName(t *testing.T) {
 	type policies = []*plan.Policy
 	named, all := spec{CronJobNames: []string{"other", "report"}}, spec{Selector: &v1alpha1.Selector{}}
 	for name, c := range map[string]struct {
-		policies          policies
-		chosen, overruled string
+		policies policies
+		chosen   string
 	}{
 		"none":              {},
 		"another's name":    {policies: policies{newPolicy("a", "01:00", spec{CronJobNames: []string{"reports"}})}},
-		"an empty selector": {policies{newPolicy("a", "01:00", all)}, "a", ""},
-		"name over age":     {policies{newPolicy("a", "01:00", all), newPolicy("b", "02:00", named)}, "b", "a"},
-		"older name":        {policies{newPolicy("a", "02:00", named), newPolicy("b", "01:00", named)}, "b", "a"},
-		"older selector":    {policies{newPolicy("a", "02:00", all), newPolicy("b", "01:00", all)}, "b", "a"},
-		"same age":          {policies{newPolicy("c", "01:00", all), newPolicy("a", "01:00", all), newPolicy("b", "01:00", all)}, "a", "b"},
+		"an empty selector": {policies{newPolicy("a", "01:00", all)}, "a"},
+		"name over age":     {policies{newPolicy("a", "01:00", all), newPolicy("b", "02:00", named)}, "b a"},
+		"older name":        {policies{newPolicy("a", "02:00", named), newPolicy("b", "01:00", named)}, "b a"},
+		"older selector":    {policies{newPolicy("a", "02:00", all), newPolicy("b", "01:00", all)}, "b a"},
+		"same age":          {policies{newPolicy("c", "01:00", all), newPolicy("a", "01:00", all), newPolicy("b", "01:00", all)}, "a b c"},
 	} {
 		for range 2 {
-			choice, chosen := plan.Choose(c.policies, "report", nil), ""
-			if choice.Policy != nil {
-				chosen = choice.Policy.Name
+			var chosen []string
+			for _, policy := range plan.Choosing(c.policies, "report", nil) {
+				chosen = append(chosen, policy.Name)
 			}
-			equal(t, name+": the choice", [2]string{chosen, choice.Overruled}, [2]string{c.chosen, c.overruled})
+			equal(t, name+": the choice", strings.Join(chosen, " "), c.chosen)
 			slices.Reverse(c.policies)
 		}
 	}
@@ -50,18 +51,10 @@ func TestASelectorNeedsAllItsTerms(t *testing.T) {
 		{map[string]string{"team": "sales"}, false},
 		{map[string]string{"team": "sales", "tier": "low", "exempt": ""}, false},
 	} {
-		if got := plan.Choose([]*plan.Policy{policy}, "report", c.labels).Policy != nil; got != c.selected {
+		if got := len(plan.Choosing([]*plan.Policy{policy}, "report", c.labels)) > 0; got != c.selected {
 			t.Errorf("%v: selected is %t", c.labels, got)
 		}
 	}
-}
-
-func TestTwoPoliciesDoNotMergeAndAreOneWarning(t *testing.T) {
-	s := governed(t, everyHour, "08:30", spec{})
-	s.policies = append(s.policies, newPolicy("freeze", "01:00", spec{Selector: &v1alpha1.Selector{}, Calendar: exceptCron("* * * * *")}))
-	mentions(t, s.run("08:40", did{warnings: "PolicyConflict"}), "freeze", "only rules applies")
-	s.restartAt("08:50")
-	s.follow("08:50", "09:00")
 }
 
 func TestAnInvalidPolicyHoldsItsCronJobsAndNamesTheField(t *testing.T) {
@@ -77,7 +70,7 @@ func TestAnInvalidPolicyHoldsItsCronJobsAndNamesTheField(t *testing.T) {
 			mentions(t, s.run("08:40", did{warnings: "InvalidPolicy"}), "rules", field)
 			s.restartAt("10:05")
 			p := s.run("10:05", did{})
-			equal(t, "the hold", p.Record.Ledger.Hold, v1alpha1.Hold{Reason: "InvalidPolicy"})
+			equal(t, "the hold", p.Record.Ledger.Hold, v1alpha1.Hold{Reason: "InvalidPolicy", From: at("08:40")})
 			equal(t, "the timer", short(p.WakeAt), "")
 
 			s.govern("10:10", spec{})

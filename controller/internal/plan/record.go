@@ -87,9 +87,9 @@ func sameLedger(a, b *v1alpha1.Ledger) bool {
 	return a.UID == b.UID && a.Schedule == b.Schedule && a.TimeZone == b.TimeZone &&
 		a.Since.Equal(b.Since) && slices.Equal(a.Carried, b.Carried) && sameCalendar(&a.Calendar, &b.Calendar) &&
 		a.LatestSlot.Equal(b.LatestSlot) && a.OthersSlot.Equal(b.OthersSlot) && a.NextRun.Equal(b.NextRun) &&
-		a.Hold == b.Hold && slices.Equal(a.Misses, b.Misses) &&
+		a.Hold == b.Hold && slices.Equal(a.Held, b.Held) && a.Freeze == b.Freeze && slices.Equal(a.Misses, b.Misses) &&
 		a.LastFailure == b.LastFailure && a.FailuresInARow == b.FailuresInARow && a.Template == b.Template && a.Excused == b.Excused &&
-		a.CountedThrough.Equal(b.CountedThrough) && slices.Equal(a.Counted, b.Counted) &&
+		a.CountedThrough.Equal(b.CountedThrough) && slices.Equal(a.Counted, b.Counted) && slices.Equal(a.UnderWay, b.UnderWay) &&
 		slices.Equal(a.Warned, b.Warned) && slices.Equal(a.Runs, b.Runs) && slices.EqualFunc(a.Notices, b.Notices, sameNotice) &&
 		a.NoRecentSuccess == b.NoRecentSuccess
 }

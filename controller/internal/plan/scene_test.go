@@ -56,7 +56,7 @@ func (s *scene) edit(when string, options ...option) {
 	if !s.restarted {
 		s.editSeen = at(when)
 	}
-	s.cronJob.ManagedFields = []metav1.ManagedFieldsEntry{owns(when, "schedule", "timeZone")}
+	s.cronJob.ManagedFields = []metav1.ManagedFieldsEntry{owns(when, "schedule", "timeZone", "suspend")}
 	for _, apply := range options {
 		apply(s.cronJob)
 	}
@@ -81,10 +81,8 @@ func (s *scene) input() plan.Input {
 	in := plan.Input{CronJob: new(plan.NewCronJob(s.cronJob)), Remembered: s.remembered, Refusal: s.refusal, DefaultZone: s.zone}
 	// A controller that is running sees each edit as it is made.
 	in.FirstPlan, in.CronJob.UneditedAt = s.restarted, s.editSeen
-	in.Choice, in.TookCharge, in.CronJob.Template = plan.Choose(s.policies, s.cronJob.Name, s.cronJob.Labels), s.tookCharge, s.template
-	if len(s.clusterPolicies) > 0 || len(s.freezes) > 0 {
-		in.Choice.Fleet = plan.NewFleet(in.Choice.Policy, s.clusterPolicies, s.freezes)
-	}
+	in.TookCharge, in.CronJob.Template = s.tookCharge, s.template
+	in.Choice = plan.NewChoice(plan.Choosing(s.policies, s.cronJob.Name, s.cronJob.Labels), s.clusterPolicies, s.freezes)
 	in.FullLimit = s.fullLimit
 	for i, object := range slices.Concat(s.jobs, s.gone) {
 		job := plan.NewJob(object)

@@ -67,13 +67,11 @@ func startOldest(in *Input, before *previous, slots *account, due time.Time, out
 		case in.Refusal.Slot.Equal(slot) && in.Refusal.NameTaken:
 			slots.miss(single(slot), v1alpha1.ReasonNameTaken)
 		case Reached(start.TooLate, slots.now):
-			slots.miss(single(slot), slots.causeOfMiss(slot, v1alpha1.ReasonDeadlineExceeded))
+			slots.missThrough(slot, v1alpha1.ReasonDeadlineExceeded)
 		case skipsBlocked && blocker != nil:
-			slots.blockedBy = v1alpha1.Hold{Job: blocker.Name}
-			slots.miss(single(slot), v1alpha1.ReasonBlocked)
+			slots.missFor(single(slot), v1alpha1.Hold{Reason: v1alpha1.ReasonBlocked, Job: blocker.Name})
 		case skipsBlocked && in.FullLimit != "" && len(replaceable(in)) == 0:
-			slots.blockedBy = v1alpha1.Hold{By: in.FullLimit}
-			slots.miss(single(slot), v1alpha1.ReasonBlocked)
+			slots.missFor(single(slot), v1alpha1.Hold{Reason: v1alpha1.ReasonBlocked, By: in.FullLimit})
 		default:
 			if blocker == nil {
 				blocker = addReplacements(in, start, slots.timeline.due(Latest(slot, newest)))

@@ -14,6 +14,9 @@ import (
 // lookAgainAfter spaces out the looks at a Job that is neither stuck nor under way.
 const lookAgainAfter = 30 * time.Second
 
+// maxUnderWay caps Ledger.UnderWay. Only this process remembers the newer Jobs.
+const maxUnderWay = 100
+
 // Inspection is what a look at one Job's Pods found.
 type Inspection struct {
 	// Cause is that of a Job that is failing.
@@ -27,7 +30,9 @@ type Inspection struct {
 // listInspections names the Jobs whose Pods must be read: for the cause of a failure, or for startTimeout.
 func listInspections(in *Input, out *Plan, now time.Time) {
 	timeout := in.Settings().StartTimeout
+	ledger := &out.Record.Ledger
 	var mayBeStuck []Job
+	var underWay []string
 	for _, job := range in.JobsWhere(func(job *Job) bool { return job.Failing() || timeout != nil && job.Active() }) {
 		found := in.Inspections[job.UID]
 		switch {
@@ -35,7 +40,10 @@ func listInspections(in *Input, out *Plan, now time.Time) {
 			if found.Cause.Reason == "" && (job.Active() && in.followsRuns() || awaitsCause(&out.Record.Ledger, job)) {
 				out.Inspect = append(out.Inspect, *job)
 			}
-		case found.UnderWay, job.Suspended, job.Uncontrolled, !job.deletable(), job.detail().endedFor.Reason != "":
+		case found.UnderWay, slices.Contains(ledger.UnderWay, digest(string(job.UID))):
+			// The Pod that shows it may be evicted, and a later look would then find none that started.
+			underWay = append(underWay, digest(string(job.UID)))
+		case job.Suspended, job.Uncontrolled, !job.deletable(), job.detail().endedFor.Reason != "":
 		default:
 			due := Latest(job.Created.Add(timeout.Duration), found.LookAgain)
 			out.wakeBy(due, now)
@@ -44,6 +52,7 @@ func listInspections(in *Input, out *Plan, now time.Time) {
 			}
 		}
 	}
+	ledger.UnderWay = underWay[:min(len(underWay), maxUnderWay)]
 	// These come last, since the history and the notices wait for the others.
 	out.Inspect = append(out.Inspect, mayBeStuck...)
 }

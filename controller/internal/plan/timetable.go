@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
@@ -16,6 +17,8 @@ type Timetable struct {
 	Calendar    v1alpha1.Calendar
 	// Hold is set if the schedule or the policy keeps every slot from starting.
 	Hold v1alpha1.Reason
+	// Problem says what is wrong with the policies, if they are invalid.
+	Problem string
 	// Warnings are all that stand, whether or not they were sent before.
 	Warnings []Event
 }
@@ -67,32 +70,43 @@ func (t *Timetable) readSchedule(in *Input) {
 }
 
 func (t *Timetable) applyPolicy(in *Input) {
-	policy, fleet := in.Choice.Policy, in.Choice.Fleet
-	if policy == nil && in.CronJob.PolicyRequired {
+	policy := in.Choice.Policy
+	if !in.Choice.Satisfies(in.CronJob.RequiredPolicy) {
 		t.Hold = v1alpha1.ReasonPolicyRequired
 		return
 	}
-	if policy == nil && fleet == nil {
+	if in.Choice == (Choice{}) {
 		return
 	}
-	if fleet != nil {
-		t.Warnings = append(t.Warnings, fleet.warnings...)
+	if conflicts := in.Choice.Conflicts(); len(conflicts) > 0 {
+		t.warn(EventPolicyConflict, describeConflicts(conflicts))
 	}
-	if other := in.Choice.Overruled; other != "" {
-		t.warn(EventPolicyConflict, fmt.Sprintf("The policies %s and %s both select this CronJob; only %[1]s applies", policy.Name, other))
-	}
-	// The cluster's dates fit every schedule, so only the CronJob's own policy can be at fault.
+	// The cluster's dates fit every schedule, so only the CronJob's own policies can make this fail.
 	slots, err := t.Base.With(in.Choice.calendar())
-	switch {
+	switch excess := tooManyExceptions(in.Settings().Except); {
 	case policy != nil && policy.Problem != "":
-		t.Hold = v1alpha1.ReasonInvalidPolicy
-		t.warn(EventInvalidPolicy, fmt.Sprintf("No Job will start, because the policy %s is invalid: %s", policy.Name, policy.Problem))
-	case policy != nil && err != nil:
-		t.Hold = v1alpha1.ReasonInvalidPolicy
-		t.warn(EventInvalidPolicy, fmt.Sprintf("No Job will start, because the policy %s does not fit this schedule: %v", policy.Name, err))
+		t.holdForPolicy(fmt.Sprintf("the policy %s is invalid: %s", policy.Name, policy.Problem))
+	case err != nil:
+		t.holdForPolicy(fmt.Sprintf("the policy %s does not fit this schedule: %v", strings.Join(in.Choice.SetBy("alsoAt"), ", "), err))
+	case excess != "":
+		t.holdForPolicy("its policies and cluster policies together have " + excess)
 	default:
 		t.Slots, t.Calendar = slots, in.Settings().Calendar
 	}
+}
+
+func (t *Timetable) holdForPolicy(because string) {
+	t.Hold, t.Problem = v1alpha1.ReasonInvalidPolicy, because
+	t.warn(EventInvalidPolicy, "No Job will start, because "+because)
+}
+
+// describeConflicts gives one message for all, since the ledger remembers each Warning.
+func describeConflicts(conflicts []Conflict) string {
+	var sentences []string
+	for _, conflict := range conflicts {
+		sentences = append(sentences, conflict.String())
+	}
+	return strings.Join(sentences, "; ")
 }
 
 // warnIfNever is silent when notAfter has passed, which is how a one-off run ends.

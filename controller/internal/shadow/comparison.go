@@ -96,7 +96,7 @@ func (c *Comparison) Compare(in plan.Input, now time.Time) (verdicts []Verdict, 
 
 func sameRules(a, b *plan.CronJob) bool {
 	return a.Schedule == b.Schedule && a.TimeZone == b.TimeZone && a.Suspend == b.Suspend && a.Deleting == b.Deleting &&
-		a.Concurrency == b.Concurrency && ptr.Equal(a.DeadlineSeconds, b.DeadlineSeconds) && a.PolicyRequired == b.PolicyRequired
+		a.Concurrency == b.Concurrency && ptr.Equal(a.DeadlineSeconds, b.DeadlineSeconds) && a.RequiredPolicy == b.RequiredPolicy
 }
 
 func (c *Comparison) keepMoment(until time.Time) {

@@ -26,8 +26,12 @@ func (m *moment) input(jobs jobList) *plan.Input {
 // setterOf names the policies that may have set a field, which is given by its name in JSON.
 func (m *moment) setterOf(field string) string {
 	var names []string
-	if policy := m.choice.Policy; policy != nil {
-		names = append(names, "the policy "+policy.Name)
+	own := m.choice.SetBy(field)
+	if policy := m.choice.Policy; policy != nil && len(own) == 0 {
+		own = []string{policy.Name} // the field stands for others like it
+	}
+	for _, name := range own {
+		names = append(names, "the policy "+name)
 	}
 	if fleet := m.choice.Fleet; fleet != nil && fleet.Sources[field] != "" {
 		names = append(names, fleet.Sources[field])

@@ -17,15 +17,12 @@ type chooser struct {
 	// Resource versions compare only within one resource, so each has its own index.
 	own, cluster, freezes policyIndex
 	namespaces            namespaceIndex
-	// fleets lets the CronJobs that the same objects select share one merge. Any change empties it.
-	fleets map[fleetKey]*plan.Fleet
+	// choices lets the CronJobs that the same objects select share one merge. Any change empties it.
+	choices map[choiceKey]plan.Choice
 }
 
-type fleetKey struct {
-	own *plan.Policy
-	// uids are those of the cluster policies and freezes, in order.
-	uids string
-}
+// choiceKey lists the objects that select a CronJob.
+type choiceKey struct{ namespace, own, cluster string }
 
 func (c *chooser) index(resource schema.GroupVersionResource) *policyIndex {
 	switch resource {
@@ -55,26 +52,41 @@ func (c *chooser) hasClusterKinds() bool {
 	return len(c.cluster.byNamespace) > 0 || len(c.freezes.byNamespace) > 0
 }
 
-func (c *chooser) choose(cronJob *CronJob) (choice plan.Choice) {
+func (c *chooser) choose(cronJob *CronJob) plan.Choice {
 	namespace := cronJob.Fields.Namespace
 	if len(c.own.byNamespace[namespace]) == 0 && !c.hasClusterKinds() {
-		return choice
+		return plan.Choice{}
 	}
 	subject := plan.Subject{Name: cronJob.Fields.Name, Labels: cronJob.labelSet(), NamespaceLabels: c.namespaces.labels(namespace)}
+	var key choiceKey
+	own := c.ownPolicies(namespace, subject)
+	for _, policy := range own {
+		key.namespace, key.own = namespace, key.own+" "+policy.Name
+	}
+	policies, freezes, uids := c.clusterKinds(subject)
+	key.cluster = strings.Join(uids, " ")
+
+	choice, known := c.choices[key]
+	if !known {
+		if c.choices == nil {
+			c.choices = map[choiceKey]plan.Choice{}
+		}
+		choice = plan.NewChoice(own, policies, freezes)
+		c.choices[key] = choice
+	}
+	return choice
+}
+
+func (c *chooser) ownPolicies(namespace string, subject plan.Subject) []*plan.Policy {
 	var policies []*plan.Policy
 	for _, known := range c.own.byNamespace[namespace] {
 		policies = append(policies, known.Parsed)
 	}
-	choice = plan.Choose(policies, subject.Name, subject.Labels)
-	choice.Fleet = c.fleet(choice.Policy, subject)
-	return choice
+	return plan.Choosing(policies, subject.Name, subject.Labels)
 }
 
-// fleet returns nil if nothing of the cluster's selects the CronJob.
-func (c *chooser) fleet(own *plan.Policy, subject plan.Subject) *plan.Fleet {
-	var policies []*plan.ClusterPolicy
-	var freezes []*plan.Freeze
-	var uids []string
+// clusterKinds returns those that select a CronJob, and their UIDs in order.
+func (c *chooser) clusterKinds(subject plan.Subject) (policies []*plan.ClusterPolicy, freezes []*plan.Freeze, uids []string) {
 	for uid, known := range c.cluster.byNamespace[metav1.NamespaceAll] {
 		if known.Cluster.Selects(subject) {
 			policies, uids = append(policies, known.Cluster), append(uids, string(uid))
@@ -85,16 +97,6 @@ func (c *chooser) fleet(own *plan.Policy, subject plan.Subject) *plan.Fleet {
 			freezes, uids = append(freezes, known.Freeze), append(uids, string(uid))
 		}
 	}
-	if len(uids) == 0 {
-		return nil
-	}
 	slices.Sort(uids)
-	key := fleetKey{own: own, uids: strings.Join(uids, " ")}
-	if c.fleets == nil {
-		c.fleets = map[fleetKey]*plan.Fleet{}
-	}
-	if c.fleets[key] == nil {
-		c.fleets[key] = plan.NewFleet(own, policies, freezes)
-	}
-	return c.fleets[key]
+	return policies, freezes, uids
 }

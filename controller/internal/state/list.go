@@ -150,7 +150,7 @@ func (l Lister) replaceCronJobs(ctx context.Context) error {
 		t.forgetOwnerless(began)
 		for key, e := range t.entries {
 			if e.cronJob != nil && !listed.Has(key) && !laterThanList(e.cronJob.Version, version) {
-				e.removeCronJob()
+				t.removeCronJob(e)
 				t.changed(key, e)
 				removed = append(removed, key)
 			}

@@ -58,7 +58,7 @@ func (c *CronJob) Patched(version string, record plan.Record) *CronJob {
 	out := *c
 	out.Version, out.patched, out.Fields.Stored.Status = version, true, record.Status
 	if record.HasLedger() {
-		out.Fields.Stored.Ledger, out.Fields.LedgerProblem = record.Ledger, ""
+		out.Fields.Stored.Ledger, out.Fields.Annotated, out.Fields.LedgerProblem = record.Ledger, true, ""
 	}
 	return &out
 }
@@ -66,7 +66,8 @@ func (c *CronJob) Patched(version string, record plan.Record) *CronJob {
 // following makes a copy only if it must, because an informer holds the original.
 func (c *CronJob) following(earlier *CronJob, uneditedAt time.Time) *CronJob {
 	dated := c.Fields.Following(&earlier.Fields, uneditedAt)
-	if dated.ScheduleWritten.Equal(c.Fields.ScheduleWritten) && dated.TimeZoneWritten.Equal(c.Fields.TimeZoneWritten) && dated.UneditedAt.Equal(c.Fields.UneditedAt) {
+	if dated.ScheduleWritten.Equal(c.Fields.ScheduleWritten) && dated.TimeZoneWritten.Equal(c.Fields.TimeZoneWritten) &&
+		dated.SuspendWritten.Equal(c.Fields.SuspendWritten) && dated.UneditedAt.Equal(c.Fields.UneditedAt) {
 		return c
 	}
 	out := *c

@@ -1,7 +1,9 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -42,11 +44,13 @@ func NewPolicy(in *unstructured.Unstructured) *Policy {
 			policy.Cluster.Problem = fmt.Sprintf("spec cannot be read: %v", problem)
 		}
 	case "CronJobFreeze":
-		typed, problem := decode[v1alpha1.CronJobFreeze](in)
+		readable, problem := withoutUnreadableTimes(in)
+		typed, err := decode[v1alpha1.CronJobFreeze](readable)
 		policy.Resource, policy.Status, policy.Freeze = v1alpha1.FreezeResource, typed.Status, plan.NewFreeze(typed)
-		if problem != nil {
-			policy.Freeze.Problem = fmt.Sprintf("spec.from or spec.until cannot be read: %v", problem)
+		if err != nil {
+			problem = fmt.Sprintf("spec cannot be read, so the freeze holds with no end: %v", err)
 		}
+		policy.Freeze.Problem = cmp.Or(policy.Freeze.Problem, problem)
 	default:
 		typed, problem := decode[v1alpha1.CronJobPolicy](in)
 		policy.Resource, policy.Status, policy.Parsed = v1alpha1.PolicyResource, typed.Status, plan.NewPolicy(typed)
@@ -57,8 +61,21 @@ func NewPolicy(in *unstructured.Unstructured) *Policy {
 	return policy
 }
 
+// withoutUnreadableTimes leaves a freeze open at each end that cannot be read, so that a typo starts no Job.
+func withoutUnreadableTimes(in *unstructured.Unstructured) (_ *unstructured.Unstructured, problem string) {
+	in = in.DeepCopy()
+	for _, bound := range []struct{ field, instead string }{{"from", "at once"}, {"until", "with no end"}} {
+		text, found, _ := unstructured.NestedString(in.Object, "spec", bound.field)
+		if _, err := time.Parse(time.RFC3339, text); found && err != nil {
+			unstructured.RemoveNestedField(in.Object, "spec", bound.field)
+			problem = fmt.Sprintf("spec.%s cannot be read, so the freeze holds %s: %q is not a time such as 2030-03-01T02:00:00Z", bound.field, bound.instead, text)
+		}
+	}
+	return in, problem
+}
+
 // decode returns an object even with an error. Of the spec it then has only what
-// that selects, so that a CronJobPolicy can hold its CronJobs.
+// that selects, so that a CronJobPolicy or a freeze can hold its CronJobs.
 func decode[T any](in *unstructured.Unstructured) (*T, error) {
 	typed := new(T)
 	err := runtime.DefaultUnstructuredConverter.FromUnstructured(in.Object, typed)
@@ -67,7 +84,7 @@ func decode[T any](in *unstructured.Unstructured) (*T, error) {
 	}
 	in, typed = in.DeepCopy(), new(T)
 	if spec, ok := in.Object["spec"].(map[string]any); ok {
-		in.Object["spec"] = map[string]any{"cronJobNames": spec["cronJobNames"], "selector": spec["selector"]}
+		in.Object["spec"] = map[string]any{"cronJobNames": spec["cronJobNames"], "selector": spec["selector"], "namespaceSelector": spec["namespaceSelector"]}
 	}
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(in.Object, typed)
 	return typed, err

@@ -31,11 +31,12 @@ type Table struct {
 	scope Scope
 	clock clock.PassiveClock
 
-	mu      sync.Mutex // guards all below, and every entry
-	entries map[queue.Key]*entry
-	chooser chooser
-	limits  queue.Limits
-	orphans orphans
+	mu          sync.Mutex // guards all below, and every entry
+	entries     map[queue.Key]*entry
+	chooser     chooser
+	limits      queue.Limits
+	orphans     orphans
+	recreations recreations
 	// takeOvers has the labelled namespaces.
 	takeOvers map[string]NamespaceTakeOver
 	// ownerless has the entries with a deleted Job and no CronJob, which may be a
@@ -77,6 +78,8 @@ type Snapshot struct {
 	// OtherWrite is the latest write by another CronJob controller, if any.
 	OtherWrite Write
 	TookCharge time.Time
+	// KeepsBeingRecreated is for plan.Input.
+	KeepsBeingRecreated bool
 }
 
 // Snapshot returns false if there is no such CronJob.
@@ -90,6 +93,7 @@ func (t *Table) Snapshot(key queue.Key) (Snapshot, bool) {
 	s := Snapshot{
 		CronJob: e.cronJob, Runner: e.runner, Namespace: t.takeOvers[key.Namespace], Records: e.records, Orphan: t.orphans.oldest(e.cronJob), Choice: t.choice(e),
 		Jobs: make([]plan.Job, 0, len(e.jobs.byUID)), OtherWrite: e.otherWrite, TookCharge: t.tookCharge,
+		KeepsBeingRecreated: t.recreations.before(&e.cronJob.Fields) >= recreatedByOperator,
 	}
 	for _, job := range e.jobs.byUID {
 		s.Jobs = append(s.Jobs, job.fields)
@@ -124,13 +128,7 @@ func (t *Table) Keys() []queue.Key {
 func (t *Table) Names() sets.Set[types.NamespacedName] {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	names := sets.New[types.NamespacedName]()
-	for key, e := range t.entries {
-		if e.cronJob != nil {
-			names.Insert(types.NamespacedName{Namespace: key.Namespace, Name: e.cronJob.Fields.Name})
-		}
-	}
-	return names
+	return t.names()
 }
 
 func (t *Table) locked(do func()) {
@@ -166,6 +164,16 @@ func (t *Table) update(key queue.Key, change func(*entry)) {
 }
 
 // The methods below need the lock.
+
+func (t *Table) names() sets.Set[types.NamespacedName] {
+	names := sets.New[types.NamespacedName]()
+	for _, e := range t.entries {
+		if e.cronJob != nil {
+			names.Insert(nameOf(&e.cronJob.Fields))
+		}
+	}
+	return names
+}
 
 // changed must follow each change of an entry.
 func (t *Table) changed(key queue.Key, e *entry) {
@@ -211,7 +219,7 @@ func (t *Table) chooseAgain(namespaces sets.Set[string]) (keys []queue.Key) {
 	if len(namespaces) == 0 {
 		return nil
 	}
-	t.chooser.fleets = nil
+	t.chooser.choices = nil
 	for key, e := range t.entries {
 		if namespaces.Has(key.Namespace) || namespaces.Has(metav1.NamespaceAll) {
 			e.chosen = false

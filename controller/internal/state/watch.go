@@ -56,7 +56,7 @@ func uneditedAt(known, next *CronJob, now time.Time) time.Time {
 func (w Watcher) CronJobDeleted(cronJob *CronJob) {
 	w.Table.update(cronJob.Key(), func(e *entry) {
 		w.Table.noteDeleted(cronJob.Fields.UID)
-		e.removeCronJob()
+		w.Table.removeCronJob(e)
 	})
 	w.Enqueue(cronJob.Key())
 }

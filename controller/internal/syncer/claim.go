@@ -13,10 +13,12 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/state"
 )
 
+var errUndone = errors.New("the API server undid the change")
+
 func claimJob(ctx context.Context, api API, cronJob *plan.CronJob, job plan.JobRef) (*batchv1.Job, error) {
 	claimed, err := api.ClaimJob(ctx, cronJob.Namespace, job.Name, job.UID, cronJob.UID)
 	if err == nil && plan.NewJob(claimed).Unclaimed {
-		return nil, errors.New("the API server undid the change")
+		return nil, errUndone
 	}
 	return claimed, err
 }

@@ -3,6 +3,7 @@ package syncer
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,7 +13,7 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/plan"
 )
 
-// cleaner claims and deletes Jobs, which is safe only once the record shows them.
+// cleaner claims Jobs and lets them go, which is safe only once the record shows them.
 type cleaner struct {
 	api    API
 	clock  clock.PassiveClock
@@ -32,6 +33,32 @@ func (c *cleaner) claim(ctx context.Context, e *evaluation) {
 		if retries.failures[job.UID] == failuresBeforeWarning {
 			message := fmt.Sprintf("Could not make this CronJob the controller of Job %s, and will keep trying: %v", job.Name, err)
 			e.memory.outbox.Add(plan.Warning(plan.EventFailedRecord, message).About("claim"))
+		}
+	}
+}
+
+func (c *cleaner) restoreTTLs(ctx context.Context, e *evaluation) {
+	retries := &e.memory.ttlRetries
+	for _, ref := range retries.batch(e.plan.RestoreTTL) {
+		job := e.known.Jobs[slices.IndexFunc(e.known.Jobs, func(job plan.Job) bool { return job.UID == ref.UID })]
+		patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"ttlSecondsAfterFinished":%d}}`, job.UID, job.OwnTTL())
+		patched, err := c.api.PatchJob(ctx, e.cronJob().Namespace, job.Name, patch)
+		switch {
+		case apierrors.IsNotFound(err):
+			e.row.MarkJob(ref, func(known *plan.Job) { known.Deleted = true })
+			continue
+		case err == nil && new(plan.NewJob(patched)).HasRaisedTTL():
+			err = errUndone
+		}
+		if err == nil {
+			e.row.UpdateJob(patched)
+			continue
+		}
+		c.logger.V(2).Info("Could not restore a Job's TTL", "cronJob", e.logRef(), "job", job.Name, "err", err)
+		retries.fail(ref, c.clock.Now())
+		if retries.failures[job.UID] == failuresBeforeWarning {
+			message := fmt.Sprintf("Could not give Job %s its template's ttlSecondsAfterFinished, and will keep trying: %v", job.Name, err)
+			e.memory.outbox.Add(plan.Warning(plan.EventTTLRefused, message).About("restore"))
 		}
 	}
 }

@@ -84,7 +84,7 @@ func (v *evaluator) evaluate(key queue.Key) (*evaluation, bool) {
 		CronJob: e.cronJob(), Jobs: known.Jobs, Orphan: known.Orphan, Choice: known.Choice, DefaultZone: v.defaultZone,
 		Remembered: known.Records.Remembered(), FirstPlan: !e.memory.hasPlanned, Refusal: e.memory.refusal, TookCharge: plan.WholeSeconds(known.TookCharge),
 		KeepsHistory: v.filer.store.Available(), Inspections: e.memory.runs.inspections, Filed: e.memory.runs.filed,
-		Receivers: v.courier.notifier, Delivered: e.memory.deliveries.ended(),
+		Receivers: v.courier.notifier, Delivered: e.memory.deliveries.ended(), KeepsBeingRecreated: known.KeepsBeingRecreated,
 	}
 	e.plan = plan.Make(in, e.now)
 	// Only the plan can say whether there is a start to find a place for.
@@ -123,6 +123,7 @@ func (v *evaluator) remember(e *evaluation) {
 	v.filer.remember(e)
 	m.pruneRetries.keepOnly(e.plan.Prune)
 	m.claimRetries.keepOnly(e.plan.Claim)
+	m.ttlRetries.keepOnly(e.plan.RestoreTTL)
 	switch {
 	case !v.watched || !dropsActiveJob(e): // a sweep is late anyway
 		m.builtInWait.reset()

@@ -203,18 +203,24 @@ func TestAClusterLimitLowersTheTemplatesDeadlineInTheNamespacesThatItSelects(t *
 	}
 }
 
-func TestAFreezeThatCannotBeReadHoldsNothing(t *testing.T) {
-	r := newPolicyRig(t)
-	r.addHourly("report")
-	broken := r.watchCluster(`{kind: CronJobFreeze, metadata: {name: broken, uid: broken, resourceVersion: "1"}, spec: {until: soon}}`)
-	sound := r.watchCluster(`{kind: CronJobFreeze, metadata: {name: sound, uid: sound, resourceVersion: "2"}, spec: {}}`)
-	r.sweep(9, 0)
-	r.expectJobs()
+func TestAFreezeWithAnUnreadableTimeHoldsWhatItSelectsAndNoMore(t *testing.T) {
+	for field, dates := range map[string]string{
+		"spec.until": `until: "2020-01-01T00:00:00z"`,
+		"spec.from":  `from: "2040-01-01t00:00:00Z", until: "2041-01-01T00:00:00Z"`,
+	} {
+		r := newPolicyRig(t)
+		r.addHourly("report")
+		r.addHourly("other")
+		broken := r.watchCluster(`{kind: CronJobFreeze, metadata: {name: a, uid: a, resourceVersion: "1"}, spec: {cronJobNames: [report], ` + dates + `}}`)
+		r.watchCluster(`{kind: CronJobFreeze, metadata: {name: b, uid: b, resourceVersion: "2"}, spec: {namespaceSelector: {matchLabels: {tier: far}}, ` + dates + `}}`)
+		r.sweep(9, 0)
+		r.expectJobs("other 09:00")
+		if !strings.HasPrefix(broken.Problem(), field) {
+			t.Errorf("the problem is %q", broken.Problem())
+		}
 
-	r.watcher.PolicyDeleted(sound)
-	r.sweep(9, 1)
-	r.expectJobs("report 09:00")
-	if !strings.Contains(broken.Problem(), "spec.until") {
-		t.Errorf("the problem is %q", broken.Problem())
+		r.watcher.PolicyDeleted(broken)
+		r.sweep(9, 1)
+		r.expectJobs("other 09:00", "report 09:00")
 	}
 }

@@ -42,7 +42,7 @@ type memory struct {
 
 	// What must wait.
 	verifyRetry, startRetry, storeRetry, restoreRetry, warnRetry, builtInWait backoff
-	pruneRetries, claimRetries                                                jobRetries
+	pruneRetries, claimRetries, ttlRetries                                    jobRetries
 }
 
 // startWaiting gives a step its place in the queue. Unless it has a due time, it

@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// A Job with a TTL below this may be deleted before a queued write records its slot.
+	// A Job to which admission left a TTL below this may be deleted before a queued write records its slot.
 	shortTTLSeconds = 600
 	// A quota that many creates update at once answers some with a conflict. So many
 	// in a row are tried again at once, and are not reported.
@@ -119,7 +119,7 @@ func (s *starter) tryStart(ctx context.Context, e *evaluation, start *plan.Start
 		return nil // the next plan decides what becomes of the slot
 	}
 
-	created, err := s.create(ctx, job, injected, start.Expiry())
+	created, err := s.create(ctx, e, job, injected)
 	if err != nil {
 		if exists := apierrors.IsAlreadyExists(err); exists || kube.MayHaveHappened(err) {
 			e.memory.ambiguousCreate = &ambiguousCreate{start: start, existed: exists}
@@ -176,14 +176,29 @@ func (s *starter) replace(ctx context.Context, e *evaluation, start *plan.Start)
 	return nil
 }
 
-func (s *starter) create(ctx context.Context, job *batchv1.Job, injected []corev1.EnvVar, expiry time.Time) (*batchv1.Job, error) {
-	if !expiry.IsZero() {
+// create falls back on the template's own TTL, since an admission policy may cap it.
+func (s *starter) create(ctx context.Context, e *evaluation, job *batchv1.Job, injected []corev1.EnvVar) (*batchv1.Job, error) {
+	if expiry := e.plan.Start.Expiry(); !expiry.IsZero() {
 		// The client sends a request again after a Retry-After, which is at least a second.
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, max(expiry.Sub(s.clock.Now()), time.Second))
 		defer cancel()
 	}
-	return s.api.CreateJob(ctx, job, injected...)
+	if job.Spec.TTLSecondsAfterFinished == nil {
+		return s.api.CreateJob(ctx, job, injected...)
+	}
+	raised := job.DeepCopy()
+	plan.RaiseTTL(raised)
+	created, refusal := s.api.CreateJob(ctx, raised, injected...)
+	if !apierrors.IsInvalid(refusal) && !apierrors.IsForbidden(refusal) && !apierrors.IsBadRequest(refusal) {
+		return created, refusal
+	}
+	created, err := s.api.CreateJob(ctx, job, injected...)
+	if err == nil {
+		message := fmt.Sprintf("Job %s has its template's ttlSecondsAfterFinished, so a crash could lose its run or repeat it. A week more was refused: %v", job.Name, refusal)
+		e.memory.outbox.Add(plan.Warning(plan.EventTTLRefused, message).About("raise"))
+	}
+	return created, err
 }
 
 func (s *starter) reportStart(e *evaluation, start *plan.Start, created time.Time) {

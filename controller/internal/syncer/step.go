@@ -22,6 +22,7 @@ const (
 	claimJobs
 	sendWarnings
 	pruneJobs
+	restoreTTLs
 	sendNormal
 )
 
@@ -55,7 +56,7 @@ func nextStep(e *evaluation) step {
 	wakeAt = plan.Earliest(wakeAt, m.deliveries.retry.notBefore(e.now))
 	at := func(priority queue.Priority) queue.Item { return queue.Item{Priority: priority} }
 	unstored, recorded := records.NeedsWrite(), records.Recorded()
-	if e.pacing.Waiting && records.OnlyNextRun() && len(e.plan.Prune) == 0 && len(e.plan.Claim) == 0 {
+	if e.pacing.Waiting && records.OnlyNextRun() && len(e.plan.Prune)+len(e.plan.Claim)+len(e.plan.RestoreTTL) == 0 {
 		// The start's write will carry it. A write for each paced slot would slow the whole burst.
 		unstored = false
 	}
@@ -70,6 +71,7 @@ func nextStep(e *evaluation) step {
 		candidate{claimJobs, at(queue.Record), recorded && len(e.plan.Claim) > 0, m.claimRetries.notBefore(e.plan.Claim, e.now)},
 		candidate{sendWarnings, at(queue.Record), m.outbox.HasWarnings(), plan.Latest(m.warnRetry.notBefore(e.now), m.outbox.WarningsNotBefore(e.now))},
 		candidate{pruneJobs, at(queue.Prune), recorded && len(e.plan.Prune) > 0, m.pruneRetries.notBefore(e.plan.Prune, e.now)},
+		candidate{restoreTTLs, at(queue.Prune), recorded && len(e.plan.RestoreTTL) > 0, m.ttlRetries.notBefore(e.plan.RestoreTTL, e.now)},
 		candidate{sendNormal, at(queue.SendEvents), m.outbox.HasNormal() && records.StatusStored(), time.Time{}},
 		candidate{storeRecord, at(queue.FirstLedger), unstored, storeNotBefore(e)},
 		candidate{fileRuns, at(queue.History), e.plan.File.Due, m.runs.fileRetry.notBefore(e.now)},

@@ -154,6 +154,8 @@ func (s *Syncer) do(ctx context.Context, e *evaluation, next step) {
 		s.cleaner.claim(ctx, e)
 	case pruneJobs:
 		s.cleaner.prune(ctx, e)
+	case restoreTTLs:
+		s.cleaner.restoreTTLs(ctx, e)
 	case sendWarnings:
 		s.recorder.sendWarnings(ctx, e)
 	case sendNormal:
