@@ -33,6 +33,10 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 		gauges:   &metrics.Gauges{Clock: options.Clock, PerCronJob: !options.NoPerCronJobMetrics},
 	}
 	c.table.Wake = c.enqueue
+	if options.Predecessor != nil {
+		c.table.Inherit(options.Predecessor.table)
+		c.options.Predecessor = nil // it is large
+	}
 	api := kube.New(client, options.Namespace, options.Clock)
 	policyAPI := kube.Policies{Client: options.PolicyClient, Namespace: options.Namespace}
 	// Only a watch shows in time that the Job controller has reached a Job.

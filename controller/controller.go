@@ -54,7 +54,7 @@ type Controller struct {
 	counters   *metrics.Counters
 	gauges     *metrics.Gauges
 
-	started, listFailed atomic.Bool
+	started, listFailed, restored atomic.Bool
 	// queue is nil until Run has taken charge.
 	queue atomic.Pointer[queue.Queue]
 }
@@ -72,7 +72,7 @@ type driver interface {
 	waitForSync(ctx context.Context) bool
 	// wakeAt has a key synced again at a time, or as soon after as the driver can.
 	wakeAt(q *queue.Queue, key queue.Key, at time.Time)
-	// run returns when the context ends.
+	// run returns when the context ends, or etcd was restored.
 	run(ctx context.Context)
 }
 
@@ -85,9 +85,16 @@ func (c *Controller) HasSynced() bool { return c.driver.hasSynced() && !c.listFa
 // PacedSlots returns how many slots are waiting because of Options.MaxUnstartedJobs.
 func (c *Controller) PacedSlots() int { return c.pacer.Stats().Waiting }
 
+// Restored reports whether Run has returned because a list showed that etcd was restored.
+// Go on with new informers and a new Controller, whose Options.Predecessor is this one.
+func (c *Controller) Restored() bool { return c.restored.Load() }
+
 // Check is a liveness check, in the form that controller managers use. It fails
-// when a worker is stuck, but not when the API server is slow or away.
+// when a worker is stuck or etcd was restored, but not when the API server is slow or away.
 func (c *Controller) Check(*http.Request) error {
+	if c.Restored() {
+		return state.ErrRestored
+	}
 	if q := c.queue.Load(); q != nil {
 		if held := q.LongestHeld(); held > wedgedAfter {
 			return fmt.Errorf("a worker has been on one CronJob for %s", held.Round(time.Second))
@@ -106,6 +113,8 @@ func (c *Controller) Run(ctx context.Context) {
 		logger.Error(errors.New("it may be run only once"), "The controller did not start")
 		return
 	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	if !c.driver.waitForSync(ctx) || !c.takeCharge(ctx) {
 		return
 	}
@@ -146,6 +155,7 @@ func (c *Controller) Run(ctx context.Context) {
 		background.Go(func() { c.keepHistories(ctx) })
 	}
 	c.driver.run(ctx)
+	stop()
 	background.Wait()
 
 	q.ShutDown()
@@ -154,12 +164,12 @@ func (c *Controller) Run(ctx context.Context) {
 	logger.Info(ended)
 }
 
-// takeCharge returns false if the context ends first.
+// takeCharge returns false if the context ends first, or etcd was restored.
 func (c *Controller) takeCharge(ctx context.Context) bool {
 	for delay := time.Second; ; delay = min(2*delay, sweepEvery) {
 		err := c.list(ctx)
-		if err == nil || ctx.Err() != nil {
-			return ctx.Err() == nil
+		if err == nil || ctx.Err() != nil || c.Restored() {
+			return err == nil && ctx.Err() == nil
 		}
 		klog.FromContext(ctx).Error(err, "Cannot take charge yet", "retryIn", delay)
 		if !c.sleep(ctx, delay) {
@@ -178,6 +188,7 @@ func (c *Controller) list(ctx context.Context) error {
 		err = c.lister.List(ctx)
 	}
 	c.listFailed.Store(err != nil)
+	c.restored.Store(errors.Is(err, state.ErrRestored))
 	return err
 }
 

@@ -72,6 +72,8 @@ type Options struct {
 	Registerer prometheus.Registerer
 	// NoPerCronJobMetrics leaves out the gauges that have a series for each CronJob.
 	NoPerCronJobMetrics bool
+	// Predecessor is a stopped Controller from before etcd was restored. This one repeats no slot that it saw start.
+	Predecessor *Controller
 	// Clock is the real one by default.
 	Clock clock.WithTicker
 }

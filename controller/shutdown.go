@@ -18,7 +18,7 @@ const (
 // flush first stores what only this process knows, such as the outcome of a
 // deleted Job, and then all else for as long as the options allow.
 func (c *Controller) flush(ctx context.Context) {
-	if c.options.Paused() {
+	if c.options.Paused() || c.Restored() {
 		return
 	}
 	began := c.options.Clock.Now()

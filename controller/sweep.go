@@ -45,9 +45,12 @@ func (d *sweepDriver) run(ctx context.Context) {
 			return
 		case <-ticker.C():
 		}
-		if err := d.c.list(ctx); err == nil {
+		switch err := d.c.list(ctx); {
+		case err == nil:
 			d.c.enqueueAll()
-		} else if ctx.Err() == nil {
+		case d.c.Restored():
+			return
+		case ctx.Err() == nil:
 			klog.FromContext(ctx).Error(err, "Skipping a sweep")
 		}
 	}

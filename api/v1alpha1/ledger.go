@@ -49,6 +49,8 @@ type Ledger struct {
 	Hold    Hold      `json:"hold,omitzero"`
 	// Held has earlier holds of slots that are still owed, oldest first. A slot that is missed gets their reason.
 	Held []Hold `json:"held,omitempty"`
+	// BlockedSince is the first slot since the last start that was missed as Blocked. It is the CronJob's place in a line.
+	BlockedSince time.Time `json:"blockedSince,omitzero"`
 	// Freeze is the one that holds the CronJob, whatever else does, or after which its start is
 	// still being delayed. The CronJob's owners may have no right to read the freeze itself.
 	Freeze Freeze `json:"freeze,omitzero"`
@@ -201,7 +203,7 @@ func ParseLedger(text string) (Ledger, error) {
 // normalize makes times comparable with ==, and refuses what could not be
 // added to or written back.
 func (l *Ledger) normalize() error {
-	times := []*time.Time{&l.Since, &l.LatestSlot, &l.OthersSlot, &l.NextRun, &l.Freeze.From, &l.Freeze.Until, &l.LastFailure.Time, &l.CountedThrough}
+	times := []*time.Time{&l.Since, &l.LatestSlot, &l.OthersSlot, &l.NextRun, &l.BlockedSince, &l.Freeze.From, &l.Freeze.Until, &l.LastFailure.Time, &l.CountedThrough}
 	counts := []int64{l.Revision, l.FailuresInARow, l.Excused, int64(l.Freeze.ResumeOverSeconds)}
 	addHold := func(hold *Hold) { times = append(times, &hold.Slot, &hold.From, &hold.Until) }
 	addHold(&l.Hold)

@@ -60,12 +60,12 @@ func ledgerWithRuns() v1alpha1.Ledger {
 // withHolds has the fields that came after withRuns.
 const withHolds = `{"version":1,"uid":"6f1c","revision":1,` +
 	`"held":[{"reason":"Suspended","from":"2027-01-12T01:00:00Z","until":"2027-01-12T02:00:00Z"}],` +
-	`"freeze":{"name":"upgrade","reason":"New database","from":"2027-01-12T03:00:00Z","until":"2027-01-12T04:00:00Z","resumeOverSeconds":600},` +
+	`"blockedSince":"2027-01-12T05:00:00Z","freeze":{"name":"upgrade","reason":"New database","from":"2027-01-12T03:00:00Z","until":"2027-01-12T04:00:00Z","resumeOverSeconds":600},` +
 	`"underWay":["4w"]}`
 
 func ledgerWithHolds() v1alpha1.Ledger {
 	return v1alpha1.Ledger{
-		UID: "6f1c", Revision: 1, UnderWay: []string{"4w"},
+		UID: "6f1c", Revision: 1, UnderWay: []string{"4w"}, BlockedSince: hour(5),
 		Held:   []v1alpha1.Hold{{Reason: v1alpha1.ReasonSuspended, From: hour(1), Until: hour(2)}},
 		Freeze: v1alpha1.Freeze{Name: "upgrade", Reason: "New database", From: hour(3), Until: hour(4), ResumeOverSeconds: 600},
 	}

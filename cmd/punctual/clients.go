@@ -20,7 +20,7 @@ type clients struct {
 	policies dynamic.Interface
 }
 
-func newClients(config *rest.Config, o *options, fence *fence, guard *clockGuard) (*clients, error) {
+func newClients(config *rest.Config, o *options, fence *fence, guard *clockGuard, restores *restoreGuard) (*clients, error) {
 	leaseConfig := rest.CopyConfig(config)
 	leaseConfig.QPS = -1
 	leaseConfig.Timeout = max(time.Second, o.election.RenewDeadline.Duration/2)
@@ -37,6 +37,7 @@ func newClients(config *rest.Config, o *options, fence *fence, guard *clockGuard
 	if err != nil {
 		return nil, err
 	}
+	fenced.Wrap(restores.wrapTransport)
 	watches, err := kubernetes.NewForConfig(fenced)
 	if err != nil {
 		return nil, err

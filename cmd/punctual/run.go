@@ -15,7 +15,24 @@ import (
 // handoverFlushTimeout keeps a standby from waiting long for the Lease.
 const handoverFlushTimeout = 1500 * time.Millisecond
 
+// run starts afresh each time that etcd turns out to have been restored.
 func run(ctx context.Context, o *options) error {
+	var c *controller.Controller
+	for {
+		round, stop := context.WithCancel(ctx)
+		restores := &restoreGuard{stop: stop}
+		var err error
+		c, err = runController(round, o, restores, c)
+		stop()
+		if err != nil || ctx.Err() != nil || !restores.restored.Load() && !c.Restored() {
+			return err
+		}
+		klog.FromContext(ctx).Info("The API server's resource versions went back, as after a restore of etcd; starting afresh")
+	}
+}
+
+// runController returns the controller once it has stopped.
+func runController(ctx context.Context, o *options, restores *restoreGuard, predecessor *controller.Controller) (*controller.Controller, error) {
 	logger := klog.FromContext(ctx)
 	clk := clock.RealClock{}
 	guard := newClockGuard(clk, o.maxClockSkew)
@@ -25,15 +42,15 @@ func run(ctx context.Context, o *options) error {
 
 	config, err := restConfig(o)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	clients, err := newClients(config, o, fence, guard)
+	clients, err := newClients(config, o, fence, guard, restores)
 	if err != nil {
-		return fmt.Errorf("connecting to %s: %w", config.Host, err)
+		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
 	missing, err := preflight(ctx, clients.leases, config.Host, o)
 	if err != nil {
-		return err
+		return nil, err
 	}
 
 	controllerOptions := controller.Options{
@@ -44,7 +61,7 @@ func run(ctx context.Context, o *options) error {
 		MaxUnstartedJobs:    o.maxUnstarted,
 		NormalEventQPS:      o.eventQPS,
 		DefaultTimeZone:     o.zone,
-		Paused:              guard.paused,
+		Paused:              func() bool { return guard.paused() || restores.restored.Load() },
 		PolicyClient:        clients.policies,
 		ClusterPolicies:     true,
 		NamespaceClient:     clients.watches,
@@ -52,6 +69,7 @@ func run(ctx context.Context, o *options) error {
 		ReceiversFile:       o.receiversFile,
 		Registerer:          registry,
 		NoPerCronJobMetrics: !o.perCronJob,
+		Predecessor:         predecessor,
 		Clock:               clk,
 	}
 	if o.election.LeaderElect {
@@ -66,17 +84,17 @@ func run(ctx context.Context, o *options) error {
 		c, err = controller.NewSweep(ctx, clients.workers, controllerOptions)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 
 	stopMetrics, err := serveMetrics(ctx, o, registry, clients.leases)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer stopMetrics()
 	stopProbes, err := serve(logger, "--health-probe-bind-address", o.probeAddress, probeHandler(c), nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer stopProbes()
 
@@ -103,9 +121,9 @@ func run(ctx context.Context, o *options) error {
 
 	if !o.election.LeaderElect {
 		c.Run(ctx)
-		return nil
+		return c, nil
 	}
 	reporter := newReporter(&o.shard, missing, c)
 	go reporter.recheck(ctx, clients.leases, clk)
-	return lead(ctx, &o.election, describedLeases{client: clients.leases.CoordinationV1(), shard: &o.shard, report: reporter.report}, fence, c.Run)
+	return c, lead(ctx, &o.election, describedLeases{client: clients.leases.CoordinationV1(), shard: &o.shard, report: reporter.report}, fence, c.Run)
 }

@@ -8,6 +8,7 @@ import (
 // Check judges a history by every rule.
 func Check(h History) Report {
 	report := Report{Excused: map[Excuse][]Violation{}}
+	h.Changes = undoRestored(h.Changes)
 	timeline, faults, objects, schedules := newTimeline(h.Changes), newFaults(h.Changes), replay(&h), schedules{}
 	var settled []int
 	for at := range h.Changes {
@@ -24,11 +25,9 @@ func Check(h History) Report {
 		settings := newSettings(cj, objects, schedules)
 		s := &subject{
 			history: &h, timeline: timeline, faults: faults, objects: objects, report: &report,
-			cronJob: cj, settings: settings, ledgers: newLedgers(cj, settings, faults),
+			cronJob: cj, settings: settings,
 		}
-		if firstSeenEdited(s) {
-			s.ledgers.addFirstBlank(cj.exists.from)
-		}
+		s.ledgers, s.lifts = newLedgers(s), listLifts(s)
 		subjects = append(subjects, s)
 	}
 	unstarted, releases := listUnstarted(subjects), listReleases(timeline, objects)

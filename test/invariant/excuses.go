@@ -4,6 +4,9 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/test/oracle"
 )
 
@@ -11,8 +14,17 @@ import (
 
 // gap applies if, by a change, all trace of a Job was lost through no fault of the controller's.
 func gap(s *subject, j *job, at int) Excuse {
-	if j.deleted > at || j.deletedByUs || !j.slot.After(s.cronJob.stateAt(at-1).storedThrough) {
+	if j.deleted > at || j.deletedByUs || expired(s, j) || !j.slot.After(s.cronJob.stateAt(at-1).storedThrough) {
 		return ""
+	}
+	for _, lost := range s.faults.restores {
+		switch {
+		case !lost.contains(j.created):
+		case s.history.Changes[lost.to].Witnessed:
+			return ""
+		default:
+			return ExcuseRestored
+		}
 	}
 	since := span{j.deleted, at}
 	givenBack := slices.ContainsFunc(s.cronJob.specs, func(spec *spec) bool { return spec.givenBack && spec.inForce.overlaps(since) })
@@ -64,12 +76,41 @@ func clockSteppedBack(s *subject, slot time.Time, at int) Excuse {
 	return ""
 }
 
-// firstSeenEdited reports whether a new CronJob's spec changed before a relist or a
-// sweep had to show it. With no ledger, that looks like an edit of the schedule.
-func firstSeenEdited(s *subject) bool {
-	if len(s.cronJob.specs) < 2 {
-		return false
+// heldAfterStepBack applies if the clock showed a slot's time again, and there was a hold by then.
+func heldAfterStepBack(wait claim) Excuse {
+	s := wait.subject
+	if since := (span{s.arrival(wait.slot), wait.during.to}); since.from <= since.to && s.timeline.lowWater(since).Before(wait.slot) && wait.overtakenByHold() {
+		return ExcuseClockSteppedBack
 	}
-	changed, created := s.cronJob.specs[1].inForce.from, s.cronJob.exists.from
-	return s.ledgers.before(changed) == nil && s.cached(changed).contains(created)
+	return ""
+}
+
+// holdUndated applies if the hold stood at some other time since the last ledger, and a fault kept the
+// controller from seeing when. A freeze's own dates are never in doubt, nor is the last edit's.
+func holdUndated(wait claim, reason v1alpha1.Reason) Excuse {
+	s, sinceLedger := wait.subject, wait
+	sinceLedger.during = s.sinceLedger(wait.during)
+	if !s.faults.affect(s.cronJob.key, wait.during) || !sinceLedger.holds(reason) {
+		return ""
+	}
+	if reason == v1alpha1.ReasonSuspended {
+		// Its beginning is dated by a write, so that is never taken to be earlier than it was.
+		sinceLedger.during.to = s.arrival(wait.slot) - 1
+		if !sinceLedger.holds(reason) || !writtenSince(s, wait.slot, wait.during.to) {
+			return ""
+		}
+	}
+	return ExcuseHoldUndated
+}
+
+// writtenSince reports whether, by a change, the CronJob's managedFields had a time that is not before a slot.
+func writtenSince(s *subject, slot time.Time, at int) bool {
+	return slices.ContainsFunc(s.cronJob.stateAt(at).object.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Subresource == "" && !timeOf(entry.Time).Before(slot)
+	})
+}
+
+// expired reports whether a Job of Punctual's was deleted for its TTL, while that was Punctual's to see to.
+func expired(s *subject, j *job) bool {
+	return j.createdByUs && j.expired && !slices.ContainsFunc(s.cronJob.specs, func(spec *spec) bool { return spec.givenBack && spec.inForce.overlaps(j.exists()) })
 }

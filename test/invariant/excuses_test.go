@@ -2,6 +2,7 @@ package invariant_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -70,12 +71,12 @@ var excuseCases = map[invariant.Excuse]func(s *story, within bool){
 		}
 		s.at(60).start(60)
 	},
-	invariant.ExcuseHoldEndedUnseen: func(s *story, within bool) {
+	invariant.ExcuseHoldUndated: func(s *story, within bool) {
 		s.setSuspend(true)
 		s.at(10).store()
 		s.at(20).setSuspend(false)
-		if !within {
-			s.at(30).store()
+		if within {
+			s.at(70).setDeadline(600)
 		}
 		s.miss(v1alpha1.ReasonSuspended, 60)
 		s.at(120).start(120)
@@ -122,18 +123,12 @@ var excuseCases = map[invariant.Excuse]func(s *story, within bool){
 		s.at(either(within, 65, 66)).mark(invariant.EventsLost)
 		s.store()
 	},
-	invariant.ExcusePlaceKept: func(s *story, within bool) {
-		// The other CronJob has the one place of "both", and waits for a limit of its own.
-		other := s.shareLimit(1, "* * * * *")
-		third := s.addCronJob("third", "@yearly")
-		s.server.SetPolicy(&v1alpha1.CronJobPolicy{
-			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "narrow"},
-			Spec:       v1alpha1.CronJobPolicySpec{CronJobNames: []string{"other", "third"}, MaxActiveTotal: either[int32](within, 1, 2)},
-		})
-		s.addJob(third.newJob("third-manual"))
-		s.at(30).mark(invariant.FaultsEnded)
-		other.at(60).wait(60)
-		s.at(70).wait(60)
+	invariant.ExcuseRestored: func(s *story, within bool) {
+		restore := s.server.BackUp()
+		s.at(60).start(60)
+		s.at(70)
+		restore(!within)
+		s.at(80).start(60)
 	},
 	invariant.ExcuseRunLost: func(s *story, within bool) {
 		s.finish(batchv1.JobComplete)
@@ -173,5 +168,59 @@ func TestASlotHasTwoNamesOnlyUnderTwoControllers(t *testing.T) {
 		if report := s.check(); (len(report.Violations) == 0) != overlap {
 			t.Errorf("with overlap %t, the violations are %v", overlap, report.Violations)
 		}
+	}
+}
+
+// Each of these stories passed under an excuse that was too wide.
+func TestTheseHaveNoExcuse(t *testing.T) {
+	for name, c := range map[string]struct {
+		rule invariant.Rule
+		tell func(*story)
+	}{
+		"a Job that its TTL deleted runs again": {invariant.RuleOnce, func(s *story) {
+			job := s.server.EditJob(s.at(60).create(60), func(job *batchv1.Job) { job.Spec.TTLSecondsAfterFinished = new(int32(0)) })
+			s.mark(invariant.Interrupted)
+			s.server.EndJob(job, batchv1.JobComplete)
+			s.server.ExpireJobs()
+			s.at(70).start(60)
+		}},
+		"a slot waits beside a place that another keeps": {invariant.RuleStart, func(s *story) {
+			other, third := s.shareLimit(1, "* * * * *"), s.addCronJob("third", "@yearly")
+			s.server.SetPolicy(&v1alpha1.CronJobPolicy{
+				ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "narrow"},
+				Spec:       v1alpha1.CronJobPolicySpec{CronJobNames: []string{"other", "third"}, MaxActiveTotal: 1},
+			})
+			s.addJob(third.newJob("third-manual"))
+			s.at(30).mark(invariant.FaultsEnded)
+			other.at(60).wait(60)
+			s.at(70).wait(60)
+		}},
+		"a slot from before a freeze is Frozen": {invariant.RuleReason, func(s *story) {
+			s.at(70).server.SetFreeze("upgrade", v1alpha1.CronJobFreezeSpec{})
+			s.miss(v1alpha1.ReasonFrozen, 60)
+			s.at(130).store()
+		}},
+		"a slot from before a suspension is Suspended": {invariant.RuleReason, func(s *story) {
+			s.at(80).setSuspend(true)
+			s.miss(v1alpha1.ReasonSuspended, 60)
+			s.at(130).store()
+		}},
+		"a CronJob that was seen in good time has no ledger when it is edited": {invariant.RuleReason, func(s *story) {
+			s.mark(invariant.FaultsEnded)
+			fresh := s.at(10).addCronJob("fresh", "* * * * *")
+			s.at(20).mark(invariant.FaultsBegan, invariant.Interrupted)
+			fresh.at(70).setDeadline(600)
+			s.mark(invariant.Resumed)
+			fresh.miss(v1alpha1.ReasonScheduleUncertain, 60)
+			fresh.store()
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStory(t)
+			c.tell(s)
+			if report := s.check(); !slices.ContainsFunc(report.Violations, func(v invariant.Violation) bool { return v.Rule == c.rule }) {
+				t.Errorf("the violations are %v, and the excuses %v", report.Violations, report.Excused)
+			}
+		})
 	}
 }

@@ -13,6 +13,8 @@ type faults struct {
 	active                  spans
 	interruptions, overlaps spans
 	resumes, eventsLost     spans
+	// restores are each from a backup of etcd to its restore.
+	restores spans
 	// failedRequests is by namespace.
 	failedRequests map[string][]failedRequest
 }
@@ -35,6 +37,12 @@ func newFaults(changes []Change) *faults {
 		case Resumed:
 			f.interruptions.close(at)
 			f.resumes = append(f.resumes, span{at, at})
+		case BackedUp:
+			f.active.open(at)
+			f.interruptions.open(at)
+			f.restores.open(at)
+		case Restored:
+			f.restores.close(at)
 		case OverlapBegan:
 			f.overlaps.open(at)
 		case OverlapEnded:
@@ -47,6 +55,17 @@ func newFaults(changes []Change) *faults {
 		}
 	}
 	return f
+}
+
+// healthy returns the time in which no fault was active.
+func (f *faults) healthy() (healthy spans) {
+	for _, faults := range f.active {
+		healthy.close(faults.from)
+		if faults.to != never {
+			healthy.open(faults.to)
+		}
+	}
+	return healthy
 }
 
 // requestFailed reports whether a request failed that may have been about a CronJob or its Jobs.

@@ -1,7 +1,6 @@
 package invariant_test
 
 import (
-	"testing"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -190,13 +189,4 @@ var fleetCases = []ruleCase{
 		s.at(30).store()
 		s.at(60).start(60)
 	}},
-}
-
-func TestNoPlaceIsKeptFromAHigherPriority(t *testing.T) {
-	s := newStory(t)
-	s.setPolicy(v1alpha1.CronJobPolicySpec{Priority: new(int32(1))})
-	excuseCases[invariant.ExcusePlaceKept](s, true)
-	if report := s.check(); len(report.Violations) == 0 {
-		t.Errorf("it passed, with the excuses %v", report.Excused)
-	}
 }

@@ -31,7 +31,7 @@ func fleetMoments(s *subject, v view, slot, due time.Time) (moments []time.Time)
 }
 
 // fleetWaits is what one slot has waited for so far.
-type fleetWaits struct{ limited, frozen, excused bool }
+type fleetWaits struct{ limited, frozen bool }
 
 // hold reports whether a freeze or a shared limit may hold the slot within Reaction of a time.
 func (w *fleetWaits) hold(c claim, v view, now time.Time) bool {
@@ -45,13 +45,6 @@ func (w *fleetWaits) hold(c claim, v view, now time.Time) bool {
 	limited := !frozen && c.limited()
 	w.frozen, w.limited = w.frozen || frozen, w.limited || limited
 	return frozen || limited
-}
-
-func (w *fleetWaits) excuse(c claim) {
-	if !w.excused {
-		c.subject.breach(RuleStart, c.during.to, ExcusePlaceKept, "%s waited beside a free place", stamp(c.slot))
-	}
-	w.excused = true
 }
 
 func (w *fleetWaits) count(report *Report) {

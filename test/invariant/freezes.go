@@ -1,6 +1,7 @@
 package invariant
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -11,7 +12,9 @@ import (
 
 // freeze is the dates of a CronJobFreeze. Either end may be zero.
 type freeze struct {
+	name        string
 	from, until time.Time
+	created     time.Time
 	resumeOver  time.Duration
 }
 
@@ -33,7 +36,7 @@ func selectFreezes(all []*v1alpha1.CronJobFreeze, name string, namespace, cronJo
 		if len(spec.CronJobNames) > 0 && !slices.Contains(spec.CronJobNames, name) || !selects(&spec.Scope, namespace, cronJob) {
 			continue
 		}
-		f := freeze{from: timeOf(spec.From), until: timeOf(spec.Until)}
+		f := freeze{name: object.Name, from: timeOf(spec.From), until: timeOf(spec.Until), created: timeOf(&object.CreationTimestamp)}
 		if spec.ResumeOver != nil {
 			f.resumeOver = spec.ResumeOver.Duration
 		}
@@ -72,17 +75,59 @@ func (s *subject) mayBeFrozen(during span, from, to time.Time) bool {
 	return slices.ContainsFunc(slices.Concat(s.freezesKnown(during)...), func(f freeze) bool { return f.touches(from, to) })
 }
 
-// frozen reports whether a freeze may have held the slot.
+// frozen reports whether the slot may have come due in a freeze.
 func (c claim) frozen() bool {
-	t := c.subject.timeline
-	return c.subject.mayBeFrozen(c.during, earliest(c.slot, t.lowWater(c.during)), t.shownBy(c.during.to))
+	due := c.latestDue()
+	return slices.ContainsFunc(slices.Concat(c.subject.freezesKnown(c.during)...), func(f freeze) bool {
+		return f.touches(c.slot, due) && !f.created.After(due)
+	})
+}
+
+// lift is a freeze that was deleted, planned anew or ceased to select a CronJob, at a change.
+type lift struct {
+	at int
+	// until is the latest time at which a controller may have seen that, which ends the freeze.
+	freeze
+}
+
+func listLifts(s *subject) (lifts []lift) {
+	cluster, t := s.objects.cluster, s.timeline
+	edits := slices.Concat(cluster.freezes.edits(), cluster.namespace(s.cronJob.key.Namespace).edits())
+	for _, spec := range s.cronJob.specs {
+		edits = append(edits, spec.inForce.from)
+	}
+	for _, at := range edits {
+		now, seen := t.changes[at].Time, at
+		for _, faults := range s.faults.active {
+			if faults.contains(at) {
+				seen = min(faults.to, t.last())
+			}
+		}
+		for _, f := range s.freezesAt(at - 1) {
+			if !slices.ContainsFunc(s.freezesAt(at), func(next freeze) bool { return next.name == f.name && !next.from.After(now) }) {
+				seenBy := t.shownBy(seen).Add(s.history.Reaction)
+				f.until = earliest(cmp.Or(f.until, seenBy), seenBy)
+				lifts = append(lifts, lift{at, f})
+			}
+		}
+	}
+	return lifts
+}
+
+func (s *subject) liftedBy(at int) (lifted freezes) {
+	for _, l := range s.lifts {
+		if l.at <= at {
+			lifted = append(lifted, l.freeze)
+		}
+	}
+	return lifted
 }
 
 // holdingUntilResumed returns the freezes that were known in a span and may hold a slot,
 // each lasting to the latest time at which the slot may resume.
 func (s *subject) holdingUntilResumed(v view, slot time.Time, during span) (holding freezes) {
 	dueOf := func(slot time.Time) time.Time { return v.schedule.Due(slot, s.cronJob.key.String(), v.spread()) }
-	for _, f := range slices.Concat(s.freezesKnown(during)...) {
+	for _, f := range slices.Concat(append(s.freezesKnown(during), s.liftedBy(during.to))...) {
 		if f.until.IsZero() {
 			holding = append(holding, f)
 			continue
@@ -131,7 +176,8 @@ func checkSkippedOnResume(s *subject, j *job) {
 		during = t.between(t.reached(due).Add(-s.history.Reaction), t.reached(due).Add(s.history.Reaction))
 	}
 	// until has whole seconds, so a freeze that is ended within the slot's own second never held it.
-	endedThen := slices.ContainsFunc(s.freezesAt(j.created), func(f freeze) bool { return f.until.Equal(due) })
+	endedThen := slices.ContainsFunc(s.freezesAt(j.created), func(f freeze) bool { return f.until.Equal(due) }) ||
+		slices.ContainsFunc(s.lifts, func(l lift) bool { return t.changes[l.at].Time.Truncate(time.Second).Equal(due) })
 	// A start in the freeze itself is checkNotFrozen's to judge.
 	inFreeze := s.freezesAt(j.created).holdAt(s.history.Changes[j.created].Time)
 	if !endedThen && !inFreeze && !slices.ContainsFunc(s.freezesKnown(during), func(all freezes) bool { return !all.holdAt(due) }) {
@@ -142,7 +188,7 @@ func checkSkippedOnResume(s *subject, j *job) {
 // stillFrozen reports whether a freeze holds after a change, or held a slot whose turn to resume may be still to come.
 func stillFrozen(s *subject, slot time.Time, at int) bool {
 	now := s.history.Changes[at].Time
-	return slices.ContainsFunc(s.freezesAt(at), func(f freeze) bool {
+	return slices.ContainsFunc(slices.Concat(s.freezesAt(at), s.liftedBy(at)), func(f freeze) bool {
 		return f.touches(now, now) || slot.Before(f.until) && f.touches(now.Add(-f.resumeOver), now)
 	})
 }

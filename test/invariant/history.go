@@ -53,6 +53,8 @@ type Change struct {
 	Namespace     *corev1.Namespace
 	// Ours means that Punctual made the write.
 	Ours bool
+	// Witnessed means, for Restored, that the next leader saw the Jobs which the restore took away.
+	Witnessed bool
 	// Step is how far the clock moved, for ClockStepped.
 	Step time.Duration
 	// Target is the CronJob or Job, for RequestFailed, or the namespace. A part that is not known is empty.
@@ -96,4 +98,10 @@ const (
 	NamespaceGivenBack
 	// FailureSent means that a receiver was told of the failure of the Job in Target.
 	FailureSent
+	// BackedUp means that etcd was copied. A Restored must follow.
+	BackedUp
+	// Restored means that etcd is as it was at BackedUp. Just before it, the Jobs made since are marked as Deleted.
+	Restored
+	// undone stands for a change that a restore took back.
+	undone
 )

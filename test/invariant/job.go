@@ -24,15 +24,17 @@ type job struct {
 	timeout time.Duration
 
 	// These are the changes at which each thing first happened, or never.
-	created, listed, claimed, reached, finished, deleteAsked, deleted int
+	created, listed, claimed, reached, finished, ttlRestored, deleteAsked, deleted int
 
 	createdByUs, claimedByUs, deletedByUs bool
+	// expired means that someone else deleted it once its TTL had passed.
+	expired bool
 }
 
 func newJob(at int, change *Change) *job {
 	j := &job{
 		name: change.Job.Name, uid: change.Job.UID, createdByUs: change.Ours,
-		created: at, listed: never, claimed: never, reached: never, finished: never, deleteAsked: never, deleted: never,
+		created: at, listed: never, claimed: never, reached: never, finished: never, ttlRestored: never, deleteAsked: never, deleted: never,
 	}
 	if seconds := change.Job.Spec.ActiveDeadlineSeconds; seconds != nil {
 		j.timeout = time.Duration(*seconds) * time.Second
@@ -62,8 +64,13 @@ func (j *job) update(at int, change *Change) {
 			}
 		}
 	}
+	ttl := object.Spec.TTLSecondsAfterFinished
+	if own, raised := object.Annotations["punctual.dev/ttl-seconds-after-finished"]; !raised || ttl != nil && own == strconv.Itoa(int(*ttl)) {
+		j.ttlRestored = min(j.ttlRestored, at)
+	}
 	if j.deleteAsked == never && (change.Kind == Deleted || object.DeletionTimestamp != nil) {
 		j.deleteAsked, j.deletedByUs = at, change.Ours
+		j.expired = !change.Ours && ttl != nil && j.finished != never && !change.Time.Before(j.endTime.Add(time.Duration(*ttl)*time.Second))
 	}
 	if change.Kind == Deleted {
 		j.deleted = at

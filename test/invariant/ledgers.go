@@ -40,33 +40,33 @@ type blank struct {
 	excuse Excuse
 }
 
-func newLedgers(cj *cronJob, settings *settings, f *faults) *ledgers {
-	l := &ledgers{}
+func newLedgers(s *subject) *ledgers {
+	l, cj := &ledgers{}, s.cronJob
 	var previousText, ourText string
 	// untrue is when the annotation was not what Punctual last wrote.
 	untrue, givenBack := spans{{cj.exists.from, never}}, spans{}
 	// restored is when someone put back a lost ledger, which knows more than the rebuilt one.
 	var restored spans
-	for _, s := range cj.states {
-		text := s.object.Annotations[v1alpha1.LedgerAnnotation]
+	for _, state := range cj.states {
+		text := state.object.Annotations[v1alpha1.LedgerAnnotation]
 		statusOnly := text == previousText && text != ourText
 		previousText = text
 		switch {
-		case cj.specAt(s.at).givenBack:
-			givenBack.open(s.at)
-		case !s.ours || statusOnly:
+		case cj.specAt(state.at).givenBack:
+			givenBack.open(state.at)
+		case !state.ours || statusOnly:
 			if text != ourText {
-				untrue.open(s.at)
+				untrue.open(state.at)
 			}
 			if text != ourText && l.isBehind(text) {
-				restored = append(restored, span{s.at, s.at})
+				restored = append(restored, span{state.at, state.at})
 			}
 		default:
 			if ledger, err := v1alpha1.ParseLedger(text); err == nil {
 				ourText = text
-				untrue.close(s.at)
-				givenBack.close(s.at)
-				l.add(s.at, ledger)
+				untrue.close(state.at)
+				givenBack.close(state.at)
+				l.add(state.at, ledger)
 			}
 		}
 	}
@@ -75,13 +75,39 @@ func newLedgers(cj *cronJob, settings *settings, f *faults) *ledgers {
 		l.blanks = append(l.blanks, blank{during, ExcuseBuiltIn})
 	}
 	for _, during := range untrue {
-		// A CronJob that is as it was created needs no ledger, and a controller that keeps running has its own copy.
-		asCreated := during.from == cj.exists.from && len(settings.views(during)) == 1
-		if !asCreated && f.resumes.overlap(during) || len(l.blanks) > 0 && restored.overlap(during) {
+		// A controller that keeps running has its own copy.
+		isLost := s.faults.resumes.overlap(during) && (during.from != cj.exists.from || changedUnseen(s, during))
+		if isLost || len(l.blanks) > 0 && restored.overlap(during) {
 			l.blanks = append(l.blanks, blank{during, ExcuseLedgerLost})
 		}
 	}
+	for _, lost := range s.faults.restores {
+		during := span{lost.from, never}
+		if i := slices.IndexFunc(l.writes, func(write *ledgerWrite) bool { return write.at > lost.to }); i >= 0 {
+			during.to = l.writes[i].at
+		}
+		l.blanks = append(l.blanks, blank{during, ExcuseRestored})
+	}
 	return l
+}
+
+// changedUnseen reports whether a CronJob was changed before its first ledger, and
+// before a controller with no fault had had the time to store one.
+func changedUnseen(s *subject, noLedger span) bool {
+	if len(s.settings.views(noLedger)) == 1 {
+		return false
+	}
+	for _, healthy := range s.faults.healthy() {
+		from := max(healthy.from, noLedger.from)
+		if from > min(healthy.to, noLedger.to) {
+			continue
+		}
+		storedBy := s.timeline.firstFrom(s.timeline.elapsed[from].Add(s.history.Reaction + time.Nanosecond))
+		if storedBy <= healthy.to && len(s.settings.views(span{noLedger.from, storedBy - 1})) == 1 {
+			return false
+		}
+	}
+	return true
 }
 
 // isBehind reports whether an annotation has dealt with a later slot than the last write had.
@@ -113,15 +139,6 @@ func (l *ledgers) stored(record v1alpha1.Miss) v1alpha1.Miss {
 		}
 	}
 	return v1alpha1.Miss{}
-}
-
-// addFirstBlank adds the time from a CronJob's creation to its first ledger.
-func (l *ledgers) addFirstBlank(created int) {
-	during := span{created, never}
-	if len(l.writes) > 0 {
-		during.to = l.writes[0].at
-	}
-	l.blanks = append(l.blanks, blank{during, ExcuseLedgerLost})
 }
 
 func (l *ledgers) blankAt(at int) bool {

@@ -115,75 +115,13 @@ func (c claim) jobsUnder(limit sharedLimit) (most int) {
 	return most
 }
 
-// placeKept reports whether a limit was full only with the places of other slots that had
-// no Job yet. Such a slot waited for another limit or for pacing, or a fault held it up.
-func (c claim) placeKept() bool {
-	return slices.ContainsFunc(c.subject.limitsIn(c.during), func(limit sharedLimit) bool { return c.fullWithKept(limit, nil) })
-}
-
 // checkNamedLimit checks that the policy which a stored hold names has no free place.
 func checkNamedLimit(s *subject, at int, hold v1alpha1.Hold) {
 	c := claim{subject: s, slot: hold.Slot, during: span{at, at}}
-	var excuse Excuse
-	for _, limit := range s.limitsIn(c.during) {
-		switch {
-		case limit.policy != hold.By:
-		case c.jobsUnder(limit) >= limit.places:
-			return
-		case c.fullWithKept(limit, nil):
-			excuse = ExcusePlaceKept
-		}
+	isFull := func(limit sharedLimit) bool { return limit.policy == hold.By && c.jobsUnder(limit) >= limit.places }
+	if !slices.ContainsFunc(s.limitsIn(c.during), isFull) {
+		s.breach(RuleStatus, at, "", "%s is held by %s, which is not full", stamp(hold.Slot), hold.By)
 	}
-	s.breach(RuleStatus, at, excuse, "%s is held by %s, which is not full", stamp(hold.Slot), hold.By)
-}
-
-// fullWithKept does not come back to a limit, since slots that wait for each other have no excuse.
-func (c claim) fullWithKept(limit sharedLimit, passed []sharedLimit) bool {
-	s, t := c.subject, c.subject.timeline
-	passed = append(slices.Clip(passed), limit)
-	to := t.elapsed[min(c.during.to, t.last())]
-	from := t.elapsed[max(0, min(c.during.from-1, t.last()))]
-	paced := s.history.MaxUnstarted > 0 && pacerFull(s, from, latest(to, t.elapsed[min(c.during.to+1, t.last())]))
-	waitsFor := func(next sharedLimit) bool { return !slices.Contains(passed, next) && c.fullWithKept(next, passed) }
-
-	taken := c.jobsUnder(limit)
-	for _, other := range s.sharers(limit, c.during) {
-		if other == s || !other.mayOweSlot(c.during) {
-			continue
-		}
-		// A waiter loses its place to a higher priority. In a later limit, the slot is not the rival.
-		mayKeep := len(passed) > 1 || slices.Max(other.priorities(c.during)) >= slices.Min(s.priorities(c.during))
-		if s.faults.affect(other.cronJob.key, c.during) || mayKeep && (paced || slices.ContainsFunc(other.limitsIn(c.during), waitsFor)) {
-			taken++
-		}
-	}
-	return taken >= limit.places
-}
-
-// priorities returns each that the CronJob may have had in a span.
-func (s *subject) priorities(during span) (all []int32) {
-	for _, v := range s.settings.views(during) {
-		all = append(all, v.priority())
-	}
-	return all
-}
-
-// mayOweSlot reports whether a slot may have been due in a span that was not dealt with before it.
-func (s *subject) mayOweSlot(during span) bool {
-	settled := s.cronJob.stateAt(during.from - 1).origin()
-	if write := s.ledgers.before(during.from); write != nil {
-		if write.ledger.Hold.Reason == v1alpha1.ReasonBlocked || len(write.ledger.Carried) > 0 {
-			return true
-		}
-		settled = latest(settled, write.ledger.LatestSlot, write.ledger.Since)
-	}
-	return slices.ContainsFunc(s.settings.views(during), func(v view) bool {
-		if v.holdsAll() {
-			return false
-		}
-		_, owed := v.schedule.Next(settled, s.timeline.shownBy(min(during.to, never-1)+1))
-		return owed
-	})
 }
 
 // listReleases returns the elapsed times at which a place may have come free, or a freeze

@@ -94,21 +94,16 @@ func checkCount(s *subject, m miss) {
 
 func checkReason(s *subject, m miss, slot time.Time) {
 	reason := m.record.Reason
-	claim := claim{subject: s, slot: slot, during: s.owedUntil(slot, m.at)}
-	if claim.holds(reason) {
-		return
+	wait := claim{subject: s, slot: slot, during: s.owedUntil(slot, m.at)}
+	claim, excuse := wait, noLedger(s, slot, m.at)
+	// Such a hold is the reason only for the slots that came due in it.
+	if slices.Contains(holdsOfEverySlot, reason) {
+		claim.during.to = min(m.at, s.timeline.firstFrom(s.timeline.reached(wait.latestDue().Add(time.Second)))-1)
+		excuse = cmp.Or(holdUndated(wait, reason), heldAfterStepBack(wait), excuse)
 	}
-	excuse := noLedger(s, slot, m.at)
-	if reason == v1alpha1.ReasonBlocked && claim.placeKept() {
-		excuse = ExcusePlaceKept
+	if !claim.holds(reason) {
+		s.breach(RuleReason, m.at, excuse, "%s is not %s", stamp(slot), reason)
 	}
-	if slices.Contains(holdsOfEverySlot, reason) && s.faults.affect(s.cronJob.key, span{claim.during.from, s.arrival(slot)}) {
-		claim.during = s.sinceLedger(claim.during)
-		if claim.holds(reason) {
-			excuse = ExcuseHoldEndedUnseen
-		}
-	}
-	s.breach(RuleReason, m.at, excuse, "%s is not %s", stamp(slot), reason)
 }
 
 var holdsOfEverySlot = []v1alpha1.Reason{

@@ -7,17 +7,11 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
 
-const longestBackoff = 64 * time.Second
-
 // checkMustStart judges each slot that came while no fault was active.
 func checkMustStart(s *subject, phases phases) {
-	for i, faults := range s.faults.active {
-		healthy := span{faults.to, never}
-		if i+1 < len(s.faults.active) {
-			healthy.to = s.faults.active[i+1].from
-		}
+	for _, healthy := range s.faults.healthy() {
 		for _, v := range s.settings.versions {
-			if v.schedule == nil || healthy.from == never || !v.inForce.overlaps(healthy) {
+			if v.schedule == nil || !v.inForce.overlaps(healthy) {
 				continue
 			}
 			both := span{max(healthy.from, v.inForce.from), min(healthy.to, v.inForce.to)}
@@ -85,10 +79,6 @@ func checkStarted(s *subject, slot time.Time) {
 		}
 		_, overtaken := v.schedule.Next(slot, due.Add(lateness))
 		undisturbed := !s.faults.affect(s.cronJob.key, whole) && !slices.ContainsFunc(s.settings.views(whole), v.differsBeyondLimits) && whole.to < s.cronJob.exists.to
-		// Under RunAll it may wait behind an older slot, which is backing off after a refusal.
-		if v.runsAll() && s.faults.requestFailed(s.cronJob.key, t.between(moment.Add(-longestBackoff), limit)) {
-			return
-		}
 		if overtaken || v.pastDeadline(lateness) || !undisturbed || !started && limit.After(t.elapsed[t.last()]) {
 			return
 		}
@@ -102,10 +92,6 @@ func checkStarted(s *subject, slot time.Time) {
 			continue
 		}
 		if !started && moment.Before(pacedUntil) && pacerFull(s, moment.Add(-reaction), limit) {
-			continue
-		}
-		if !started && (now.placeKept() || skips && sinceDue.placeKept()) {
-			waits.excuse(now)
 			continue
 		}
 		s.report.MustStart++

@@ -34,7 +34,8 @@ func (c claim) holds(reason v1alpha1.Reason) bool {
 	inAnyView := func(test func(view) bool) bool { return slices.ContainsFunc(views, test) }
 	lateness := s.timeline.shownBy(c.during.to).Sub(c.slot)
 	// With no fault and no edit, a controller gets to a slot in time, unless a backlog is ahead of it.
-	mayBeLate := len(views) > 1 || inAnyView(view.runsAll) || s.history.Sweep || s.faults.affect(s.cronJob.key, c.during)
+	mayBeLate := len(views) > 1 || inAnyView(view.runsAll) || s.history.Sweep || s.faults.affect(s.cronJob.key, c.during) ||
+		s.history.MaxUnstarted > 0 && c.overtakenByHold()
 
 	switch reason {
 	case v1alpha1.ReasonSuspended:
@@ -59,7 +60,8 @@ func (c claim) holds(reason v1alpha1.Reason) bool {
 	case v1alpha1.ReasonRefused:
 		return s.faults.requestFailed(s.cronJob.key, c.during)
 	case v1alpha1.ReasonSuperseded:
-		return mayBeLate && (c.overtaken() || inAnyView(func(v view) bool { return !v.runsAll() }) && laterSlots(s, c.slot, c.during.to, 1))
+		skipped := c.overtakenByHold() && inAnyView(func(v view) bool { return v.policy.fields.OnResume == v1alpha1.OnResumeSkip })
+		return mayBeLate && (skipped || c.overtaken() || inAnyView(func(v view) bool { return !v.runsAll() }) && laterSlots(s, c.slot, c.during.to, 1))
 	case v1alpha1.ReasonDeadlineExceeded:
 		return mayBeLate && inAnyView(func(v view) bool { return v.pastDeadline(lateness) })
 	case v1alpha1.ReasonCatchUpLimit:
@@ -75,6 +77,22 @@ func (c claim) holds(reason v1alpha1.Reason) bool {
 		return mayBeLate && c.uncertain()
 	}
 	return false
+}
+
+// latestDue is the slot's time, with the longest spread that it may have had.
+func (c claim) latestDue() time.Time {
+	due := c.slot
+	for _, v := range c.subject.settings.views(c.during) {
+		due = latest(due, c.slot.Add(v.spread()))
+	}
+	return due
+}
+
+// overtakenByHold is true if every slot may have been held at some time during the wait.
+func (c claim) overtakenByHold() bool {
+	s := c.subject
+	return s.mayBeFrozen(c.during, earliest(c.slot, s.timeline.lowWater(c.during)), s.timeline.shownBy(c.during.to)) ||
+		slices.ContainsFunc(s.settings.views(c.during), func(v view) bool { return v.holdsAll() || c.failedTooOften(v) })
 }
 
 // overtaken is true if a later slot ran, or was missed before an edit was seen.

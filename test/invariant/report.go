@@ -42,7 +42,7 @@ type Excuse string
 // The excuses.
 const (
 	// ExcuseGap is a run that was repeated or forgotten: the leader was interrupted
-	// before it stored the slot, and someone else deleted the Job.
+	// before it stored the slot, and someone else deleted the Job. Its TTL is no excuse.
 	ExcuseGap Excuse = "Gap"
 	// ExcuseTwoControllers is a slot that two controllers dealt with at once: two leaders
 	// overlap, or the CronJob has just changed hands. The slot runs twice if someone deletes
@@ -60,9 +60,10 @@ const (
 	ExcuseUnseenCalendar Excuse = "UnseenCalendar"
 	// ExcuseSpreadAtEdit is a start within the spread, at another offset because an edit moved the next slot.
 	ExcuseSpreadAtEdit Excuse = "SpreadAtEdit"
-	// ExcuseHoldEndedUnseen is a miss that blames a hold which had ended during a fault.
-	ExcuseHoldEndedUnseen Excuse = "HoldEndedUnseen"
-	// ExcuseClockSteppedBack is a slot that was lost to an edit, or a Job that went uncounted, because the clock stepped back.
+	// ExcuseHoldUndated is a miss that blames a hold which began or ended during a fault, and left no true
+	// date: a freeze was deleted or came to select the CronJob, a policy changed, or a later edit hid a resume.
+	ExcuseHoldUndated Excuse = "HoldUndated"
+	// ExcuseClockSteppedBack is a slot that was lost to an edit or blamed on a later hold, or a Job that went uncounted, because the clock stepped back.
 	ExcuseClockSteppedBack Excuse = "ClockSteppedBack"
 	// ExcuseLedgerFull is a miss that five newer ones pushed out before it was stored.
 	ExcuseLedgerFull Excuse = "LedgerFull"
@@ -78,9 +79,9 @@ const (
 	ExcuseRunUnseen Excuse = "RunUnseen"
 	// ExcuseRunLost is a run or miss that is not in the history or was not sent, because the ledger that should have carried it was lost.
 	ExcuseRunLost Excuse = "RunLost"
-	// ExcusePlaceKept is a slot that waited, or was missed as Blocked, while the free places of its maxActiveTotal
-	// were kept for other slots. Those waited for another limit or for pacing, or a fault held them up.
-	ExcusePlaceKept Excuse = "PlaceKept"
+	// ExcuseRestored is a slot from between a backup of etcd and its restore. What was stored about it
+	// is gone. It runs again only if no replica that knew of its Job is left.
+	ExcuseRestored Excuse = "Restored"
 )
 
 // Violation is a broken promise.

@@ -128,8 +128,10 @@ func runExcuse(s *subject, j *job) Excuse {
 		return ExcuseRunUnseen
 	}
 	// Only its time tells a controller that a Job which status.active does not list is new.
-	shownLater := func(change Change) bool { return change.Time.After(j.endTime.Add(time.Second)) }
-	if slices.ContainsFunc(s.history.Changes[:j.finished], shownLater) {
+	steppedBackOver := func(at int) bool {
+		return at < j.finished && s.history.Changes[at].Step < 0 && s.timeline.shownBy(at).After(j.endTime.Add(time.Second))
+	}
+	if slices.ContainsFunc(s.timeline.steps, steppedBackOver) {
 		return ExcuseClockSteppedBack
 	}
 	return runLost(s, j.finished)

@@ -43,20 +43,16 @@ func checkStatus(s *subject, at int) {
 		if j.scheduled() && j.claimed > at && j.deleteAsked > at {
 			s.breach(RuleStatus, at, "", "%s was never claimed", j.name)
 		}
+		if j.createdByUs && j.finished < s.timeline.leadingUpTo(at, s.history.Lag).from && j.ttlRestored > at && j.deleteAsked > at {
+			s.breach(RuleStatus, at, "", "%s never got its template's TTL", j.name)
+		}
 	}
 }
 
-// checkLedger allows a CronJob that has had no slot to have none.
 func checkLedger(s *subject, at int, object *batchv1.CronJob, jobs []*job) {
-	text, present := object.Annotations[v1alpha1.LedgerAnnotation]
-	last := s.ledgers.before(at)
-	hadSlot := last != nil && !last.ledger.LatestSlot.IsZero() || slices.ContainsFunc(jobs, func(j *job) bool { return j.createdByUs && j.listed != never })
-	if !present && !hadSlot {
-		return
-	}
-	ledger, err := v1alpha1.ParseLedger(text)
+	ledger, err := v1alpha1.ParseLedger(object.Annotations[v1alpha1.LedgerAnnotation])
 	if err != nil {
-		s.breach(RuleStatus, at, "", "the ledger is unreadable: %v", err)
+		s.breach(RuleStatus, at, "", "the ledger is missing or unreadable: %v", err)
 	}
 	switch hold := ledger.Hold; {
 	case hold.Reason == v1alpha1.ReasonFrozen && !stillFrozen(s, time.Time{}, at):
@@ -113,7 +109,7 @@ func checkLatest(s *subject, at int, jobs []*job, field statusTime) {
 // outcomeLost applies if a Job was deleted, and the watch event that told how it
 // ended was then lost before anything could be stored.
 func outcomeLost(s *subject, j *job, at int) Excuse {
-	if j.deleted > at || j.deletedByUs && !wasReplaced(s, j) {
+	if j.deleted > at || j.deletedByUs && !wasReplaced(s, j) || expired(s, j) {
 		return ""
 	}
 	seenBy := s.timeline.firstFrom(s.timeline.elapsed[j.deleted].Add(s.history.Lag + time.Nanosecond))

@@ -26,6 +26,7 @@ type subject struct {
 	cronJob  *cronJob
 	settings *settings
 	ledgers  *ledgers
+	lifts    []lift
 }
 
 // breach reports a broken rule. It is a violation if the excuse is empty.

@@ -8,6 +8,8 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
 
+const longestBackoff = 64 * time.Second
+
 // turn is a slot's rank among those that wait for a shared limit.
 type turn struct {
 	priority int32

@@ -177,11 +177,14 @@ func (c jobClient) Create(ctx context.Context, job *batchv1.Job, _ metav1.Create
 
 func (c jobClient) Patch(ctx context.Context, name string, _ types.PatchType, patch []byte, _ metav1.PatchOptions, _ ...string) (*batchv1.Job, error) {
 	var claim batchv1.Job
-	if err := json.Unmarshal(patch, &claim); err != nil || len(claim.OwnerReferences) != 1 {
-		return nil, apierrors.NewBadRequest("the model takes only patches that claim a Job")
+	if err := json.Unmarshal(patch, &claim); err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
 	}
 	if err := c.admit(ctx, "patch jobs", name); err != nil {
 		return nil, err
+	}
+	if len(claim.OwnerReferences) == 0 {
+		return c.c.Server.PatchJob(ctx, c.namespace, name, patch)
 	}
 	return c.c.Server.ClaimJob(ctx, c.namespace, name, claim.UID, claim.OwnerReferences[0].UID)
 }

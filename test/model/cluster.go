@@ -58,6 +58,7 @@ func (s users) SetFreeze(name string, spec v1alpha1.CronJobFreezeSpec) {
 	} else {
 		s.admit(&freeze.ObjectMeta)
 	}
+	freeze.ManagedFields = managedAt(s.now(), `{"f:spec":{}}`)
 	s.commit(invariant.Change{Freeze: freeze})
 }
 

@@ -1,10 +1,10 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -32,7 +32,7 @@ func (s controllerAPI) ListPods(_ context.Context, _ string, job types.UID) ([]c
 	return s.pods[job], nil
 }
 
-// PatchJob implements syncer.API, for patches that set annotations and the deadline.
+// PatchJob implements syncer.API, for patches that set annotations, the deadline or the TTL.
 func (s controllerAPI) PatchJob(_ context.Context, namespace, name string, mergePatch []byte) (*batchv1.Job, error) {
 	var patch batchv1.Job
 	if err := json.Unmarshal(mergePatch, &patch); err != nil {
@@ -44,12 +44,15 @@ func (s controllerAPI) PatchJob(_ context.Context, namespace, name string, merge
 	if err != nil {
 		return nil, err
 	}
-	if patch.ResourceVersion != old.ResourceVersion {
+	if patch.UID != old.UID || patch.ResourceVersion != "" && patch.ResourceVersion != old.ResourceVersion {
 		return nil, apierrors.NewConflict(jobResource, name, errors.New("it has changed"))
 	}
 	job := old.DeepCopy()
-	job.Spec.ActiveDeadlineSeconds, job.Annotations = patch.Spec.ActiveDeadlineSeconds, patch.Annotations
-	maps.Copy(job.Annotations, old.Annotations)
+	job.Spec.ActiveDeadlineSeconds = cmp.Or(patch.Spec.ActiveDeadlineSeconds, job.Spec.ActiveDeadlineSeconds)
+	job.Spec.TTLSecondsAfterFinished = cmp.Or(patch.Spec.TTLSecondsAfterFinished, job.Spec.TTLSecondsAfterFinished)
+	for key, value := range patch.Annotations {
+		metav1.SetMetaDataAnnotation(&job.ObjectMeta, key, value)
+	}
 	s.commit(invariant.Change{Job: job, Ours: true})
 	return job, nil
 }

@@ -7,6 +7,7 @@ package model
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -52,8 +53,10 @@ type store struct {
 	pods     map[types.UID][]corev1.Pod
 	events   []*corev1.Event
 	refusals map[Write]error
-	// changes is the whole history. A change's resource version is its index plus 2.
+	// changes is the whole history. A change's resource version is its index plus 2, less rewound.
 	changes []invariant.Change
+	// rewound is what restores have taken off the resource versions, and created counts the objects ever made.
+	rewound, created int
 }
 
 // NewServer returns an empty server.
@@ -114,13 +117,14 @@ func nameOf(object metav1.Object) types.NamespacedName {
 }
 
 // version is that of the latest change.
-func (s *store) version() string { return strconv.Itoa(len(s.changes) + 1) }
+func (s *store) version() string { return strconv.Itoa(len(s.changes) + 1 - s.rewound) }
 
 func (s *store) now() metav1.Time { return metav1.Unix(s.clock.Now().Unix(), 0) }
 
 // admit gives a new object what the API server would.
 func (s *store) admit(meta *metav1.ObjectMeta) {
-	meta.UID = types.UID("uid-" + s.version())
+	s.created++
+	meta.UID = types.UID(fmt.Sprintf("uid-%06d", s.created))
 	meta.Generation = 1
 	if meta.CreationTimestamp.IsZero() {
 		meta.CreationTimestamp = s.now()

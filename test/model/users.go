@@ -1,7 +1,11 @@
 package model
 
 import (
+	"cmp"
 	"maps"
+	"slices"
+	"strings"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -41,9 +45,9 @@ func (s users) EditCronJob(cronJob *batchv1.CronJob, edit func(*batchv1.CronJob)
 }
 
 func manage(cronJob *batchv1.CronJob, at metav1.Time) {
-	fields := `{"f:spec":{"f:schedule":{}}}`
+	fields := `{"f:metadata":{"f:labels":{"f:punctual.dev/take-over":{}}},"f:spec":{"f:schedule":{},"f:suspend":{}}}`
 	if cronJob.Spec.TimeZone != nil {
-		fields = `{"f:spec":{"f:schedule":{},"f:timeZone":{}}}`
+		fields = strings.Replace(fields, `"f:schedule":{}`, `"f:schedule":{},"f:timeZone":{}`, 1)
 	}
 	cronJob.ManagedFields = managedAt(at, fields)
 }
@@ -94,4 +98,22 @@ func (s users) EndJob(job *batchv1.Job, outcome batchv1.JobConditionType) *batch
 			job.Status.CompletionTime = &now
 		}
 	})
+}
+
+// ExpireJobs is the controller that deletes finished Jobs after their ttlSecondsAfterFinished. It returns how many it deleted.
+func (s users) ExpireJobs() (count int) {
+	s.mu.Lock()
+	var expired []*batchv1.Job
+	for _, job := range s.jobs {
+		ttl, conditions := job.Spec.TTLSecondsAfterFinished, job.Status.Conditions
+		if ttl != nil && len(conditions) > 0 && job.DeletionTimestamp == nil && s.clock.Since(conditions[0].LastTransitionTime.Time) >= time.Duration(*ttl)*time.Second {
+			expired = append(expired, job)
+		}
+	}
+	s.mu.Unlock()
+	slices.SortFunc(expired, func(a, b *batchv1.Job) int { return cmp.Compare(a.UID, b.UID) })
+	for _, job := range expired {
+		_ = s.RemoveJob(job) // it was just seen
+	}
+	return len(expired)
 }

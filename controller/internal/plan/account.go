@@ -138,6 +138,10 @@ func (a *account) missFor(slots span, hold v1alpha1.Hold) {
 		a.missedFor = map[v1alpha1.Reason]v1alpha1.Hold{}
 	}
 	a.missedFor[hold.Reason] = hold
+	if ledger := &a.record.Ledger; hold.Reason == v1alpha1.ReasonBlocked {
+		// Without it, each new slot would send its CronJob to the back of the line for a shared limit.
+		ledger.BlockedSince = Earliest(ledger.BlockedSince, slots.first)
+	}
 	a.miss(slots, hold.Reason)
 }
 

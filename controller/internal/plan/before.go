@@ -44,9 +44,15 @@ func recall(in *Input, now time.Time) previous {
 	}
 	status, ledger := &before.record.Status, &before.record.Ledger
 	status.LastSchedule = Latest(stored.Status.LastSchedule, own.Status.LastSchedule)
+	if !FarAhead(in.StartedBeforeRestore, now) {
+		status.LastSchedule = Latest(status.LastSchedule, in.StartedBeforeRestore)
+	}
 	status.LastSuccess = Latest(stored.Status.LastSuccess, own.Status.LastSuccess)
 	before.outdated = status.LastSchedule.After(Latest(ledger.LatestSlot, ledger.OthersSlot))
 	before.hadFutureTime = storedAhead || ownAhead || FarAhead(before.record.origin(in.CronJob.Created), now)
+	if !ledger.BlockedSince.After(status.LastSchedule) {
+		ledger.BlockedSince = time.Time{}
+	}
 	if before.outdated {
 		return before
 	}

@@ -75,14 +75,3 @@ func replaceable(in *Input) []*Job {
 	}
 	return in.JobsWhere(func(job *Job) bool { return job.Scheduled() && job.Outcome == Unfinished && !job.Gone })
 }
-
-// blockedSince returns the first slot since the last start that was missed while blocked, if any.
-// Without it, each new slot would send its CronJob to the back of the line for a shared limit.
-func blockedSince(record *Record) (first time.Time) {
-	for _, miss := range record.Ledger.Misses {
-		if miss.Reason == v1alpha1.ReasonBlocked && miss.First.After(record.Status.LastSchedule) {
-			first = Earliest(first, miss.First)
-		}
-	}
-	return first
-}

@@ -94,18 +94,17 @@ func nextFreeze(in *Input, now time.Time) (first time.Time) {
 	return first
 }
 
-// recallFreezes returns the freezes that hold the CronJob or have held it, each from when it
-// began to. The one in the ledger ends now if it was deleted, or selects the CronJob no longer.
+// recallFreezes returns the freezes that hold the CronJob or have held it, each from when it began to.
+// The one in the ledger comes first, and ends now, if it was deleted, planned anew or selects the CronJob no longer.
 func recallFreezes(in *Input, before *previous, now time.Time) (freezes []*Freeze) {
 	recorded, isGone := before.freeze, before.freeze.Name != ""
 	for _, object := range in.Choice.Freezes() {
-		f, isRecorded := *object, object.Name == recorded.Name
-		if f.From.After(now) || f.isOver(f.Began()) && !isRecorded {
-			continue
-		}
+		f := *object
 		switch {
-		case isRecorded:
-			f.From, isGone = Latest(f.From, recorded.From), false
+		case f.Name == recorded.Name && !f.Began().After(recorded.From) && !f.From.After(now):
+			f.From, isGone = recorded.From, false
+		case f.From.After(now), f.isOver(f.Began()):
+			continue
 		case before.record.Ledger.LatestSlot.After(f.Began()) && !f.isOver(f.written):
 			// Slots were dealt with since, so an edit has put an old freeze to new use.
 			f.From = Latest(f.From, f.written)
@@ -114,12 +113,12 @@ func recallFreezes(in *Input, before *previous, now time.Time) (freezes []*Freez
 		f.From, f.Created = Earliest(f.Began(), now), time.Time{}
 		freezes = append(freezes, &f)
 	}
-	if isGone {
-		gone := RecordedFreeze(recorded)
-		gone.From, gone.Until = Earliest(gone.From, now), Earliest(gone.Until, before.holdOverBy, now)
-		freezes = append(freezes, gone)
+	if !isGone {
+		return freezes
 	}
-	return freezes
+	gone := RecordedFreeze(recorded)
+	gone.From, gone.Until = Earliest(gone.From, now), Earliest(gone.Until, before.holdOverBy, now)
+	return slices.Insert(freezes, 0, gone)
 }
 
 // holdsOf gives a freeze's end only once that has come, since it may yet be moved.

@@ -35,19 +35,22 @@ func recallHolds(in *Input, before *previous, freezes []*Freeze, out *Plan, now 
 	}
 	// Otherwise it may have stood since long before Punctual had the CronJob.
 	if before.knowsWhatHeld() {
-		present.From = Latest(before.holdOverBy, orNow(beginningOf(in, present.Reason, ledger), now))
+		present.From = Latest(before.holdOverBy, orNow(beginningOf(in, present.Reason, before, ledger), now))
 	}
 	return slices.Concat(ledger.Held, []v1alpha1.Hold{*present}, holdsOf(freezes, now))
 }
 
 // beginningOf returns a time by which a hold had begun, or zero if it leaves no date.
-func beginningOf(in *Input, reason v1alpha1.Reason, ledger *v1alpha1.Ledger) time.Time {
+func beginningOf(in *Input, reason v1alpha1.Reason, before *previous, ledger *v1alpha1.Ledger) time.Time {
 	switch reason {
 	case v1alpha1.ReasonSuspended:
 		return in.CronJob.SuspendWritten
 	case v1alpha1.ReasonInvalidSchedule:
 		return Latest(in.CronJob.ScheduleWritten, in.CronJob.TimeZoneWritten)
 	case v1alpha1.ReasonTooManyFailures:
+		if ledger.LastFailure == before.record.Ledger.LastFailure {
+			return time.Time{} // a policy brought it about
+		}
 		return ledger.LastFailure.Time
 	default:
 		return time.Time{}

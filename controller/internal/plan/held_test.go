@@ -73,7 +73,7 @@ func TestEachOfSeveralHoldsInARowKeepsItsSlots(t *testing.T) {
 }
 
 func TestASuspensionFromBeforePunctualIsNoOutage(t *testing.T) {
-	s := newScene(t, everyHour, "01:30", suspend)
+	s := newScene(t, everyHour, "00:30", suspend, lastRan("01:00"))
 	s.edit("08:30", func(*batchv1.CronJob) {})
 	s.restartAt("09:30")
 	s.run("09:30", did{})

@@ -63,12 +63,15 @@ func skipAfterHold(in *Input, slots *account) {
 	if in.Settings().OnResume != v1alpha1.OnResumeSkip {
 		return
 	}
-	var ended time.Time
 	for _, hold := range slots.holds {
-		ended = Latest(ended, hold.Until)
-	}
-	if !ended.IsZero() {
-		slots.missThrough(slots.dueBefore(ended), v1alpha1.ReasonSuperseded)
+		if hold.Until.IsZero() {
+			continue
+		}
+		// Only a freeze's beginning is exact. Any other hold may have begun before the last owed slot.
+		owed := slots.owedThrough(slots.dueBefore(hold.Until))
+		if owed.count > 0 && (hold.Reason != v1alpha1.ReasonFrozen || !slots.timeline.due(owed.last).Before(hold.From)) {
+			slots.missThrough(owed.last, v1alpha1.ReasonSuperseded)
+		}
 	}
 }
 

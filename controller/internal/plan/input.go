@@ -32,6 +32,8 @@ type Input struct {
 	FirstPlan bool
 	// KeepsBeingRecreated means that the CronJobs before this one were each deleted, as they were, once they had a ledger.
 	KeepsBeingRecreated bool
+	// StartedBeforeRestore is the latest slot that had a Job before etcd was restored, if this process knows of one.
+	StartedBeforeRestore time.Time
 	// Refusal is the latest attempt to start a Job, if it failed.
 	Refusal Refusal
 	// TookCharge is when this controller became the leader.

@@ -55,7 +55,8 @@ type Plan struct {
 
 // Filing is the move of a ledger's runs to the history.
 type Filing struct {
-	Due bool
+	Runs []v1alpha1.Run
+	Due  bool
 	// Urgent means that one of them is a failure.
 	Urgent bool
 }

@@ -41,7 +41,7 @@ func (r *Record) Shows(job *Job) bool {
 		return false
 	default:
 		// A ledger that cannot be stored must not be waited for.
-		return job.Outcome == Unfinished || !r.HasLedger() || counted(&r.Ledger, job)
+		return job.Outcome == Unfinished || !r.HasLedger() || counted(&r.Ledger, job) && !enteredAsDeleted(&r.Ledger, job)
 	}
 }
 
@@ -64,6 +64,7 @@ func (r *Record) origin(created time.Time) time.Time {
 // AddStart records that a slot has a Job.
 func (r *Record) AddStart(slot time.Time) {
 	r.Status.LastSchedule = Latest(r.Status.LastSchedule, slot)
+	r.Ledger.BlockedSince = time.Time{}
 	r.settle(slot)
 }
 
@@ -87,7 +88,8 @@ func sameLedger(a, b *v1alpha1.Ledger) bool {
 	return a.UID == b.UID && a.Schedule == b.Schedule && a.TimeZone == b.TimeZone &&
 		a.Since.Equal(b.Since) && slices.Equal(a.Carried, b.Carried) && sameCalendar(&a.Calendar, &b.Calendar) &&
 		a.LatestSlot.Equal(b.LatestSlot) && a.OthersSlot.Equal(b.OthersSlot) && a.NextRun.Equal(b.NextRun) &&
-		a.Hold == b.Hold && slices.Equal(a.Held, b.Held) && a.Freeze == b.Freeze && slices.Equal(a.Misses, b.Misses) &&
+		a.Hold == b.Hold && slices.Equal(a.Held, b.Held) && a.Freeze == b.Freeze && a.BlockedSince.Equal(b.BlockedSince) &&
+		slices.Equal(a.Misses, b.Misses) &&
 		a.LastFailure == b.LastFailure && a.FailuresInARow == b.FailuresInARow && a.Template == b.Template && a.Excused == b.Excused &&
 		a.CountedThrough.Equal(b.CountedThrough) && slices.Equal(a.Counted, b.Counted) && slices.Equal(a.UnderWay, b.UnderWay) &&
 		slices.Equal(a.Warned, b.Warned) && slices.Equal(a.Runs, b.Runs) && slices.EqualFunc(a.Notices, b.Notices, sameNotice) &&

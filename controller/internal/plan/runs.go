@@ -20,6 +20,8 @@ const (
 	// so that a burst of ends is no burst of writes and frequent runs move together.
 	fileAfter  = 2 * time.Minute
 	fileSpread = 150 * time.Second
+	// deletedWaits is how long a watch may take to show that a deleted Job had finished after all.
+	deletedWaits = time.Minute
 	// fileAtOnceFrom is the number of runs that do not wait, well short of what the ledger holds.
 	fileAtOnceFrom = 16
 	// With these, the largest ledger can still be read back.
@@ -70,7 +72,11 @@ func enterRun(in *Input, out *Plan, run v1alpha1.Run) {
 		out.Ended = append(out.Ended, run)
 	}
 	if in.KeepsHistory {
-		out.Record.Ledger.Runs = append(slices.Clip(out.Record.Ledger.Runs), run)
+		// A Job's true end takes the place of its deletion.
+		others := slices.DeleteFunc(slices.Clone(out.Record.Ledger.Runs), func(old v1alpha1.Run) bool {
+			return old.Outcome == v1alpha1.OutcomeDeleted && old.ID == run.ID
+		})
+		out.Record.Ledger.Runs = append(others, run)
 	}
 }
 
@@ -145,7 +151,7 @@ func followRuns(in *Input, out *Plan, now time.Time) {
 	}
 
 	delay := fileAfter + schedule.Spread(in.CronJob.Namespace+"/"+in.CronJob.Name, fileSpread)
-	isDue := len(ledger.Runs) >= fileAtOnceFrom
+	isDue := false
 	for i := range ledger.Runs {
 		run := &ledger.Runs[i]
 		if lacksCause(run) {
@@ -153,12 +159,16 @@ func followRuns(in *Input, out *Plan, now time.Time) {
 			return // the inspection comes first
 		}
 		due := run.End.Add(delay)
+		out.wakeBy(due, now)
+		if run.Outcome == v1alpha1.OutcomeDeleted && now.Sub(run.End.Time).Abs() < deletedWaits {
+			continue // see enteredAsDeleted
+		}
+		out.File.Runs = append(out.File.Runs, *run)
 		out.File.Urgent = out.File.Urgent || run.Outcome == v1alpha1.OutcomeFailed
 		// An end in the future is from before the clock stepped back.
 		isDue = isDue || out.File.Urgent || !due.After(now) || run.End.After(now.Add(time.Minute))
-		out.wakeBy(due, now)
 	}
-	out.File.Due = isDue
+	out.File.Due = isDue || len(out.File.Runs) >= fileAtOnceFrom
 }
 
 // fit shortens the messages in a list and then drops its oldest items, until it is within a size as JSON.

@@ -97,7 +97,7 @@ func scheduledStart(in *Input, slots *account, slot, newest time.Time) *Start {
 	start.Due, start.TooLate, start.NextFreeze = due, in.CronJob.TooLate(due), nextFreeze(in, slots.now)
 	start.Backlog, start.Unclaimed = newest.After(slot), startsUnclaimed(in)
 	start.LastChance = Earliest(start.Expiry(), slots.nextDue(Latest(slot, newest)))
-	start.WaitingSince = Earliest(due, blockedSince(slots.record))
+	start.WaitingSince = Earliest(due, slots.record.Ledger.BlockedSince)
 	if in.Settings().MissedRuns == v1alpha1.MissedRunsSkip {
 		// A leader that takes charge later than this would drop the slot.
 		start.LastChance = Earliest(start.LastChance, due.Add(SkipAfter))

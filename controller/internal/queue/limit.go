@@ -4,30 +4,61 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/punctual-cron/punctual/controller/internal/plan"
 )
 
 // limit is the places of one maxActiveTotal.
 type limit struct {
 	shared plan.SharedLimit
-	jobs   int
-	// placed have a place here and no Job yet. waiting have one in each earlier limit of theirs.
+	// running counts the unfinished Jobs, and creating those that may exist besides.
+	running, creating int
+	// placed have a place in each of their limits, and no Job yet. waiting have none, for want of one here.
 	placed, waiting line
-	changed         bool
+	// undecided were told that it is not full, and must hear when it is.
+	undecided sets.Set[Key]
+	changed   bool
 }
 
-func (l *limit) free() int { return l.shared.Max - l.jobs - len(l.placed) }
+func (l *limit) free() int { return l.shared.Max - l.running - l.creating - len(l.placed) }
 
-// mustGiveWay returns the member that loses its place, if a Job or a better waiter needs it.
-func (l *limit) mustGiveWay() *member {
-	if len(l.placed) == 0 {
-		return nil
-	}
-	last := l.placed[len(l.placed)-1]
-	if l.free() < 0 || l.free() == 0 && len(l.waiting) > 0 && compareWaiters(l.waiting[0], last) < 0 {
-		return last
+func (l *limit) isFull() bool { return l.running >= l.shared.Max }
+
+func (l *limit) isUnused() bool { return l.running+l.creating+len(l.placed)+len(l.waiting) == 0 }
+
+// yielding returns the worst of the members that would give their place to a waiter, if any.
+func (l *limit) yielding(to *member) *member {
+	for _, m := range slices.Backward(l.placed) {
+		if m.yieldsTo(to) {
+			return m
+		}
 	}
 	return nil
+}
+
+func (l *limit) hasRoomFor(m *member) bool { return l.free() > 0 || l.yielding(m) != nil }
+
+// next returns the first waiter for which there is room, if any.
+func (l *limit) next() *member {
+	candidates := l.waiting[:min(1, len(l.waiting))]
+	if slices.ContainsFunc(l.placed, func(m *member) bool { return m.paced }) {
+		candidates = l.waiting
+	}
+	for i, m := range candidates {
+		if (i == 0 || m.waiter.CannotWait) && l.hasRoomFor(m) {
+			return m
+		}
+	}
+	return nil
+}
+
+// yieldsTo keeps a start that only waits for the pacer from costing another its slot.
+func (m *member) yieldsTo(other *member) bool {
+	if m.waiter.CannotWait != other.waiter.CannotWait && (m.waiter.CannotWait || m.paced) {
+		return other.waiter.CannotWait
+	}
+	return compareWaiters(other, m) < 0
 }
 
 // line has waiting members, the next to start first.

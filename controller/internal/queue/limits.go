@@ -2,6 +2,7 @@ package queue
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -10,9 +11,9 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/plan"
 )
 
-// Limits hands out the places in every maxActiveTotal. A slot takes one in each of its
-// limits, in their order, and keeps those while it waits for the next. So none is
-// passed over for ever. Until its Job is created, a better waiter can take a place from it.
+// Limits hands out the places in every maxActiveTotal. A slot takes one in each of its limits,
+// or none: a place that it kept while it waited for another would keep others from starting.
+// Until its Job is created, a better waiter can take its places.
 //
 // The zero value is ready. It has no lock: the table that counts the Jobs guards it.
 // Changes take effect at the next Settle.
@@ -20,7 +21,7 @@ type Limits struct {
 	members map[Key]*member
 	limits  map[plan.SharedLimit]*limit
 	changed []*limit
-	// moved has the waiters that gained or lost a place. Even one that still waits must name another limit.
+	// moved has the waiters that gained or lost their places, or whose Standing changed otherwise.
 	moved sets.Set[Key]
 }
 
@@ -34,6 +35,16 @@ type Usage struct {
 type Waiter struct {
 	Priority           int32
 	Since, LastStarted time.Time
+	// CannotWait means that the pacer would let the slot go at once, since it will soon be lost.
+	CannotWait bool
+}
+
+// Standing says whether a slot waits for a place.
+type Standing struct {
+	// Limit is zero if it does not.
+	Limit plan.SharedLimit
+	// Full is false if some of that limit's places are only promised, to Jobs that may never exist.
+	Full bool
 }
 
 // member is a CronJob that has a Job or waits to start one.
@@ -42,17 +53,22 @@ type member struct {
 	usage Usage
 	// creating names a Job that may exist though Running lacks it.
 	creating string
-	// waiter is nil unless a slot wants to start. It has a place in the first so many limits.
-	waiter *Waiter
-	places int
+	// waiter is nil unless a slot wants to start. It has its places, unless it is in a limit's line.
+	waiter   *Waiter
+	waitsFor *limit
+	// paced means that it has its places, and waits for the pacer.
+	paced bool
 }
 
-func (m *member) jobs() int {
+// unseen counts the Job that is being created, unless Running has it.
+func (m *member) unseen() int {
 	if m.creating != "" && !slices.Contains(m.usage.Running, m.creating) {
-		return len(m.usage.Running) + 1
+		return 1
 	}
-	return len(m.usage.Running)
+	return 0
 }
+
+func (m *member) isPlaced() bool { return m != nil && m.waiter != nil && m.waitsFor == nil }
 
 // Has reports whether a CronJob counts toward a limit or waits for one.
 func (l *Limits) Has(key Key) bool { return l.members[key] != nil }
@@ -60,7 +76,7 @@ func (l *Limits) Has(key Key) bool { return l.members[key] != nil }
 // Jobs counts a limit's unfinished Jobs.
 func (l *Limits) Jobs(shared plan.SharedLimit) int {
 	if known := l.limits[shared]; known != nil {
-		return known.jobs
+		return known.running + known.creating
 	}
 	return 0
 }
@@ -75,19 +91,32 @@ func (l *Limits) Wait(key Key, usage Usage, waiter *Waiter) {
 	l.update(key, func(m *member) { m.usage, m.waiter, m.creating = usage, waiter, "" })
 }
 
-// Full returns the limit that a CronJob waits for, if any.
-func (l *Limits) Full(key Key) (plan.SharedLimit, bool) {
-	if m := l.members[key]; m != nil && m.waiter != nil && m.places < len(m.usage.Limits) {
-		return m.usage.Limits[m.places], true
+// Standing says what a CronJob waits for. If that limit is not full, Settle tells when it is.
+func (l *Limits) Standing(key Key) Standing {
+	m := l.members[key]
+	if m == nil || m.waitsFor == nil {
+		return Standing{}
 	}
-	return plan.SharedLimit{}, false
+	if !m.waitsFor.isFull() {
+		m.waitsFor.undecided.Insert(key)
+	}
+	return Standing{Limit: m.waitsFor.shared, Full: m.waitsFor.isFull()}
+}
+
+// SetPaced notes whether a CronJob that has its places waits for the pacer.
+func (l *Limits) SetPaced(key Key, paced bool) {
+	if m := l.members[key]; m.isPlaced() && m.paced != paced {
+		m.paced = paced
+		for _, shared := range m.usage.Limits {
+			l.touch(shared)
+		}
+	}
 }
 
 // Take gives a waiter's places to the Job that it is about to create, until the next Wait.
-// It returns false if the CronJob lacks one.
+// It returns false if the CronJob has none.
 func (l *Limits) Take(key Key, job string) bool {
-	m := l.members[key]
-	if m == nil || m.waiter == nil || m.places < len(m.usage.Limits) {
+	if !l.members[key].isPlaced() {
 		return false
 	}
 	l.update(key, func(m *member) { m.waiter, m.creating = nil, job })
@@ -103,51 +132,58 @@ func (l *Limits) update(key Key, change func(*member)) {
 	change(&next)
 	sameWaiter := m.waiter == next.waiter || m.waiter != nil && next.waiter != nil && *m.waiter == *next.waiter
 	keepsPlaces := sameWaiter && slices.Equal(m.usage.Limits, next.usage.Limits)
-	if keepsPlaces && m.jobs() == next.jobs() {
+	if keepsPlaces && len(m.usage.Running) == len(next.usage.Running) && m.unseen() == next.unseen() {
 		*m = next
 		return
 	}
 
-	l.addJobs(m, -m.jobs())
+	l.count(m, -1)
 	if !keepsPlaces {
-		l.leave(m, 0)
-		next.places = 0
+		l.leave(m)
 	}
-	*m = next
-	l.addJobs(m, m.jobs())
-	if len(m.usage.Limits) == 0 || m.jobs() == 0 && m.waiter == nil {
+	m.usage, m.creating, m.waiter = next.usage, next.creating, next.waiter
+	l.count(m, 1)
+	if len(m.usage.Limits) == 0 || len(m.usage.Running)+m.unseen() == 0 && m.waiter == nil {
 		delete(l.members, key)
 		return
 	}
 	l.members[key] = m
 	if !keepsPlaces && m.waiter != nil {
-		l.touch(m.usage.Limits[0]).waiting.insert(m)
+		l.queueAt(m, m.usage.Limits[0])
 	}
 }
 
-func (l *Limits) addJobs(m *member, jobs int) {
+func (l *Limits) count(m *member, sign int) {
 	for _, shared := range m.usage.Limits {
-		l.touch(shared).jobs += jobs
+		counted := l.touch(shared)
+		counted.running += sign * len(m.usage.Running)
+		counted.creating += sign * m.unseen()
 	}
 }
 
-// leave takes a member out of its limits from an index on.
-func (l *Limits) leave(m *member, from int) {
-	if m.waiter == nil {
-		return
+// leave takes a member out of its line, or its places from it.
+func (l *Limits) leave(m *member) {
+	switch {
+	case m.waitsFor != nil:
+		l.touch(m.waitsFor.shared).waiting.remove(m)
+		m.waitsFor.undecided.Delete(m.key)
+	case m.waiter != nil:
+		for _, shared := range m.usage.Limits {
+			l.touch(shared).placed.remove(m)
+		}
 	}
-	for _, shared := range m.usage.Limits[from:] {
-		left := l.touch(shared)
-		left.placed.remove(m)
-		left.waiting.remove(m)
-	}
-	m.places = from
+	m.waitsFor, m.paced = nil, false
+}
+
+func (l *Limits) queueAt(m *member, shared plan.SharedLimit) {
+	m.waitsFor = l.touch(shared)
+	m.waitsFor.waiting.insert(m)
 }
 
 // touch returns a limit, which the next Settle then looks at.
 func (l *Limits) touch(shared plan.SharedLimit) *limit {
 	if l.limits[shared] == nil {
-		l.limits[shared] = &limit{shared: shared}
+		l.limits[shared] = &limit{shared: shared, undecided: sets.New[Key]()}
 	}
 	touched := l.limits[shared]
 	if !touched.changed {
@@ -156,17 +192,35 @@ func (l *Limits) touch(shared plan.SharedLimit) *limit {
 	return touched
 }
 
-// Settle hands out the free places. It returns the CronJobs whose places have changed.
+// Settle hands out the free places. It returns the CronJobs whose Standing has changed.
 func (l *Limits) Settle() []Key {
-	for len(l.changed) > 0 {
-		next := l.changed[0]
-		l.changed = l.changed[1:]
-		l.settle(next)
-		next.changed = false
-		if next.jobs == 0 && len(next.placed) == 0 && len(next.waiting) == 0 {
-			delete(l.limits, next.shared)
+	// They may have changed in the order of a map, and the same changes must have the same result.
+	slices.SortFunc(l.changed, func(a, b *limit) int {
+		return cmp.Or(cmp.Compare(a.shared.By, b.shared.By), cmp.Compare(a.shared.Max, b.shared.Max))
+	})
+	for _, overfull := range l.changed {
+		for overfull.free() < 0 && len(overfull.placed) > 0 {
+			l.sendBack(overfull.placed[len(overfull.placed)-1], overfull.shared)
 		}
 	}
+	for m := l.nextWaiter(); m != nil; m = l.nextWaiter() {
+		if shared, found := l.inTheWayOf(m); found {
+			l.sendBack(m, shared)
+		} else {
+			l.place(m)
+		}
+	}
+	for _, settled := range l.changed {
+		settled.changed = false
+		if settled.isFull() {
+			maps.Copy(l.moved, settled.undecided)
+			clear(settled.undecided)
+		}
+		if settled.isUnused() {
+			delete(l.limits, settled.shared)
+		}
+	}
+	l.changed = l.changed[:0]
 	if len(l.moved) == 0 {
 		return nil
 	}
@@ -175,24 +229,40 @@ func (l *Limits) Settle() []Key {
 	return moved
 }
 
-func (l *Limits) settle(limit *limit) {
-	for {
-		if m := limit.mustGiveWay(); m != nil {
-			l.moved.Insert(m.key)
-			l.leave(m, slices.Index(m.usage.Limits, limit.shared))
-			limit.waiting.insert(m)
-			continue
-		}
-		if limit.free() <= 0 || len(limit.waiting) == 0 {
-			return
-		}
-		m := limit.waiting[0]
-		limit.waiting = limit.waiting[1:]
-		limit.placed.insert(m)
-		m.places++
-		l.moved.Insert(m.key)
-		if m.places < len(m.usage.Limits) {
-			l.touch(m.usage.Limits[m.places]).waiting.insert(m)
+// nextWaiter returns the best of those whose own line has room for them, if any.
+func (l *Limits) nextWaiter() (best *member) {
+	for _, changed := range l.changed {
+		if m := changed.next(); m != nil && (best == nil || compareWaiters(m, best) < 0) {
+			best = m
 		}
 	}
+	return best
+}
+
+// inTheWayOf finds a limit with no room for a member, and prefers one that is full.
+func (l *Limits) inTheWayOf(m *member) (_ plan.SharedLimit, found bool) {
+	limits := m.usage.Limits
+	i := slices.IndexFunc(limits, func(shared plan.SharedLimit) bool { return l.touch(shared).isFull() })
+	if i < 0 {
+		i = slices.IndexFunc(limits, func(shared plan.SharedLimit) bool { return !l.touch(shared).hasRoomFor(m) })
+	}
+	return limits[max(0, i)], i >= 0
+}
+
+func (l *Limits) place(m *member) {
+	l.leave(m)
+	l.moved.Insert(m.key)
+	for _, shared := range m.usage.Limits {
+		taken := l.touch(shared)
+		if taken.free() == 0 {
+			l.sendBack(taken.yielding(m), shared)
+		}
+		taken.placed.insert(m)
+	}
+}
+
+func (l *Limits) sendBack(m *member, to plan.SharedLimit) {
+	l.leave(m)
+	l.queueAt(m, to)
+	l.moved.Insert(m.key)
 }

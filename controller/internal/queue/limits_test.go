@@ -92,7 +92,7 @@ func TestAPlaceIsLostToABetterWaiterOrAManualJobUntilItIsTaken(t *testing.T) {
 	}
 	f.setJobs("plain", "manual")
 	f.expectWoken("urgent")
-	if full, _ := f.Full(memberKey("urgent")); full != onePlace {
+	if full := f.Standing(memberKey("urgent")).Limit; full != onePlace {
 		t.Fatalf("urgent waits for %v", full)
 	}
 }
@@ -144,7 +144,7 @@ func TestAWaiterIsWokenWhenItWaitsForAnotherLimit(t *testing.T) {
 	expectFull := func(want plan.SharedLimit) {
 		t.Helper()
 		f.expectWoken("both")
-		if got, _ := f.Full(memberKey("both")); got != want {
+		if got := f.Standing(memberKey("both")).Limit; got != want {
 			t.Fatalf("it waits for %v, want %v", got, want)
 		}
 	}
@@ -152,11 +152,57 @@ func TestAWaiterIsWokenWhenItWaitsForAnotherLimit(t *testing.T) {
 	f.setJobs("narrow")
 	expectFull(twoPlaces)
 	f.setJobs("narrow", "manual")
+	f.expectWoken("")
+	f.setJobs("wide-0")
 	expectFull(onePlace)
 }
 
-// With any mix of limits: none is exceeded, every waiter is woken when it may
-// start, and all have started once the Jobs have ended.
+func TestASlotTakesAllItsPlacesOrNone(t *testing.T) {
+	f := newFleet(t)
+	f.wait("team-a", 0, 0, twoPlaces)
+	f.setJobs("team-a", "first", "second")
+	f.wait("team-a-database", 0, 1, onePlace, twoPlaces)
+	f.wait("team-b-database", 0, 2, onePlace)
+	f.expectWoken("team-a-database team-b-database")
+	f.start("team-b-database")
+	if got, want := f.Standing(memberKey("team-a-database")), (queue.Standing{Limit: twoPlaces, Full: true}); got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestALimitIsFullOnlyOnceItsJobsExist(t *testing.T) {
+	f := newFleet(t)
+	f.wait("first", 0, 1, onePlace)
+	f.wait("second", 0, 2, onePlace)
+	f.expectWoken("first")
+	f.Take(memberKey("first"), "job")
+	f.expectWoken("")
+	if got := f.Standing(memberKey("second")); got != (queue.Standing{Limit: onePlace}) {
+		t.Errorf("during the create, the standing is %v", got)
+	}
+	f.setJobs("first", "job")
+	f.expectWoken("second")
+	if !f.Standing(memberKey("second")).Full {
+		t.Error("the limit is not full")
+	}
+}
+
+func TestAPacedStartGivesItsPlaceOnlyToOneThatCannotWait(t *testing.T) {
+	f := newFleet(t)
+	f.wait("paced", 5, 1, onePlace)
+	f.wait("patient", 0, 1, onePlace)
+	f.expectWoken("paced")
+	f.Wait(memberKey("hurried"), queue.Usage{Limits: []plan.SharedLimit{onePlace}}, &queue.Waiter{Since: time.Unix(9, 0), CannotWait: true})
+	f.expectWoken("")
+	f.SetPaced(memberKey("paced"), true)
+	f.expectWoken("hurried paced")
+	if !f.Take(memberKey("hurried"), "job") {
+		t.Error("the one that cannot wait has no place")
+	}
+}
+
+// With any mix of limits: none is exceeded, none is waited for while it has a free place,
+// every waiter is woken when it may start, and all have started once the Jobs have ended.
 func TestRandomWaitersAllStartWithinTheirLimits(t *testing.T) {
 	all := []plan.SharedLimit{onePlace, twoPlaces, {By: "three", Max: 3}}
 	for seed := range uint64(200) {
@@ -178,7 +224,7 @@ func TestRandomWaitersAllStartWithinTheirLimits(t *testing.T) {
 				f.setJobs(running[0])
 				running = running[1:]
 			default:
-				ready := func(name string) bool { _, full := f.Full(memberKey(name)); return !full }
+				ready := func(name string) bool { return f.Standing(memberKey(name)) == queue.Standing{} }
 				if i := slices.IndexFunc(waiting, ready); i >= 0 {
 					if !woken[memberKey(waiting[i])] {
 						t.Fatalf("seed %d: %s has its places, and was not woken", seed, waiting[i])
@@ -194,6 +240,15 @@ func TestRandomWaitersAllStartWithinTheirLimits(t *testing.T) {
 				users := slices.DeleteFunc(slices.Clone(running), func(name string) bool { return !slices.Contains(f.usage[name].Limits, limit) })
 				if len(users) > limit.Max {
 					t.Fatalf("seed %d: %v run under %v", seed, users, limit)
+				}
+			}
+			for _, name := range waiting {
+				limit := f.Standing(memberKey(name)).Limit
+				takers := slices.DeleteFunc(slices.Concat(running, waiting), func(other string) bool {
+					return !slices.Contains(f.usage[other].Limits, limit) || f.Standing(memberKey(other)) != queue.Standing{}
+				})
+				if len(takers) < limit.Max {
+					t.Fatalf("seed %d: %s waits for %v, whose places only %v have", seed, name, limit, takers)
 				}
 			}
 		}

@@ -147,6 +147,14 @@ func (p *Pacer) Refresh(key Key, request *StartRequest) (wait Wait) {
 	return wait
 }
 
+// LetsGoFrom is when a slot with this last chance would no longer be made to wait. It is zero if that is never, or always.
+func (p *Pacer) LetsGoFrom(lastChance time.Time) time.Time {
+	if p == nil || lastChance.IsZero() {
+		return time.Time{}
+	}
+	return lastChance.Add(-baseMargin)
+}
+
 // Created has an admitted Job keep its place until Release.
 func (p *Pacer) Created(key Key, job string) {
 	p.update(func(now time.Time) {

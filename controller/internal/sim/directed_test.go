@@ -76,6 +76,11 @@ func mustKeepPromises(t *testing.T, w *world) {
 	t.Helper()
 	w.endFaults()
 	w.runPromptly(healthyFor)
+	mustHaveKeptPromises(t, w)
+}
+
+func mustHaveKeptPromises(t *testing.T, w *world) {
+	t.Helper()
 	report := w.finish()
 	for _, violation := range report.Violations {
 		t.Error(violation)

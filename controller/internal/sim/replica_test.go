@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -57,7 +58,7 @@ type replica struct {
 	unanswered map[string]bool
 }
 
-func (w *world) startReplica() {
+func (w *world) startReplica() *replica {
 	w.started++
 	r := &replica{
 		w: w, name: fmt.Sprintf("replica%d", w.started), laggard: w.chance(0.4),
@@ -111,12 +112,13 @@ func (w *world) startReplica() {
 	r.cronJobs.relist()
 	r.jobs.relist()
 	w.replicas = append(w.replicas, r)
+	return r
 }
 
 func (r *replica) takeCharge() bool {
 	r.busy = true
 	defer func() { r.busy = false }()
-	if r.lister.List(context.Background()) != nil || r.dead {
+	if !r.list() || r.dead {
 		return false
 	}
 	r.listTakeOver()
@@ -128,6 +130,15 @@ func (r *replica) takeCharge() bool {
 	return true
 }
 
+// list reports whether it succeeded.
+func (r *replica) list() bool {
+	err := r.lister.List(context.Background())
+	if errors.Is(err, state.ErrRestored) {
+		r.startAfresh()
+	}
+	return err == nil
+}
+
 func (r *replica) queueAll() {
 	for _, key := range r.table.Keys() {
 		r.queued[key] = queue.Evaluate
@@ -135,7 +146,7 @@ func (r *replica) queueAll() {
 }
 
 func (r *replica) sweep() {
-	if r.lister.List(context.Background()) == nil {
+	if r.list() {
 		r.listTakeOver()
 		r.sweptAt = r.w.elapsed
 		r.queueAll()
@@ -161,7 +172,7 @@ func (r *replica) syncOne() bool {
 		return false
 	}
 
-	key := pick(r.w, slices.SortedFunc(maps.Keys(r.queued), func(a, b queue.Key) int { return cmp.Compare(a.UID, b.UID) }))
+	key := r.nextKey()
 	priority := r.queued[key]
 	delete(r.queued, key)
 	next := r.syncer.Sync(context.Background(), key, priority)
@@ -174,6 +185,14 @@ func (r *replica) syncOne() bool {
 		r.timers[key] = r.w.elapsed + next.WakeAt.Sub(r.w.clock.Now())
 	}
 	return true
+}
+
+func (r *replica) nextKey() queue.Key {
+	keys := slices.SortedFunc(maps.Keys(r.queued), func(a, b queue.Key) int { return cmp.Compare(a.UID, b.UID) })
+	if r.w.steady {
+		return slices.MinFunc(keys, func(a, b queue.Key) int { return cmp.Compare(r.queued[a], r.queued[b]) })
+	}
+	return pick(r.w, keys)
 }
 
 // keepUp fires timers, and delivers the events that may not be delayed any longer.

@@ -13,6 +13,9 @@ func (w *world) run() invariant.Report {
 	if w.fleet {
 		w.runCrowded()
 	}
+	if !w.alongside && w.chance(0.15) {
+		w.runRestore()
+	}
 	w.server.Mark(invariant.Change{Kind: invariant.FaultsBegan})
 	// In a storm, other faults soon cut these two short.
 	w.runRefused()

@@ -104,3 +104,13 @@ func (n network) ListHistories(ctx context.Context, limit int64, each func(*meta
 func (n network) DeleteHistory(ctx context.Context, history *metav1.ObjectMeta) error {
 	return n.w.server.DeleteHistory(ctx, history)
 }
+
+// evictPod gives a Job a new Pod, which has yet to start.
+func (w *world) evictPod() {
+	job := pick(w, w.server.Jobs())
+	if job == nil || !w.followsRuns {
+		return
+	}
+	w.inject("eviction")
+	w.server.SetPods(job, corev1.Pod{Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: "main"}}}})
+}

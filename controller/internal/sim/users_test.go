@@ -39,7 +39,7 @@ func (w *world) addCronJob(name string) {
 		},
 	}
 	if w.chance(0.25) {
-		cronJob.Spec.JobTemplate.Spec.TTLSecondsAfterFinished = new(int32(0))
+		cronJob.Spec.JobTemplate.Spec.TTLSecondsAfterFinished = new(pick(w, []int32{0, 0, 30}))
 	}
 	if w.fleet {
 		w.joinFleet(cronJob)
@@ -73,6 +73,9 @@ func (w *world) actAsUser() {
 	case 4, 5, 6:
 		edit("suspend or resume", func(c *batchv1.CronJob) { w.suspend(c, w.chance(0.25)) })
 	case 7:
+		if w.steady {
+			return // this is a fault, which only a running controller can mend
+		}
 		annotations := w.mangleLedger(cronJob)
 		edit("ledger wiped or mangled", func(c *batchv1.CronJob) { c.Annotations = annotations })
 	case 8:
@@ -96,6 +99,9 @@ func (w *world) actAsUser() {
 	case 17, 18, 19:
 		w.changePolicy(cronJob.Name)
 	case 20, 21:
+		if w.steady {
+			return // Punctual stores nothing on a CronJob that it does not run
+		}
 		if w.byNamespace && w.chance(0.8) {
 			w.toggleTakeOver()
 		} else if w.alongside {
@@ -127,7 +133,7 @@ func (w *world) mangleLedger(c *batchv1.CronJob) map[string]string {
 func (w *world) addManualJob(cronJob *batchv1.CronJob) {
 	w.inject("manual Job")
 	_, _ = w.server.AddJob(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{
-		Namespace: cronJob.Namespace, Name: fmt.Sprintf("%s-manual%d", cronJob.Name, len(w.server.Changes())),
+		Namespace: cronJob.Namespace, Name: fmt.Sprintf("%s-manual%d", cronJob.Name, w.Uint32()),
 		Annotations:     map[string]string{"cronjob.kubernetes.io/instantiate": "manual"},
 		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(cronJob, batchv1.SchemeGroupVersion.WithKind("CronJob"))},
 	}})
@@ -149,10 +155,10 @@ func (w *world) endJob() {
 		return
 	}
 	w.server.EndJob(job, pick(w, []batchv1.JobConditionType{batchv1.JobComplete, batchv1.JobComplete, batchv1.JobFailed}))
-	if job.Spec.TTLSecondsAfterFinished != nil {
-		w.removeJob(job)
-	}
+	w.expireJobs()
 }
+
+func (w *world) expireJobs() { w.injected["Job deleted after its TTL"] += w.server.ExpireJobs() }
 
 func (w *world) removeJob(job *batchv1.Job) {
 	if w.server.RemoveJob(job) == nil {
@@ -171,12 +177,6 @@ func (w *world) releaseTerminating(chance float64) {
 
 func (w *world) suspendAll() {
 	for _, cronJob := range w.server.CronJobs() {
-		w.server.EditCronJob(cronJob, func(c *batchv1.CronJob) {
-			w.suspend(c, true)
-			// One that is still as it was created would have its first ledger to come.
-			if c.Generation == 1 {
-				*c.Spec.FailedJobsHistoryLimit++
-			}
-		})
+		w.server.EditCronJob(cronJob, func(c *batchv1.CronJob) { w.suspend(c, true) })
 	}
 }

@@ -18,8 +18,10 @@ type watch[Full, Trimmed any] struct {
 	deleted func(*Trimmed)
 
 	// next indexes the server's changes.
-	next  int
-	store map[string]*Trimmed
+	next int
+	// silent means that it waits for a revision which a restore has taken back.
+	silent bool
+	store  map[string]*Trimmed
 }
 
 // feed is a watch of any kind.
@@ -31,7 +33,7 @@ type feed interface {
 
 // deliver passes on up to count events.
 func (wa *watch[Full, Trimmed]) deliver(count int) {
-	for changes := wa.w.server.Changes(); count > 0 && wa.next < len(changes) && !wa.w.sweep; wa.next++ {
+	for changes := wa.w.server.Changes(); count > 0 && wa.next < len(changes) && !wa.w.sweep && !wa.silent; wa.next++ {
 		change := &changes[wa.next]
 		object := wa.object(change)
 		if object == nil {
@@ -51,7 +53,7 @@ func (wa *watch[Full, Trimmed]) deliver(count int) {
 
 func (wa *watch[Full, Trimmed]) deliverOverdue() {
 	changes := wa.w.server.Changes()
-	for wa.next < len(changes) && !wa.w.sweep {
+	for wa.next < len(changes) && !wa.w.sweep && !wa.silent {
 		switch change := &changes[wa.next]; {
 		case wa.object(change) == nil:
 			wa.next++

@@ -58,6 +58,8 @@ type world struct {
 	// meddling is how much of the time users get to act, for the same reason.
 	meddling float64
 	calm     bool
+	// steady leaves no choice of the controller's to chance, so that two runs can be compared.
+	steady bool
 	// inRequest is set while something else happens in the middle of a request.
 	inRequest bool
 
@@ -155,6 +157,7 @@ func (w *world) advance(d time.Duration) {
 	}
 	w.elapsed += d
 	w.clock.SetTime(w.clock.Now().Add(d))
+	w.expireJobs()
 	for _, r := range w.replicas {
 		r.keepUp()
 	}
@@ -206,6 +209,7 @@ func (w *world) drain() bool {
 		before := len(w.server.Changes())
 		w.runBuiltIn()
 		w.runJobController()
+		w.expireJobs()
 		if len(w.server.Changes()) == before {
 			return true
 		}

@@ -9,19 +9,24 @@ import (
 )
 
 // WaitForPlace puts the CronJob in line for its shared limits, or takes it out if the waiter
-// is nil. It names the policy that has no place for it, if any; the table's Wake tells
-// when there is one. Call it only while every Job that the CronJob has is in the table.
-func (r Row) WaitForPlace(waiter *queue.Waiter) (fullLimit string) {
+// is nil. The table's Wake tells when its standing changes.
+// Call it only while every Job that the CronJob has is in the table.
+func (r Row) WaitForPlace(waiter *queue.Waiter) queue.Standing {
 	t := r.table
 	t.mu.Lock()
 	if e := t.entries[r.key]; e != nil {
 		t.limits.Wait(r.key, t.usage(e), waiter)
 	}
 	moved := t.limits.Settle()
-	full, _ := t.limits.Full(r.key)
+	standing := t.limits.Standing(r.key)
 	t.mu.Unlock()
 	t.wakeAll(slices.DeleteFunc(moved, func(key queue.Key) bool { return key == r.key }))
-	return full.By
+	return standing
+}
+
+// SetPaced notes whether the CronJob's start waits for the pacer, and so may have to give its places up.
+func (r Row) SetPaced(paced bool) {
+	r.table.locked(func() { r.table.limits.SetPaced(r.key, paced) })
 }
 
 // TakePlace counts a Job from before it is created until the next WaitForPlace, so that

@@ -128,7 +128,10 @@ func (l Lister) replaceJobs(ctx context.Context) error {
 
 func (l Lister) replaceCronJobs(ctx context.Context) error {
 	t, listed, began := l.Table, sets.New[queue.Key](), l.Table.clock.Now()
+	before, wentBack := t.cronJobVersions(), false
 	version, err := l.API.ListCronJobs(ctx, func(in *batchv1.CronJob) {
+		// New writes may have taken the revision past the old one since, but not this CronJob's.
+		wentBack = wentBack || laterThanList(before.byCronJob[in.UID], in.ResourceVersion)
 		cronJob := NewCronJob(in)
 		listed.Insert(cronJob.Key())
 		t.update(cronJob.Key(), func(e *entry) {
@@ -143,6 +146,9 @@ func (l Lister) replaceCronJobs(ctx context.Context) error {
 	})
 	if err != nil {
 		return err
+	}
+	if wentBack || laterThanList(before.newest, version) {
+		return ErrRestored
 	}
 	var removed []queue.Key
 	t.locked(func() {

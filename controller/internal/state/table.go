@@ -50,6 +50,8 @@ type Table struct {
 	}
 	// deletedWhileListing keeps a list from bringing back what a watch saw deleted.
 	deletedWhileListing sets.Set[types.UID]
+	// startedBeforeRestore is what Inherit took.
+	startedBeforeRestore map[types.UID]time.Time
 	// tookCharge is when a list first succeeded.
 	tookCharge time.Time
 }
@@ -78,8 +80,9 @@ type Snapshot struct {
 	// OtherWrite is the latest write by another CronJob controller, if any.
 	OtherWrite Write
 	TookCharge time.Time
-	// KeepsBeingRecreated is for plan.Input.
-	KeepsBeingRecreated bool
+	// These are for plan.Input.
+	KeepsBeingRecreated  bool
+	StartedBeforeRestore time.Time
 }
 
 // Snapshot returns false if there is no such CronJob.
@@ -93,7 +96,7 @@ func (t *Table) Snapshot(key queue.Key) (Snapshot, bool) {
 	s := Snapshot{
 		CronJob: e.cronJob, Runner: e.runner, Namespace: t.takeOvers[key.Namespace], Records: e.records, Orphan: t.orphans.oldest(e.cronJob), Choice: t.choice(e),
 		Jobs: make([]plan.Job, 0, len(e.jobs.byUID)), OtherWrite: e.otherWrite, TookCharge: t.tookCharge,
-		KeepsBeingRecreated: t.recreations.before(&e.cronJob.Fields) >= recreatedByOperator,
+		KeepsBeingRecreated: t.recreations.before(&e.cronJob.Fields) >= recreatedByOperator, StartedBeforeRestore: t.startedBeforeRestore[key.UID],
 	}
 	for _, job := range e.jobs.byUID {
 		s.Jobs = append(s.Jobs, job.fields)

@@ -22,8 +22,10 @@ type evaluation struct {
 	// jobToVerify must be read first. While there is one, no plan is made.
 	jobToVerify *plan.JobRef
 	plan        plan.Plan
-	// pacing says whether the plan's start waits for the Job controller.
+	// pacing says whether the plan's start waits for the Job controller, or behind starts that have yet to be made.
 	pacing queue.Wait
+	// cannotWaitFrom is when a start that waits for a shared limit may take the places of a paced one.
+	cannotWaitFrom time.Time
 
 	// memory and row outlast the evaluation.
 	memory *memory
@@ -84,15 +86,15 @@ func (v *evaluator) evaluate(key queue.Key) (*evaluation, bool) {
 		CronJob: e.cronJob(), Jobs: known.Jobs, Orphan: known.Orphan, Choice: known.Choice, DefaultZone: v.defaultZone,
 		Remembered: known.Records.Remembered(), FirstPlan: !e.memory.hasPlanned, Refusal: e.memory.refusal, TookCharge: plan.WholeSeconds(known.TookCharge),
 		KeepsHistory: v.filer.store.Available(), Inspections: e.memory.runs.inspections, Filed: e.memory.runs.filed,
-		Receivers: v.courier.notifier, Delivered: e.memory.deliveries.ended(), KeepsBeingRecreated: known.KeepsBeingRecreated,
+		Receivers: v.courier.notifier, Delivered: e.memory.deliveries.ended(),
+		KeepsBeingRecreated: known.KeepsBeingRecreated, StartedBeforeRestore: known.StartedBeforeRestore,
 	}
 	e.plan = plan.Make(in, e.now)
 	// Only the plan can say whether there is a start to find a place for.
-	in.FullLimit = waitForPlace(e)
+	in.FullLimit = takeTurn(e, v.pacer)
 	if in.FullLimit != "" {
 		e.plan = plan.Make(in, e.now)
 	}
-	e.pacing = v.pacer.Refresh(key, startRequest(e.plan.Start))
 	v.remember(e)
 	v.publish(e, &in)
 	v.courier.handOver(e, in.Delivered)

@@ -1,21 +1,54 @@
 package syncer
 
 import (
+	"slices"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller/internal/plan"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 )
 
-// waitForPlace names the policy whose maxActiveTotal has no place for the plan's start, if any.
-func waitForPlace(e *evaluation) (fullLimit string) {
+// takeTurn puts the plan's start in line for its shared limits and for the pacer. If a
+// limit is full, it names that policy, and the plan must be made again.
+func takeTurn(e *evaluation, pacer *queue.Pacer) (fullLimit string) {
+	key, request := e.known.CronJob.Key(), startRequest(e.plan.Start)
 	if len(e.known.Choice.SharedLimits()) == 0 {
+		e.pacing = pacer.Refresh(key, request)
 		return ""
 	}
+	standing := e.row.WaitForPlace(waiter(e, pacer))
+	if standing.Limit.By == "" {
+		e.pacing = pacer.Refresh(key, request)
+		e.row.SetPaced(e.pacing.Waiting)
+		return ""
+	}
+
+	pacer.Refresh(key, nil)
+	if at := pacer.LetsGoFrom(request.LastChance); at.After(e.now) {
+		e.cannotWaitFrom = at
+	}
+	// Between one Job's end and the next one's start, those who wait are not told otherwise.
+	wasHeld := slices.ContainsFunc(e.plan.Record.Ledger.Held, func(hold v1alpha1.Hold) bool {
+		return hold.By != "" && hold.Slot.Equal(e.plan.Start.Slot)
+	})
+	if standing.Full || wasHeld {
+		return standing.Limit.By
+	}
+	// The starts ahead of it may yet fail, so it is not blocked, and whenBlocked: Skip must not drop it.
+	e.pacing = queue.Wait{Waiting: true}
+	return ""
+}
+
+// waiter is nil unless a Job is to be created now.
+func waiter(e *evaluation, pacer *queue.Pacer) *queue.Waiter {
 	// A slot that is refused must not keep a place from the others between its tries.
 	start := e.plan.Start
 	if start == nil || start.AfterPods || !retryNotBefore(e).IsZero() {
-		return e.row.WaitForPlace(nil)
+		return nil
 	}
-	// One whose start hung goes to the back, or a few of them would have the places all the time.
-	since := plan.Latest(start.WaitingSince, e.memory.hungAt)
-	return e.row.WaitForPlace(&queue.Waiter{Priority: start.Priority, Since: since, LastStarted: e.plan.Record.Status.LastSchedule})
+	return &queue.Waiter{
+		Priority: start.Priority, LastStarted: e.plan.Record.Status.LastSchedule, CannotWait: plan.Reached(pacer.LetsGoFrom(start.LastChance), e.now),
+		// One whose start hung goes to the back, or a few of them would have the places all the time.
+		Since: plan.Latest(start.WaitingSince, e.memory.hungAt),
+	}
 }

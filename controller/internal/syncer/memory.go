@@ -17,10 +17,11 @@ type memory struct {
 	waitingSince time.Time
 
 	// What became of the latest attempt to start a Job.
-	refusal         plan.Refusal
-	ambiguousCreate *ambiguousCreate
-	conflicts       int
-	paced           pacedSlot
+	refusal          plan.Refusal
+	slotAfterRefusal time.Time
+	ambiguousCreate  *ambiguousCreate
+	conflicts        int
+	paced            pacedSlot
 	// hungAt is when a start last failed after a long time.
 	hungAt time.Time
 

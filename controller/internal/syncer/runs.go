@@ -91,7 +91,7 @@ func (f *filer) fileLast(ctx context.Context, key queue.Key, priority queue.Prio
 
 // file leaves it to the next plan to take the runs out of the ledger.
 func (f *filer) file(ctx context.Context, e *evaluation) {
-	m, runs := &e.memory.runs, e.plan.Record.Ledger.Runs
+	m, runs := &e.memory.runs, e.plan.File.Runs
 	err := f.store.File(ctx, e.cronJob().Namespace, e.cronJob().Name, runs)
 	if err == nil {
 		m.filed = runs

@@ -59,7 +59,7 @@ func (s *starter) start(ctx context.Context, e *evaluation) {
 	m.conflicts = 0
 	if err != nil && !errors.Is(err, context.Canceled) {
 		s.logger.V(2).Info("Could not start a Job", "cronJob", e.logRef(), "job", start.Name, "err", err)
-		m.refusal = plan.Refusal{Slot: start.Slot, Message: err.Error()}
+		m.refusal, m.slotAfterRefusal = plan.Refusal{Slot: start.Slot, Message: err.Error()}, e.plan.Record.Ledger.NextRun
 		now := s.clock.Now()
 		m.startRetry.fail(now)
 		if now.Sub(e.now) >= hangAfter {

@@ -47,7 +47,7 @@ func nextStep(e *evaluation) step {
 	if e.jobToVerify != nil {
 		return firstReady(time.Time{}, candidate{verifyJob, queue.Item{Priority: queue.Start}, true, e.memory.verifyRetry.notBefore(e.now)})
 	}
-	wakeAt := e.plan.WakeAt
+	wakeAt := plan.Earliest(e.plan.WakeAt, e.cannotWaitFrom)
 	if since := e.known.UnwatchedSince; !since.IsZero() {
 		wakeAt = plan.Earliest(wakeAt, since.Add(state.WatchPatience))
 	}
@@ -103,9 +103,10 @@ func startCandidate(e *evaluation) candidate {
 	return candidate{action: startJob, item: startItem(start), wanted: true, notBefore: retryNotBefore(e)}
 }
 
-// retryNotBefore is zero unless the plan's start was refused a moment ago.
+// retryNotBefore is zero unless the plan's start was refused a moment ago. Each new slot
+// ends that wait, since under RunAll it cannot start before this one.
 func retryNotBefore(e *evaluation) time.Time {
-	if !e.plan.Start.Slot.Equal(e.memory.refusal.Slot) {
+	if !e.plan.Start.Slot.Equal(e.memory.refusal.Slot) || plan.Reached(e.memory.slotAfterRefusal, e.now) {
 		return time.Time{}
 	}
 	return e.memory.startRetry.notBefore(e.now)

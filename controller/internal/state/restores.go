@@ -1,0 +1,57 @@
+package state
+
+import (
+	"errors"
+	"maps"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/punctual-cron/punctual/controller/internal/plan"
+)
+
+// ErrRestored means that the table has to be given up. It keeps the newest version of each
+// object, so it would take all that happens from now on for old news.
+var ErrRestored = errors.New("the API server's resource versions went back, as after a restore of etcd")
+
+// versions are what a table knew of CronJobs before a list. A consistent list shows nothing older.
+type versions struct {
+	newest    string
+	byCronJob map[types.UID]string
+}
+
+func (t *Table) cronJobVersions() versions {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	known := versions{newest: t.lastList.version, byCronJob: make(map[types.UID]string, len(t.entries))}
+	for key, e := range t.entries {
+		if e.cronJob == nil {
+			continue
+		}
+		known.byCronJob[key.UID] = e.cronJob.Version
+		if newer(e.cronJob.Version, known.newest) {
+			known.newest = e.cronJob.Version
+		}
+	}
+	return known
+}
+
+// Inherit takes from a table that was given up the latest slot that each CronJob started. A
+// restore takes the Job and its record away, and that slot would run again.
+func (t *Table) Inherit(from *Table) {
+	from.mu.Lock()
+	started := map[types.UID]time.Time{}
+	maps.Copy(started, from.startedBeforeRestore)
+	for key, e := range from.entries {
+		if e.cronJob == nil {
+			continue
+		}
+		latest := plan.Latest(started[key.UID], e.cronJob.Fields.Stored.Status.LastSchedule)
+		for _, job := range e.jobs.byUID {
+			latest = plan.Latest(latest, job.fields.Slot)
+		}
+		started[key.UID] = latest
+	}
+	from.mu.Unlock()
+	t.locked(func() { t.startedBeforeRestore = started })
+}
