@@ -44,7 +44,7 @@ sim: ## Run 10,000 seeds of the simulation and 2,000 of a fleet, or as many as S
 	go test -count=1 -timeout 0 -v ./controller/internal/sim -seeds=$(SEEDS) -fleet-seeds=$(FLEET_SEEDS)
 
 # Go's test cache cannot see that bin/punctual has changed, hence -count=1.
-test-compat: build ## Test that all that was released still works
+test-compat: build ## Test that what the last release's manual shows still works, and that stored data opens
 	go test -count=1 ./test/compat $(TESTFLAGS)
 
 test-harness: build tools ## Test the local cluster and `make run`

@@ -1,18 +1,25 @@
-// Package compat tests that all that was released still works. It needs
-// bin/punctual and bin/kubectl-punctual, but no control plane and no git history.
+// Package compat tests the two promises of CONTRIBUTING.md. It needs bin/punctual
+// and bin/kubectl-punctual, but no control plane and no git history.
 //
-// testdata/released lists what the last release offered: Go declarations, flags,
-// plugin commands and JSON fields, metrics, CRD fields and chart values. A test
-// fails when something on those lists is gone. Additions always pass.
+// testdata/released lists what the manual of the last release shows: flags, plugin
+// commands and their output, metrics, CRD fields and chart values. It also has the
+// Go example that the manual links. Additions always pass. A test fails when a line
+// of those lists no longer holds, unless the newest section of CHANGELOG.md says so:
 //
-// testdata/stored has ledgers and policies as a release wrote them. Those files
-// never change, since users still have them.
+//	Use `--new-flag` in your scripts. Breaks `punctual --old-flag`.
 //
-// At a release, run this on the released commit and commit the result:
+// The text in backquotes is the line, or its start up to a space, dot or bracket.
 //
-//	make test-compat TESTFLAGS=-update
+// testdata/stored has ledgers and objects as each release stored them. Those files
+// never change, since users still have them, and no entry excuses a failure there.
+// test/install also gives them to a real API server.
 //
-// It refuses to drop anything from a list. Before that, give each new JSON field
-// of the plugin an object in testdata/cluster that makes it appear, and each new
-// stored field a new entry in stored_test.go.
+// At a release, on the released commit:
+//
+//  1. Run it on a real API server, and save what it stores in testdata/stored, until
+//     each new field is set somewhere. Name the files COMMIT-KIND-TOPIC.json.
+//  2. Make each new JSON field of the plugin appear in one of pluginRuns.
+//  3. Run `make test-compat TESTFLAGS=-update`. It refuses to drop a line that
+//     CHANGELOG.md does not name.
+//  4. Move test/upgrade.mk, and the files that it names, to the release.
 package compat

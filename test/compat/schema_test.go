@@ -2,7 +2,7 @@ package compat
 
 import (
 	"encoding/json"
-	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -12,10 +12,10 @@ import (
 
 // schema is the part of JSON Schema that CRDs and the chart have in common.
 type schema struct {
-	Type       string
+	// Type is a name or a list of names.
+	Type       json.RawMessage
 	Ref        string `json:"$ref"`
-	Enum       []string
-	Default    json.RawMessage
+	Enum       []json.RawMessage
 	Required   []string
 	Properties map[string]schema
 	Items      *schema
@@ -24,24 +24,23 @@ type schema struct {
 	Definitions          map[string]schema
 }
 
+var typeName = regexp.MustCompile(`\w+`)
+
+// addSchema leaves out defaults: the manual says what an unset field does, not what fills it in.
 func (f facts) addSchema(t *testing.T, path string, s schema, definitions map[string]schema) {
 	if s.Ref != "" {
 		s = definitions[strings.TrimPrefix(s.Ref, "#/definitions/")]
 	}
-	if s.Type != "" {
-		f.add("%s %s", path, s.Type)
+	for _, name := range typeName.FindAll(s.Type, -1) {
+		f.add("%s %s", path, name)
 	}
 	for _, value := range s.Enum {
 		f.add("%s may be %s", path, value)
 	}
-	if s.Default != nil {
-		f.add("%s defaults to %s", path, s.Default)
-	}
-	if s.Properties != nil {
-		// One line for all, so that a new required field changes it.
-		f.add("%s requires %v", path, slices.Sorted(slices.Values(s.Required)))
-	}
 	for name, property := range s.Properties {
+		if !slices.Contains(s.Required, name) {
+			f.add("%s.%s is optional", path, name)
+		}
 		f.addSchema(t, path+"."+name, property, definitions)
 	}
 	if s.Items != nil {
@@ -71,11 +70,10 @@ type customResourceDefinition struct {
 	}
 }
 
+// A new required field, or a tighter rule, shows in test/install, where the stored objects meet an API server.
 func TestCRDFields(t *testing.T) {
-	files, err := filepath.Glob(filepath.Join(*tree, "deploy", "crds", "*.yaml"))
-	must(t, err)
 	offered := facts{}
-	for _, file := range files {
+	for _, file := range glob(t, root, "deploy", "crds", "*.yaml") {
 		var crd customResourceDefinition
 		must(t, yaml.Unmarshal(readFile(t, file), &crd))
 		kind := crd.Spec.Names.Kind
@@ -97,10 +95,10 @@ func TestCRDFields(t *testing.T) {
 	checkNothingLost(t, "crd-fields.txt", offered)
 }
 
-// The chart's schema refuses every value that it does not name, so it is the whole list.
+// The chart's schema refuses every value that it does not name, and values.yaml describes them all.
 func TestChartValues(t *testing.T) {
 	var values schema
-	must(t, json.Unmarshal(readFile(t, *tree, "deploy", "chart", "values.schema.json"), &values))
+	must(t, json.Unmarshal(readFile(t, root, "deploy", "chart", "values.schema.json"), &values))
 	offered := facts{}
 	offered.addSchema(t, "Values", values, values.Definitions)
 	checkNothingLost(t, "chart-values.txt", offered)

@@ -6,8 +6,12 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,13 +23,10 @@ import (
 )
 
 // serveCluster stands in for an API server, and returns the path of its kubeconfig.
-// It serves the lists in testdata/cluster, whatever the namespace or selector,
-// and stores nothing.
-func serveCluster(t *testing.T) string {
+// It serves the lists in a directory, whatever the selector, and stores nothing.
+func serveCluster(t *testing.T, dir string) string {
 	mux := http.NewServeMux()
-	files, err := filepath.Glob("testdata/cluster/*.yaml")
-	must(t, err)
-	for _, file := range files {
+	for _, file := range glob(t, dir, "*.yaml") {
 		serveList(t, mux, file)
 	}
 	mux.Handle("GET /version", reply(http.StatusOK, version.Info{Major: "1", Minor: "34", GitVersion: "v1.34.0"}))
@@ -33,9 +34,10 @@ func serveCluster(t *testing.T) string {
 		authorizationv1.SelfSubjectAccessReview{Status: authorizationv1.SubjectAccessReviewStatus{Allowed: true}}))
 	mux.HandleFunc("POST /apis/batch/v1/namespaces/shop/jobs", echo)
 	mux.HandleFunc("POST /api/v1/namespaces/shop/events", echo)
-	// A cluster of the last release has none of the newer CRDs. Without this, the mux would answer 405.
+	mux.HandleFunc("POST /apis/punctual.dev/v1alpha1/cronjobfreezes", echo)
+	// A kind with no list is not installed. Without this, the mux would answer 405.
 	mux.Handle("GET /", http.NotFoundHandler())
-	mux.Handle("PATCH /", reply(http.StatusServiceUnavailable, apierrors.NewServiceUnavailable("nothing can be changed").Status()))
+	mux.Handle("PATCH /", refuse)
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 
@@ -48,10 +50,19 @@ func serveCluster(t *testing.T) string {
 	return kubeconfig
 }
 
+// withDates turns each TODAY-N into the date of N days ago, since some commands look only at recent days.
+func withDates(t *testing.T, text []byte) []byte {
+	return regexp.MustCompile(`TODAY-\d+`).ReplaceAllFunc(text, func(match []byte) []byte {
+		days, err := strconv.Atoi(strings.TrimPrefix(string(match), "TODAY"))
+		must(t, err)
+		return time.Now().UTC().AddDate(0, 0, days).AppendFormat(nil, time.DateOnly)
+	})
+}
+
 // serveList takes the resource's name from the file's.
 func serveList(t *testing.T, mux *http.ServeMux, file string) {
 	var list unstructured.UnstructuredList
-	must(t, yaml.Unmarshal(readFile(t, file), &list))
+	must(t, yaml.Unmarshal(withDates(t, readFile(t, file)), &list))
 	resource := strings.TrimSuffix(filepath.Base(file), ".yaml")
 	group := "GET /apis/" + list.GetAPIVersion()
 	if list.GroupVersionKind().Group == "" {
@@ -61,11 +72,29 @@ func serveList(t *testing.T, mux *http.ServeMux, file string) {
 	for i := range list.Items {
 		item := &list.Items[i]
 		item.SetResourceVersion("1")
-		mux.Handle(group+"/namespaces/"+item.GetNamespace()+"/"+resource+"/"+item.GetName(), reply(http.StatusOK, item))
+		path := "/" + resource + "/" + item.GetName()
+		if item.GetNamespace() != "" {
+			path = "/namespaces/" + item.GetNamespace() + path
+		}
+		mux.Handle(group+path, reply(http.StatusOK, item))
+		// A dry run of a patch gets the object as it was.
+		mux.HandleFunc(strings.Replace(group, "GET", "PATCH", 1)+path, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Query().Has("dryRun") {
+				reply(http.StatusOK, item)(w, r)
+			} else {
+				refuse(w, r)
+			}
+		})
 	}
 	mux.Handle(group+"/"+resource, reply(http.StatusOK, &list))
-	mux.Handle(group+"/namespaces/{namespace}/"+resource, reply(http.StatusOK, &list))
+	mux.HandleFunc(group+"/namespaces/{namespace}/"+resource, func(w http.ResponseWriter, r *http.Request) {
+		part := list.DeepCopy()
+		part.Items = slices.DeleteFunc(part.Items, func(item unstructured.Unstructured) bool { return item.GetNamespace() != r.PathValue("namespace") })
+		reply(http.StatusOK, part)(w, r)
+	})
 }
+
+var refuse = reply(http.StatusServiceUnavailable, apierrors.NewServiceUnavailable("nothing can be changed").Status())
 
 func reply[T any](code int, body T) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {

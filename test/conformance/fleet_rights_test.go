@@ -99,7 +99,7 @@ func TestWithTheReleasedRoleAndCRDTheClustersKindsAreOffUntilTheyCome(t *testing
 		must(t, err)
 		must(t, p.Apply(t.Context(), manifest))
 	}
-	crd, err := exec.CommandContext(t.Context(), "tar", "-xzOf", "../install/testdata/chart-7088210.tgz", "punctual/crds/punctual.dev_cronjobpolicies.yaml").Output()
+	crd, err := exec.CommandContext(t.Context(), "tar", "-xzOf", "../install/testdata/chart-f66803f.tgz", "punctual/crds/punctual.dev_cronjobpolicies.yaml").Output()
 	must(t, err)
 	must(t, p.Apply(t.Context(), crd))
 	must(t, p.AwaitServed(t.Context(), v1alpha1.PolicyResource))

@@ -25,7 +25,7 @@ var (
 )
 
 func TestEveryRelativeLinkResolves(t *testing.T) {
-	for _, page := range append(pages(t), "README.md", "CONTRIBUTING.md") {
+	for _, page := range append(pages(t), "README.md", "CONTRIBUTING.md", "CHANGELOG.md") {
 		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(read(t, page), ""), -1) {
 			if err := resolve(repository, page, match[1]); err != nil {
 				t.Errorf("%s: %v", page, err)

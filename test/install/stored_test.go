@@ -2,36 +2,92 @@ package install
 
 import (
 	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
 )
 
-// Only an API server can judge the CRD's bounds and CEL rules, which test/compat leaves out.
-func TestTheCRDAcceptsReleasedPoliciesWhole(t *testing.T) {
+// Only an API server can judge the CRDs' bounds and CEL rules, which test/compat leaves out.
+func TestTheCRDsAndTheControllerAcceptWhatReleasesStored(t *testing.T) {
 	t.Parallel()
 	c, err := cluster.Start(t.Context(), cluster.Options{NoControllerManager: true})
 	must(t, err)
 	t.Cleanup(func() { must(t, c.Stop()) })
 	must(t, c.InstallPolicyCRD(t.Context()))
+	must(t, c.InstallHistoryCRD(t.Context()))
 	must(t, c.Apply(t.Context(), []byte("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}")))
-	files, err := filepath.Glob(root + "/test/compat/testdata/stored/*-policy-*.json")
-	if err != nil || len(files) == 0 {
-		t.Fatalf("found no policies (error: %v)", err)
-	}
-	for _, file := range files {
-		var want v1alpha1.CronJobPolicy
-		must(t, json.Unmarshal(read(t, file), &want))
-		must(t, c.Apply(t.Context(), read(t, file)))
-		got, err := c.Policy(t.Context(), want.Namespace, want.Name)
-		must(t, err)
-		if diff := cmp.Diff(want.Spec, got.Spec); diff != "" {
-			t.Errorf("%s is stored differently (-want +got):\n%s", file, diff)
+	client, err := dynamic.NewForConfig(c.Config)
+	must(t, err)
+
+	judged := map[string]dynamic.ResourceInterface{}
+	for kind, resource := range map[string]schema.GroupVersionResource{
+		"policy": v1alpha1.PolicyResource, "clusterpolicy": v1alpha1.ClusterPolicyResource,
+		"freeze": v1alpha1.FreezeResource, "history": v1alpha1.HistoryResource,
+	} {
+		files, err := filepath.Glob(root + "/test/compat/testdata/stored/*-" + kind + "-*.json")
+		if err != nil || len(files) == 0 {
+			t.Fatalf("found no %s (error: %v)", kind, err)
 		}
-		must(t, c.DeletePolicy(t.Context(), want.Namespace, want.Name))
+		for _, file := range files {
+			var stored unstructured.Unstructured
+			must(t, stored.UnmarshalJSON(read(t, file)))
+			// Two releases may have stored the same name.
+			name := strings.TrimSuffix(filepath.Base(file), ".json")
+			objects := client.Resource(resource).Namespace(stored.GetNamespace())
+			checkRestoredWhole(t, objects, name, &stored)
+			if kind != "history" {
+				judged[name] = objects
+			}
+		}
+	}
+
+	// A policy is ready only if its receivers exist.
+	receiver := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(receiver.Close)
+	receivers := filepath.Join(c.Dir, "receivers.yaml")
+	write(t, receivers, fmt.Appendf(nil, "receivers: [{name: audit, type: cloudevents, url: %[1]q}, {name: chat, type: slack, url: %[1]q}]", receiver.URL))
+	_, err = c.StartPunctual(cluster.PunctualOptions{Args: []string{"--feature-gates=CronJobControllerV2=true", "--receivers-file=" + receivers}})
+	must(t, err)
+	for name, objects := range judged {
+		var judgement struct{ Status v1alpha1.CronJobPolicyStatus }
+		eventually(t, "Punctual to judge "+name, func() bool {
+			object, err := objects.Get(t.Context(), name, metav1.GetOptions{})
+			must(t, err)
+			text, err := object.MarshalJSON()
+			must(t, err)
+			must(t, json.Unmarshal(text, &judgement))
+			return judgement.Status.ObservedGeneration == object.GetGeneration()
+		})
+		if !meta.IsStatusConditionTrue(judgement.Status.Conditions, v1alpha1.ConditionReady) {
+			t.Errorf("%s is not ready: %+v", name, judgement.Status.Conditions)
+		}
+	}
+}
+
+// checkRestoredWhole creates a stored object again, as a restore from a backup does.
+func checkRestoredWhole(t *testing.T, objects dynamic.ResourceInterface, name string, stored *unstructured.Unstructured) {
+	delete(stored.Object, "metadata")
+	delete(stored.Object, "status")
+	stored.SetName(name)
+	created, err := objects.Create(t.Context(), stored, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+	if err != nil {
+		t.Fatalf("%s is refused: %v", name, err)
+	}
+	created.Object["metadata"] = stored.Object["metadata"]
+	if diff := cmp.Diff(stored.Object, created.Object); diff != "" {
+		t.Errorf("%s is stored differently (-want +got):\n%s", name, diff)
 	}
 }

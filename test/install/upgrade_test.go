@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// releasedChart is `helm package` of the chart as it was released. It has no guard.
-const releasedChart = "test/install/testdata/chart-7088210.tgz"
+// releasedChart is `helm package` of the chart as it was released.
+const releasedChart = "test/install/testdata/chart-f66803f.tgz"
 
 const applyCRDs = "kubectl apply --server-side --force-conflicts -f deploy/crds"
 
@@ -23,20 +23,17 @@ func TestAnUpgradeFromTheReleasedChartAndAMoveToANamespaceTakeOver(t *testing.T)
 	s.awaitStart("tick")
 
 	s.do(applyCRDs)
-	for _, step := range []struct {
-		line   string
-		guards int
-	}{
-		{"helm upgrade punctual deploy/chart -n ops --reset-then-reuse-values", 2},
-		{"helm rollback punctual -n ops", 0},
+	for _, line := range []string{
+		"helm upgrade punctual deploy/chart -n ops --reset-then-reuse-values",
+		"helm rollback punctual -n ops",
 		// This leaves out the defaults of the values that are new.
-		{"helm upgrade punctual deploy/chart -n ops --reuse-values", 2},
+		"helm upgrade punctual deploy/chart -n ops --reuse-values",
 	} {
-		if notes := s.do(step.line); strings.HasPrefix(step.line, "helm upgrade") {
+		if notes := s.do(line); strings.HasPrefix(line, "helm upgrade") {
 			wantPhrases(t, notes, applyCRDs)
 		}
-		if got := s.guards(); len(got) != step.guards {
-			t.Fatalf("after %s, the guard is %v", step.line, got)
+		if got := s.guards(); len(got) != 2 {
+			t.Fatalf("after %s, the guard is %v", line, got)
 		}
 	}
 	old := replica

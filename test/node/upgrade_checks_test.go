@@ -79,14 +79,21 @@ func (u *upgrade) wantStillFrozen(cronJob string) {
 
 // stored is what a change of version must keep.
 type stored struct {
-	policies []string
-	ledgers  map[string]v1alpha1.Ledger
+	// rules are the policies, cluster policies and freezes.
+	rules   []string
+	ledgers map[string]v1alpha1.Ledger
+	// runs has the failures in the history of stopped, which starts no more Jobs.
+	runs string
 }
 
 func (u *upgrade) stored() stored {
-	policies := u.do(`kubectl -n team get cronjobpolicies -o jsonpath={.items[*]['metadata.uid','metadata.generation','spec']}`)
-	wantPhrases(u.T, policies, `"scheduledTimeEnv":"SLOT"`)
-	all := stored{strings.Fields(policies), map[string]v1alpha1.Ledger{}}
+	rules := u.do(`kubectl -n team get cronjobpolicies,clustercronjobpolicies,cronjobfreezes -o jsonpath={.items[*]['metadata.uid','metadata.generation','spec']}`)
+	wantPhrases(u.T, rules, `"scheduledTimeEnv":"SLOT"`, `"timeout":"1h"`, "New disks")
+	all := stored{rules: strings.Fields(rules), ledgers: map[string]v1alpha1.Ledger{}}
+	eventually(u.T, "the failure of stopped to be in its history", func() bool {
+		all.runs = u.do("kubectl -n team get cronjobhistory stopped --ignore-not-found -o jsonpath={.runs[?(@.outcome=='Failed')]}")
+		return all.runs != ""
+	})
 	for _, name := range strings.Fields(u.do("kubectl -n team get cronjobs -o jsonpath={.items[*].metadata.name}")) {
 		eventually(u.T, "the ledger of "+name, func() bool { return u.ledger(name).UID != "" })
 		all.ledgers[name] = u.ledger(name)
@@ -94,18 +101,14 @@ func (u *upgrade) stored() stored {
 	return all
 }
 
-// dropCalendar does as the last release does to a calendar that it cannot parse.
-func (s stored) dropCalendar(cronJob string) {
-	ledger := s.ledgers[cronJob]
-	ledger.Calendar = v1alpha1.Calendar{}
-	s.ledgers[cronJob] = ledger
-}
-
 func (u *upgrade) wantWhole(before stored) {
 	u.Helper()
 	after := u.stored()
-	if diff := cmp.Diff(before.policies, after.policies); diff != "" {
-		u.Errorf("the policies changed (-before +after):\n%s", diff)
+	if diff := cmp.Diff(before.rules, after.rules); diff != "" {
+		u.Errorf("the policies or freezes changed (-before +after):\n%s", diff)
+	}
+	if !strings.HasPrefix(after.runs, before.runs) {
+		u.Errorf("the failures in the history of stopped went from %s to %s", before.runs, after.runs)
 	}
 	lasting := func(l v1alpha1.Ledger) v1alpha1.Ledger {
 		return v1alpha1.Ledger{
@@ -122,7 +125,7 @@ func (u *upgrade) wantWhole(before stored) {
 			u.Errorf("the ledger of %s went back from %+v to %+v", name, was, is)
 		}
 	}
-	if was, is := before.ledgers["stopped"], after.ledgers["stopped"]; is.Hold != was.Hold || !is.LatestSlot.Equal(was.LatestSlot) {
+	if was, is := before.ledgers["stopped"], after.ledgers["stopped"]; is.Hold.Reason != was.Hold.Reason || !is.LatestSlot.Equal(was.LatestSlot) {
 		u.Errorf("the CronJob that was stopped after a failure went from %+v to %+v", was, is)
 	}
 	if rebuilt := u.do("kubectl -n team get events --field-selector reason=LedgerRebuilt -o jsonpath={..message}"); rebuilt != "" {

@@ -14,10 +14,12 @@ import (
 
 // The last release. test/upgrade.mk builds its image.
 const (
-	lastChart   = "test/install/testdata/chart-7088210.tgz"
-	lastImage   = "bin/node-image-0.1.0.tar"
-	lastVersion = "0.1.0"
+	lastChart   = "test/install/testdata/chart-f66803f.tgz"
+	lastImage   = "bin/node-image-0.2.0.tar"
+	lastVersion = "0.2.0"
 )
+
+const frozenInterval = 15 * time.Second
 
 // TestAnUpgradeAndARollback runs the commands of docs/upgrade.md while CronJobs run. Run it with `make test-upgrade`.
 func TestAnUpgradeAndARollback(t *testing.T) {
@@ -25,7 +27,7 @@ func TestAnUpgradeAndARollback(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			onSite(t, func(s *site) {
 				u := newUpgrade(s, mode)
-				page := s.openGuide("upgrade.md", "Upgrade", strings.NewReplacer("billing NAME", "team paused", "billing", "team", "$TAG", "next"))
+				page := s.openGuide("upgrade.md", "Upgrade", strings.NewReplacer("$TAG", "next"))
 
 				s.Log("The last release runs")
 				u.installLastRelease()
@@ -34,22 +36,21 @@ func TestAnUpgradeAndARollback(t *testing.T) {
 				s.Log("Upgrade")
 				page.run("helm upgrade")
 				u.awaitVersion("next")
-				u.awaitEverySlot()
+				u.checkRulesHold()
 				u.wantWhole(before)
 
-				s.Log("Use what is new")
-				u.useNewFeatures()
-
-				s.Log("Prepare, and roll back")
-				u.prepareRollback(page)
+				s.Log("Roll back")
 				before = u.stored()
 				page.run("helm rollback")
 				page.wantEnd()
 				u.awaitVersion(lastVersion)
-				u.checkLastReleaseIgnoresWhatIsNew()
-				before.dropCalendar("invoices")
-				u.awaitEverySlot()
+				u.checkRulesHold()
 				u.wantWhole(before)
+
+				s.Log("End the freeze: the slots that both versions held are still owed")
+				u.do("kubectl punctual unfreeze works")
+				u.intervals["frozen"] = frozenInterval
+				u.awaitEverySlot()
 			})
 		})
 	}
@@ -60,84 +61,47 @@ func (u *upgrade) installLastRelease() {
 	u.do("ctr -n k8s.io images import " + lastImage)
 	u.do("helm install punctual " + lastChart + " -n kube-system --set mode=" + u.mode + " --set-string image.repository=mine.invalid/punctual,image.tag=" + lastVersion)
 	u.awaitVersion(lastVersion)
-	alongside := u.mode == "alongside"
-	if !alongside {
+	if u.mode == "alongside" {
+		u.do("kubectl label namespace team " + v1alpha1.TakeOverLabel + "=" + v1alpha1.TakeOverTrue)
+		must(u, u.cluster.AwaitGuarded(u.Context(), "team", cluster.BuiltInCronJobUser))
+	} else {
 		u.turnBuiltInControllerOff()
 	}
 
-	u.applyPolicy("tick", "cronJobNames: [tick], missedRuns: RunAll, maxCatchUp: 1000, scheduledTimeEnv: SLOT, except: [{date: 2020-12-25}]")
-	u.applyPolicy("paused", "cronJobNames: [paused], missedRuns: RunAll, maxCatchUp: 1000")
-	u.applyPolicy("forgotten", "cronJobNames: [forgotten], missedRuns: RunAll, maxCatchUp: 1000")
+	u.applyPolicy("tick", "cronJobNames: [tick], missedRuns: RunAll, maxCatchUp: 1000, scheduledTimeEnv: SLOT, except: [{date: 2020-12-25}], maxActiveTotal: 20, priority: 5")
+	u.applyPolicy("frozen", "cronJobNames: [frozen], missedRuns: RunAll, maxCatchUp: 1000")
 	u.applyPolicy("stopped", "cronJobNames: [stopped], stopAfterFailures: 1")
+	u.applyPolicy("payroll", "cronJobNames: [payroll], onlyOn: [LB]")
+	must(u, u.cluster.ApplyClusterObject(u.Context(), cluster.ClusterPolicy, "limits", "limits: {timeout: 1h}"))
+	// This one is also taken over by itself.
 	u.runEvery("tick", schedule.MinInterval, true)
 	// With no old Jobs left, only the stored record keeps a slot from running twice.
 	u.do(`kubectl -n team patch cronjob tick -p {"spec":{"successfulJobsHistoryLimit":0}}`)
-	for _, name := range []string{"plain", "paused", "forgotten"} {
-		u.runEvery(name, 15*time.Second, alongside)
-	}
+	u.runEvery("plain", 15*time.Second, false)
+	u.createCronJob("frozen", "@every "+frozenInterval.String(), false)
+	u.createCronJob("payroll", "0 9 * 2 *", false)
 	u.scheduleOneAtATime("stopped", "exit 1", nil)
-	if alongside {
-		u.do("kubectl punctual take-over -n team stopped")
-	}
 	u.awaitHold("stopped", v1alpha1.ReasonTooManyFailures)
-	u.awaitEverySlot()
+
+	u.awaitStart("frozen")
+	must(u, u.cluster.ApplyClusterObject(u.Context(), cluster.Freeze, "works", "cronJobNames: [frozen], reason: New disks"))
+	u.awaitHold("frozen", v1alpha1.ReasonFrozen)
+	u.frozenAt = time.Now()
+	u.checkRulesHold()
 }
 
-func (u *upgrade) useNewFeatures() {
-	u.applyPolicy("tick", "cronJobNames: [tick], missedRuns: RunAll, maxCatchUp: 1000, scheduledTimeEnv: SLOT, except: [{date: 2020-12-25}], maxActiveTotal: 20, priority: 5")
-	must(u, u.cluster.Apply(u.Context(), []byte(`
-{apiVersion: punctual.dev/v1alpha1, kind: ClusterCronJobPolicy, metadata: {name: limits}, spec: {limits: {timeout: 1h}}}
----
-{apiVersion: punctual.dev/v1alpha1, kind: CronJobFreeze, metadata: {name: works}, spec: {cronJobNames: [paused, forgotten], reason: New disks}}`)))
-	for _, name := range []string{"payroll", "invoices"} {
-		u.applyPolicy(name, "cronJobNames: ["+name+"], onlyOn: [LB]")
-		u.createCronJob(name, "0 9 * 2 *", u.mode == "alongside")
-		u.do("kubectl -n team wait --for=condition=Ready cronjobpolicy/" + name + " --timeout=" + patience.String())
-	}
-	if u.mode == "alongside" {
-		u.do("kubectl punctual take-over namespace/team")
-		must(u, u.cluster.AwaitGuarded(u.Context(), "team", cluster.BuiltInCronJobUser))
-	}
-	u.runEvery("newcomer", 15*time.Second, false)
-
-	u.awaitHold("paused", v1alpha1.ReasonFrozen)
-	u.awaitHold("forgotten", v1alpha1.ReasonFrozen)
-	u.frozenAt = time.Now()
-	u.awaitStart("newcomer")
-	u.awaitStart("newcomer")
+// checkRulesHold checks the version that leads now.
+func (u *upgrade) checkRulesHold() {
+	u.Helper()
+	u.awaitEverySlot()
 	if u.nextJob("plain").Spec.ActiveDeadlineSeconds == nil {
 		u.Error("the cluster policy's time limit is not on a new Job")
 	}
-	u.wantStillFrozen("forgotten")
-}
-
-// prepareRollback leaves out the CronJobs forgotten and invoices, to show what the steps prevent.
-func (u *upgrade) prepareRollback(page *guide) {
-	namespaces, freezes := page.next("give-back"), page.next("cronjobfreezes")
-	if u.mode == "alongside" {
-		u.doAll(namespaces)
+	if ledger := u.ledger("payroll"); ledger.Hold.Reason != "" || ledger.NextRun.Day() < 26 {
+		u.Errorf("payroll will not run on February's last business day: %+v", ledger)
 	}
-	wantPhrases(u.T, u.do(freezes[0]), "works", "New disks", "limits")
-	u.doAll(freezes[1:])
-	days := page.run("onlyOn")
-	wantPhrases(u.T, strings.Join(strings.Fields(days), " "), "team invoices [LB]", "team payroll [LB]")
-	u.applyPolicy("payroll", "cronJobNames: [payroll], onlyOn: [LW]")
-	eventually(u.T, "the new calendar to be stored", func() bool {
-		return strings.Join(u.ledger("payroll").Calendar.OnlyOn, ",") == "LW"
-	})
-}
-
-func (u *upgrade) checkLastReleaseIgnoresWhatIsNew() {
-	u.awaitStart("forgotten")
-	u.awaitHold("invoices", v1alpha1.ReasonInvalidPolicy)
-	if u.nextJob("plain").Spec.ActiveDeadlineSeconds != nil {
-		u.Error("a new Job still has the cluster policy's time limit")
-	}
-	if ledger := u.ledger("payroll"); ledger.Hold.Reason != "" || ledger.NextRun.IsZero() {
-		u.Errorf("payroll will not run: %+v", ledger)
-	}
-	u.wantStillFrozen("paused")
-	u.do("kubectl punctual resume -n team paused")
+	// Two slots of plain have passed, and so has one of frozen.
+	u.wantStillFrozen("frozen")
 }
 
 // awaitVersion returns once the rollout is over, and a Pod with that tag leads.
