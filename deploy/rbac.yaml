@@ -24,7 +24,7 @@ rules:
     verbs: [update]
   - apiGroups: [batch]
     resources: [jobs]
-    # A Job is patched to claim it beside the built-in controller, and to end it for startTimeout.
+    # A Job is patched to set its ttlSecondsAfterFinished, to claim it, and to end it for startTimeout.
     verbs: [get, list, watch, create, delete, patch]
   - apiGroups: [""]
     resources: [events]

@@ -23,9 +23,12 @@ const (
 	maxGrants     = 256
 	// newTokensPerSecond bounds the load that callers with no rights can pass on to the API server.
 	newTokensPerSecond = 10
+	// ownPrefix, put before a path in a role, allows that path here and not on the API server.
+	ownPrefix = "/punctual"
 )
 
-// accessGuard admits the bearer tokens that the API server would let get the same path.
+// accessGuard admits the bearer tokens that the API server would let get the same path,
+// with or without ownPrefix.
 //
 // controller-runtime's filters package does the same through k8s.io/apiserver. That
 // doubles the binary, adds half to the memory of an idle process, and does not limit
@@ -111,14 +114,19 @@ func (g *accessGuard) review(ctx context.Context, token, path string) (int, erro
 	for name, values := range user.Extra {
 		extra[name] = authorizationv1.ExtraValue(values)
 	}
-	access, err := g.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
-		Spec: authorizationv1.SubjectAccessReviewSpec{
-			User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra,
-			NonResourceAttributes: &authorizationv1.NonResourceAttributes{Verb: "get", Path: path},
-		},
-	}, metav1.CreateOptions{})
-	if err != nil || !access.Status.Allowed {
-		return http.StatusForbidden, err
+	for _, right := range []string{ownPrefix + path, path} {
+		access, err := g.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
+			Spec: authorizationv1.SubjectAccessReviewSpec{
+				User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra,
+				NonResourceAttributes: &authorizationv1.NonResourceAttributes{Verb: "get", Path: right},
+			},
+		}, metav1.CreateOptions{})
+		if err != nil {
+			return http.StatusForbidden, err
+		}
+		if access.Status.Allowed {
+			return http.StatusOK, nil
+		}
 	}
-	return http.StatusOK, nil
+	return http.StatusForbidden, nil
 }

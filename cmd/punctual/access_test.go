@@ -30,7 +30,7 @@ type guarded struct {
 
 func newGuarded(t *testing.T) *guarded {
 	g := &guarded{T: t, clock: clocktesting.NewFakeClock(time.Unix(1e9, 0)), paths: map[string][]string{
-		"scraper": {"/metrics"}, "developer": {"/debug/pprof/heap"}, "tenant": {},
+		"scraper": {"/metrics"}, "narrow": {"/punctual/metrics"}, "developer": {"/debug/pprof/heap"}, "tenant": {},
 	}}
 	client := &fake.Clientset{}
 	client.AddReactor("create", "tokenreviews", func(action clienttesting.Action) (bool, runtime.Object, error) {
@@ -67,6 +67,8 @@ func (g *guarded) wantReviews(want int) {
 func TestEachPathNeedsItsOwnRight(t *testing.T) {
 	g := newGuarded(t)
 	g.get("/metrics", "Bearer scraper", http.StatusOK)
+	g.get("/metrics", "Bearer narrow", http.StatusOK)
+	g.get("/debug/pprof/heap", "Bearer narrow", http.StatusForbidden)
 	g.get("/metrics", "Bearer tenant", http.StatusForbidden)
 	g.get("/metrics", "Bearer unknown", http.StatusUnauthorized)
 	g.get("/debug/pprof/heap", "bearer developer", http.StatusOK)

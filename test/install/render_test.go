@@ -98,19 +98,35 @@ func TestTheServiceMonitorSuitsTheWayThatMetricsAreServed(t *testing.T) {
 	monitor := func(values string) string {
 		return rendered(t, "ServiceMonitor", "--set serviceMonitor.create=true"+values)
 	}
-	wantPhrases(t, monitor(""), "honorLabels: true", "scheme: https", "bearerTokenFile:", "insecureSkipVerify: true")
+	wantPhrases(t, monitor(""), "honorLabels: true", "scheme: https", "name: punctual.scraper", "insecureSkipVerify: true")
 	verified := monitor(",metrics.tlsSecret=tls")
 	wantPhrases(t, verified, "serverName: punctual.ops.svc", "key: ca.crt")
 	if strings.Contains(verified, "insecureSkipVerify") {
 		t.Error("a given certificate is not verified")
 	}
-	if strings.Contains(monitor(",metrics.secure=false"), "bearerTokenFile") {
-		t.Error("Prometheus would send its token over plain HTTP")
+	if strings.Contains(monitor(",metrics.secure=false"), "authorization") {
+		t.Error("Prometheus would send a token over plain HTTP")
 	}
-	fromSecret := monitor(tokenInASecret)
-	wantPhrases(t, fromSecret, "      authorization:\n        credentials:\n          key: token\n          name: scraper\n", "scheme: https")
-	if strings.Contains(fromSecret, "bearerTokenFile") {
-		t.Error("the token file is named beside the Secret")
+	wantPhrases(t, monitor(tokenInASecret), "      authorization:\n        credentials:\n          key: token\n          name: scraper\n", "scheme: https")
+}
+
+func TestATokenIsMadeOnlyForAServiceMonitorThatNeedsIt(t *testing.T) {
+	for values, want := range map[string]bool{
+		"serviceMonitor.create=false":                                  false,
+		"serviceMonitor.create=true":                                   true,
+		"serviceMonitor.create=true,metrics.tlsSecret=tls":             true,
+		"serviceMonitor.create=true,serviceMonitor.authorization=null": true,
+		"serviceMonitor.create=true,metrics.secure=false":              false,
+		"serviceMonitor.create=true" + tokenInASecret:                  false,
+	} {
+		out, err := render(t, "--set "+values)
+		must(t, err)
+		if got := strings.Contains(out, "\nkind: Secret\n"); got != want {
+			t.Errorf("with %s there is a Secret: %t", values, got)
+		}
+		if strings.Contains(out, "bearerTokenFile") {
+			t.Errorf("with %s Prometheus would send its own token", values)
+		}
 	}
 }
 

@@ -9,6 +9,11 @@
 {{ include "punctual.name" . }}.{{ .Release.Namespace }}
 {{- end }}
 
+{{/* The scraper's account and Secret. With its dot, it cannot be another release's name. */}}
+{{- define "punctual.scraperName" -}}
+{{ include "punctual.name" . }}.scraper
+{{- end }}
+
 {{/* alongside and replace share a Lease, so that a change between them hands over. A shadow must never hold it. */}}
 {{- define "punctual.leaseName" -}}
 {{ include "punctual.name" . }}{{ if eq .Values.mode "shadow" }}-shadow{{ end }}

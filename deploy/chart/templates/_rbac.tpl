@@ -1,6 +1,7 @@
 {{/*
 A role and its binding to the service account. Takes a dict of root, suffix,
 rules (the name of a template) and namespace ("" for the whole cluster).
+An account in the dict takes the place of Punctual's own.
 */}}
 {{- define "punctual.grant" -}}
 {{- $kind := ternary "ClusterRole" "Role" (empty .namespace) -}}
@@ -22,7 +23,7 @@ roleRef:
   name: {{ $name }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "punctual.name" .root }}
+    name: {{ .account | default (include "punctual.name" .root) }}
     namespace: {{ .root.Release.Namespace | quote }}
 {{- end }}
 
@@ -67,7 +68,7 @@ labels:
 {{- end }}
 {{- end }}
 {{- if ne .Values.mode "shadow" }}
-# A Job is patched to claim it beside the built-in controller, and to end it for startTimeout.
+# A Job is patched to set its ttlSecondsAfterFinished, to claim it, and to end it for startTimeout.
 - apiGroups: [batch]
   resources: [jobs]
   verbs: [create, delete, patch]
@@ -114,4 +115,10 @@ labels:
 - apiGroups: [authorization.k8s.io]
   resources: [subjectaccessreviews]
   verbs: [create]
+{{- end }}
+
+{{- define "punctual.scraperRules" -}}
+# Only Punctual knows this path. /metrics would also open the API server's metrics.
+- nonResourceURLs: [/punctual/metrics]
+  verbs: [get]
 {{- end }}

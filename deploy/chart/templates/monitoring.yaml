@@ -18,12 +18,9 @@ spec:
       honorLabels: true
       {{- if .Values.metrics.secure }}
       scheme: https
-      {{- with .Values.serviceMonitor.authorization }}
+      {{- $scraper := dict "credentials" (dict "name" (include "punctual.scraperName" .) "key" "token") }}
       authorization:
-        {{- toYaml . | nindent 8 }}
-      {{- else }}
-      bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
-      {{- end }}
+        {{- .Values.serviceMonitor.authorization | default $scraper | toYaml | nindent 8 }}
       tlsConfig:
         {{- if .Values.metrics.tlsSecret }}
         serverName: {{ include "punctual.name" . }}.{{ .Release.Namespace }}.svc
