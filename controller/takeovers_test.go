@@ -139,7 +139,7 @@ func TestTheFirstJobsToEndGiveAControllerThatPassesTheGuardTimeToShowItself(t *t
 		}
 		_, warnings, message := w.warningCounts("GuardBypassed")
 		equal(w.world, "Warnings", warnings, 1)
-		equal(w.world, "it names the likely user", strings.Contains(message, "system:serviceaccount:kube-system:cronjob-controller"), true)
+		equal(w.world, "it names the writer", strings.Contains(message, "field manager k3s"), true)
 		equal(w.world, "sightings", r.metric("punctual_builtin_controller_writes_total"), 1)
 	})
 }

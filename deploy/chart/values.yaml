@@ -15,7 +15,8 @@ cronJobSelector: ""
 # With `helm template`, --kube-version decides that.
 guard:
   create: true
-  # The built-in controller's user. No other controller may share it.
+  # Users that only the built-in controller has. The guard refuses all their writes.
+  # Under another user that controller still starts nothing: see docs/modes.md.
   # Give 1 to 16 names. system:kube-controller-manager and Punctual's own are refused.
   users:
     - system:serviceaccount:kube-system:cronjob-controller
@@ -76,7 +77,7 @@ rbac:
   aggregate: true
 
 metrics:
-  # Serve HTTPS, and only to tokens that may get /metrics.
+  # Serve HTTPS, and only to tokens that may get /punctual/metrics or /metrics.
   secure: true
   # A Secret with tls.crt, tls.key and ca.crt. Without one, the certificate is self-signed.
   # Issue it for DEPLOYMENT.NAMESPACE.svc, such as punctual.kube-system.svc. A new one needs no restart.
@@ -86,7 +87,7 @@ metrics:
 serviceMonitor:
   create: false
   labels: {}
-  # A token in a Secret, in place of Prometheus's own token file. OpenShift needs it.
+  # A token of your own, in place of the one that the chart makes for its scraper account.
   # Such as {credentials: {name: SECRET, key: token}}. Its account needs the metrics-reader role.
   authorization: {}
 prometheusRule:

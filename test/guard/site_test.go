@@ -48,17 +48,18 @@ type site struct {
 }
 
 // newSite makes the test a parallel one.
-func newSite(t *testing.T) *site {
+func newSite(t *testing.T, controllerManagerArgs ...string) *site {
 	t.Helper()
 	t.Parallel()
 	s := &site{auditLog: filepath.Join(t.TempDir(), "audit.log")}
+	extra := cluster.Extra{Args: controllerManagerArgs}
 	var err error
-	s.plane, err = cluster.Start(t.Context(), cluster.Options{APIServer: cluster.Extra{
+	s.plane, err = cluster.Start(t.Context(), cluster.Options{ControllerManager: extra, APIServer: cluster.Extra{
 		Args: []string{"--audit-policy-file=testdata/audit-policy.yaml", "--audit-log-path=" + s.auditLog},
 	}})
 	must(t, err)
 	t.Cleanup(func() { must(t, s.plane.Stop()) })
-	s.builtIn, err = s.plane.StartControllerManager(cluster.ControllerManagerOptions{Controllers: []string{cluster.BuiltInCronJobController}})
+	s.builtIn, err = s.plane.StartControllerManager(cluster.ControllerManagerOptions{Controllers: []string{cluster.BuiltInCronJobController}, Extra: extra})
 	must(t, err)
 	must(t, s.plane.InstallPolicyCRD(t.Context()))
 	stopKubelet, err := kubelet.Start(t.Context(), s.plane.Client)

@@ -17,7 +17,11 @@ import (
 	"github.com/punctual-cron/punctual/test/internal/cluster"
 )
 
-const refusal = "Punctual runs the CronJobs of this namespace"
+const (
+	refusal = "Punctual runs the CronJobs of this namespace"
+	// scheduledName is the built-in controller's for the slot of scheduledJob.
+	scheduledName = "report-26297280"
+)
 
 func TestWhichReleasesHaveAGuardAndTheRightsToSeeOne(t *testing.T) {
 	for flags, want := range map[string]struct{ guard, rights bool }{
@@ -43,7 +47,7 @@ func TestWhichReleasesHaveAGuardAndTheRightsToSeeOne(t *testing.T) {
 	}
 }
 
-func TestTheGuardRefusesOnlyItsUsersWhileAnyReleaseIsLeft(t *testing.T) {
+func TestTheGuardRefusesOnlyTheBuiltInControllerWhileAnyReleaseIsLeft(t *testing.T) {
 	t.Parallel()
 	// Unless it is quoted, this name ends the list and matches everyone.
 	const oddUser = `o'dd\"] || true || [" <&>: #x`
@@ -67,13 +71,17 @@ func TestTheGuardRefusesOnlyItsUsersWhileAnyReleaseIsLeft(t *testing.T) {
 	wantPhrases(t, s.do("helm install punctual-a deploy/chart -n ops --set cronJobSelector=shard=a"), "take-over namespace/NAME", "run by nobody")
 	want(cluster.BuiltInCronJobUser, "team", 5)
 	want(cluster.BuiltInCronJobUser, "default", 0)
-	want(oddUser, "team", 0)
+	// To an administrator, only the scheduled Job and the status are refused.
+	want(oddUser, "team", 2)
+	want("system:kube-controller-manager", "team", 5)
+	want("system:kube-controller-manager", "default", 0)
+	s.checkOtherProgramsPassTheGuard()
 
 	s.do("helm install punctual-b deploy/chart -n ops --set cronJobSelector=shard!=a -f " + valuesFile)
 	s.do("helm uninstall punctual-a -n ops")
 	want(oddUser, "team", 5)
 	want(cluster.BuiltInCronJobUser, "team", 5)
-	want("system:serviceaccount:kube-system:generic-garbage-collector", "team", 0)
+	want("system:serviceaccount:kube-system:generic-garbage-collector", "team", 2)
 
 	s.do("helm upgrade punctual-b deploy/chart -n ops --reuse-values --set mode=shadow")
 	want(cluster.BuiltInCronJobUser, "team", 0)
@@ -102,8 +110,7 @@ func (s *site) refusedWrites(user, namespace string) (refused int) {
 	cronJob, err := cronJobs.Get(ctx, "report", metav1.GetOptions{})
 	must(s.t, err)
 
-	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "new"}, Spec: cronJob.Spec.JobTemplate.Spec}
-	_, createJob := jobs.Create(ctx, job, metav1.CreateOptions{DryRun: dryRun})
+	_, createJob := jobs.Create(ctx, scheduledJob(cronJob), metav1.CreateOptions{DryRun: dryRun})
 	deleteJob := jobs.Delete(ctx, "old", metav1.DeleteOptions{DryRun: dryRun, PropagationPolicy: new(metav1.DeletePropagationBackground)})
 	_, updateStatus := cronJobs.UpdateStatus(ctx, cronJob, metav1.UpdateOptions{DryRun: dryRun})
 	_, createEvent := events.Create(ctx, event("new", namespace), metav1.CreateOptions{DryRun: dryRun})
@@ -118,6 +125,67 @@ func (s *site) refusedWrites(user, namespace string) (refused int) {
 	return refused
 }
 
+// checkOtherProgramsPassTheGuard writes in team as they do. Only kubectl names a field manager.
+func (s *site) checkOtherProgramsPassTheGuard() {
+	ctx, cronJobs, jobs := s.t.Context(), s.cluster.Client.BatchV1().CronJobs("team"), s.cluster.Client.BatchV1().Jobs("team")
+	cronJob, err := cronJobs.Get(ctx, "report", metav1.GetOptions{})
+	must(s.t, err)
+	restoreLabels := map[string]string{"velero.io/backup-name": "nightly", "velero.io/restore-name": "nightly-1"}
+	for name, edit := range map[string]func(*batchv1.Job){
+		"k9s":    func(job *batchv1.Job) { job.Annotations = nil },
+		"velero": func(job *batchv1.Job) { job.OwnerReferences, job.Labels = nil, restoreLabels },
+	} {
+		job := scheduledJob(cronJob)
+		job.Name = name + "-26297280"
+		edit(job)
+		_, err := jobs.Create(ctx, job, metav1.CreateOptions{})
+		must(s.t, err)
+	}
+	restored, err := cronJobs.Create(ctx, &batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{Name: "restored", Labels: restoreLabels}, Spec: cronJob.Spec}, metav1.CreateOptions{})
+	must(s.t, err)
+	restored.Status.LastScheduleTime = new(metav1.Now())
+	_, err = cronJobs.UpdateStatus(ctx, restored, metav1.UpdateOptions{})
+	must(s.t, err)
+
+	export, err := json.Marshal(scheduledJob(cronJob))
+	must(s.t, err)
+	file := filepath.Join(s.cluster.Dir, "job.json")
+	write(s.t, file, export)
+	for _, create := range []string{"create job " + scheduledName + " --from=cronjob/report", "create -f " + file, "apply -f " + file, "apply --server-side -f " + file} {
+		s.do("kubectl -n team " + create)
+		s.do("kubectl -n team delete job " + scheduledName)
+	}
+	s.do(`kubectl -n team patch cronjob report --subresource=status -p {"status":{"lastScheduleTime":"2020-01-01T00:00:00Z"}}`)
+	s.do("kubectl punctual trigger -n team report --dry-run --force")
+
+	// A team member has fewer rights than an administrator, but not those of the built-in controller.
+	s.do("kubectl -n team create role member --verb=get,list,watch,create,update,patch,delete --resource=jobs,cronjobs")
+	s.do("kubectl -n team create rolebinding member --role=member --user=member")
+	eventually(s.t, "a member's delete", func() bool {
+		_, err := s.try("kubectl -n team delete job k9s-26297280 --as=member")
+		return err == nil
+	})
+
+	_, err = jobs.Create(ctx, scheduledJob(cronJob), metav1.CreateOptions{})
+	wantPhrases(s.t, fmt.Sprint(err), refusal, "the user admin", "guard.users")
+}
+
+func scheduledJob(cronJob *batchv1.CronJob) *batchv1.Job {
+	return &batchv1.Job{
+		TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:            scheduledName,
+			Annotations:     map[string]string{batchv1.CronJobScheduledTimestampAnnotation: "2020-01-01T00:00:00Z"},
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(cronJob, batchv1.SchemeGroupVersion.WithKind("CronJob"))},
+		},
+		Spec: cronJob.Spec.JobTemplate.Spec,
+	}
+}
+
 func event(name, namespace string) *corev1.Event {
-	return &corev1.Event{ObjectMeta: metav1.ObjectMeta{Name: name}, InvolvedObject: corev1.ObjectReference{Namespace: namespace}}
+	return &corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Name: name},
+		InvolvedObject: corev1.ObjectReference{Namespace: namespace},
+		Source:         corev1.EventSource{Component: cluster.BuiltInCronJobController},
+	}
 }

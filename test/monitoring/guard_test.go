@@ -2,15 +2,16 @@ package monitoring
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/punctual-cron/punctual/test/internal/cluster"
-	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
 
 const labelledNamespace = `
@@ -42,32 +43,25 @@ func TestAlertsOnAGuardThatIsMissingOrBypassed(t *testing.T) {
 	must(t, c.Apply(t.Context(), []byte(labelledNamespace)))
 	p.await(t, exprs[guardMissing])
 	tr := newTroubles(t, c)
-	oweASlot := func(name string) {
-		tr.cronJob(name, func(*batchv1.CronJobSpec) {})
-		tr.owe(name)
-	}
-	oweASlot("before")
+	tr.cronJob("report", func(*batchv1.CronJobSpec) {})
+	tr.owe("report")
 	// This also shows that the built-in controller has started.
-	awaitActiveJob(t, c, "before")
+	awaitActiveJob(t, c, "report")
 
-	must(t, c.ApplyGuard(t.Context(), "system:serviceaccount:kube-system:another"))
+	must(t, c.ApplyGuard(t.Context(), cluster.BuiltInCronJobUser))
 	// Writes count only from 2 s after the guard came.
 	p.await(t, "max_over_time(punctual_unguarded_namespaces[4s]) == 0", "absent("+exprs[guardMissing]+")", "absent("+exprs[builtInRunning]+")")
 
-	oweASlot("after")
-	// Punctual is usually first to start a slot, so the other controller shows itself only when the Job ends.
-	must(t, kubelet.EndJob(t.Context(), c.Client, namespace, awaitActiveJob(t, c, "after"), kubelet.Succeed))
+	// Only a controller that names its field manager gets past the guard.
+	status := fmt.Appendf(nil, `{"status": {"lastScheduleTime": %q}}`, time.Now().Format(time.RFC3339))
+	_, err = c.Client.BatchV1().CronJobs(namespace).Patch(t.Context(), "report", types.MergePatchType, status, metav1.PatchOptions{FieldManager: "other-cron"}, "status")
+	must(t, err)
 	p.await(t, `ALERTS{alertname="`+builtInRunning+`", alertstate="firing"}`)
 }
 
-func awaitActiveJob(t *testing.T, c *cluster.Cluster, name string) (job string) {
+func awaitActiveJob(t *testing.T, c *cluster.Cluster, name string) {
 	must(t, wait.PollUntilContextTimeout(t.Context(), 200*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
 		cronJob, err := c.Client.BatchV1().CronJobs(namespace).Get(ctx, name, metav1.GetOptions{})
-		if err != nil || len(cronJob.Status.Active) == 0 {
-			return false, err
-		}
-		job = cronJob.Status.Active[0].Name
-		return true, nil
+		return err == nil && len(cronJob.Status.Active) > 0, err
 	}))
-	return job
 }

@@ -162,7 +162,7 @@ func (s *stage) create(cronJob *batchv1.CronJob, lastSlot time.Time) {
 	created, err := cronJobs.Create(s.Context(), cronJob, metav1.CreateOptions{})
 	if must(s, err); !lastSlot.IsZero() {
 		created.Status.LastScheduleTime = &metav1.Time{Time: lastSlot}
-		_, err = cronJobs.UpdateStatus(s.Context(), created, metav1.UpdateOptions{})
+		_, err = cronJobs.UpdateStatus(s.Context(), created, metav1.UpdateOptions{FieldManager: "plugin.test"})
 		must(s, err)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,12 +18,6 @@ import (
 const (
 	TakenOverSelector = v1alpha1.TakeOverLabel + "=" + v1alpha1.TakeOverTrue
 	GuardSelector     = v1alpha1.GuardLabel + "=true"
-)
-
-const (
-	builtInUser = "system:serviceaccount:kube-system:cronjob-controller"
-	// sharedUser is every built-in controller's, without --use-service-account-credentials.
-	sharedUser = "system:kube-controller-manager"
 )
 
 // ListTakeOvers reads the labelled namespaces and the guard consistently.
@@ -47,10 +40,6 @@ func ListTakeOvers(ctx context.Context, client kubernetes.Interface) (state.Take
 	for i := range guards {
 		takeOvers.Guard.Version += fmt.Sprintf("%s/%d ", guards[i].UID, guards[i].Generation)
 	}
-	takeOvers.Guard.Advice = "Its user is likely " + builtInUser + ", which the guard does not name"
-	if slices.ContainsFunc(guards, namesBuiltInUser) {
-		takeOvers.Guard.Advice = "Its user is likely " + sharedUser + ", which a guard must never name, because the garbage collector shares it"
-	}
 	return takeOvers, nil
 }
 
@@ -72,10 +61,4 @@ func ListGuards(ctx context.Context, client kubernetes.Interface) ([]admissionv1
 		}
 	}
 	return slices.DeleteFunc(policies.Items, func(policy admissionv1.ValidatingAdmissionPolicy) bool { return !enforced.Has(policy.Name) }), nil
-}
-
-func namesBuiltInUser(guard admissionv1.ValidatingAdmissionPolicy) bool {
-	return slices.ContainsFunc(guard.Spec.MatchConditions, func(c admissionv1.MatchCondition) bool {
-		return strings.Contains(c.Expression, builtInUser+`"`) || strings.Contains(c.Expression, builtInUser+"'")
-	})
 }

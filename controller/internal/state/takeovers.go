@@ -18,8 +18,6 @@ type TakeOvers struct {
 type Guard struct {
 	// Version changes when the guard does. It is "" if there is no guard.
 	Version string
-	// Advice names the likely user of a controller that gets past it.
-	Advice string
 }
 
 // NamespaceTakeOver is what TakeOvers means for one namespace. It is zero for one without the label.

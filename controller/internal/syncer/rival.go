@@ -20,6 +20,9 @@ const (
 	// Each version of the guard is probed at the end of so many Jobs, for so long.
 	probesPerGuard = 3
 	probeFor       = 2 * time.Second
+
+	// The guard refuses a write with no field manager from any user, so what gets past it has one.
+	bypassAdvice = "The guard knows a controller that names its field manager only by its user, which the API server's audit log has"
 )
 
 // rivalDetector notices another controller at work on CronJobs that Punctual should have to itself.
@@ -50,9 +53,9 @@ func (d *rivalDetector) report(e *evaluation) {
 		return
 	}
 	d.writes.Inc()
-	if namespace := e.known.Namespace; namespace.Guarded() {
+	if e.known.Namespace.Guarded() {
 		e.memory.outbox.Add(plan.Warning(plan.EventGuardBypassed, fmt.Sprintf(
-			"Another controller (field manager %s) got a write past the guard, so the guard does not fit this cluster. %s", write.Manager, namespace.Guard.Advice)))
+			"Another controller (field manager %s) got a write past the guard. %s", write.Manager, bypassAdvice)))
 		return
 	}
 
@@ -76,13 +79,13 @@ func (d *rivalDetector) reportProbe(e *evaluation) {
 	if namespace.Guarded() && e.known.Runner == plan.PunctualAlone && !e.now.Before(aloneSince(e)) {
 		d.writes.Inc()
 		m.outbox.Add(plan.Warning(plan.EventGuardBypassed,
-			"Another controller got a status write past the guard, so the guard does not fit this cluster. "+namespace.Guard.Advice))
+			"Another controller got a status write past the guard. "+bypassAdvice))
 	}
 }
 
 // takeProbe reports whether to hold back the status write for a Job that has ended,
 // as it does for the first few under each guard. Punctual is usually first to every
-// write, so a built-in controller that the guard lets through would never show.
+// write, so a controller that the guard lets through would never show.
 // Given the time, it takes the Job out of status.active itself. A start is no use
 // for this: on 1.34 it writes nothing when it finds that the slot has a Job.
 func (d *rivalDetector) takeProbe(e *evaluation) bool {

@@ -26,11 +26,11 @@ this cluster serves no ValidatingAdmissionPolicy (Kubernetes 1.30 and later do)
 {{- end -}}
 {{- end }}
 
-{{/* The users that the guard refuses, as a JSON list, which is also a CEL list. */}}
+{{/* The users whose every write the guard refuses, as a JSON list, which is also a CEL list. */}}
 {{- define "punctual.guardedUsers" -}}
 {{- $users := dig "users" (list "system:serviceaccount:kube-system:cronjob-controller") (.Values.guard | default dict) -}}
 {{- if has "system:kube-controller-manager" $users -}}
-{{- fail "guard.users must not name system:kube-controller-manager: the garbage collector shares that user, and could no longer delete Jobs. Start kube-controller-manager with --use-service-account-credentials, or take over single CronJobs" -}}
+{{- fail "guard.users must not name system:kube-controller-manager: the garbage collector shares that user, and could no longer delete Jobs. Leave it out: the guard still refuses the CronJob controller under that user" -}}
 {{- end -}}
 {{- if has (printf "system:serviceaccount:%s:%s" .Release.Namespace (include "punctual.name" .)) $users -}}
 {{- fail "guard.users must not name Punctual's own service account: it lists the users to keep out" -}}

@@ -1,4 +1,6 @@
 {{- if not (include "punctual.whyNoGuard" .) -}}
+{{- $listed := print "request.userInfo.username in " (include "punctual.guardedUsers" .) -}}
+{{- $refusal := "Punctual runs the CronJobs of this namespace, which has the label punctual.dev/take-over" -}}
 # The guard keeps the built-in CronJob controller out of the namespaces that are taken over.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -32,13 +34,56 @@ spec:
         resources: [events]
         operations: [CREATE, UPDATE]
         scope: "*"
+  # Punctual and kubectl name a field manager when they write. The built-in controller never does.
   matchConditions:
-    - name: built-in-controller
-      expression: {{ print "request.userInfo.username in " (include "punctual.guardedUsers" .) | toJson }}
+    - name: listed-user-or-no-field-manager
+      expression: {{ print $listed " || !has(request.options.fieldManager)" | toJson }}
+  variables:
+    - name: listed
+      expression: {{ toJson $listed }}
+    # Either the user that all built-in controllers may share, or one with the rights of this
+    # controller's role. No usual role for people allows a CronJob's status but not its deletion.
+    - name: builtIn
+      expression: >-
+        variables.listed || request.userInfo.username == 'system:kube-controller-manager' ||
+        authorizer.group('batch').resource('cronjobs').subresource('status').namespace(request.namespace).check('update').allowed() &&
+        !authorizer.group('batch').resource('cronjobs').namespace(request.namespace).check('delete').allowed()
+    - name: ownedByCronJob
+      expression: >-
+        (request.operation == 'DELETE' ? oldObject : object).metadata.?ownerReferences.orValue([]).exists(owner,
+        owner.apiVersion == 'batch/v1' && owner.kind == 'CronJob')
+    # The built-in controller puts the slot in a Job's name and in an annotation. A Job that
+    # someone triggers lacks at least one of these, and one that Velero restores has no owner.
+    - name: startsSlot
+      expression: >-
+        request.resource.resource == 'jobs' && request.operation == 'CREATE' && variables.ownedByCronJob &&
+        (object.metadata.name.matches('-[0-9]+$') &&
+        'batch.kubernetes.io/cronjob-scheduled-timestamp' in object.metadata.?annotations.orValue({}) || variables.builtIn)
+    # Velero can be asked to restore a status.
+    - name: writesStatus
+      expression: >-
+        request.resource.resource == 'cronjobs' &&
+        (!('velero.io/restore-name' in oldObject.metadata.?labels.orValue({})) || variables.builtIn)
+    # No delete has a field manager. Of the controllers that may share a user, the garbage collector
+    # and the TTL controller give a precondition, and the namespace controller empties a deleted namespace.
+    - name: deletesJob
+      expression: >-
+        request.operation == 'DELETE' && variables.ownedByCronJob && !has(request.options.preconditions) &&
+        !has(namespaceObject.metadata.deletionTimestamp) && variables.builtIn
+    # It would warn of each Job that it was refused, or did not start.
+    - name: writesEvent
+      expression: >-
+        request.resource.resource == 'events' &&
+        dyn(object).?source.?component.orValue('') == 'cronjob-controller' && variables.builtIn
   validations:
-    - expression: "false"
+    - expression: "!variables.listed"
       reason: Forbidden
-      message: Punctual runs the CronJobs of this namespace, which has the label punctual.dev/take-over
+      message: {{ $refusal }}
+    - expression: "!(variables.startsSlot || variables.writesStatus || variables.deletesJob || variables.writesEvent)"
+      reason: Forbidden
+      messageExpression: >-
+        '{{ $refusal }}. This write looks like the built-in controller\'s. If the user ' +
+        request.userInfo.username + ' is only that controller, add it to the chart\'s guard.users. Other programs must name a field manager'
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -39,6 +39,18 @@ metadata:
     app.kubernetes.io/name: punctual
     app.kubernetes.io/instance: "punctual"
 ---
+# Source: punctual/templates/scraper.yaml
+# Prometheus scrapes as this account, so that its own token never goes to an unverified certificate.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: punctual.scraper
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+automountServiceAccountToken: false
+---
 # Source: punctual/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -72,7 +84,7 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     verbs: [list, watch]
-  # A Job is patched to claim it beside the built-in controller, and to end it for startTimeout.
+  # A Job is patched to set its ttlSecondsAfterFinished, to claim it, and to end it for startTimeout.
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [create, delete, patch]
@@ -114,6 +126,19 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+---
+# Source: punctual/templates/scraper.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: punctual.kube-system:scraper
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+rules:
+  # Only Punctual knows this path. /metrics would also open the API server's metrics.
+  - nonResourceURLs: [/punctual/metrics]
+    verbs: [get]
 ---
 # Source: punctual/templates/user-roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -196,6 +221,24 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: punctual
+    namespace: "kube-system"
+
+---
+# Source: punctual/templates/scraper.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: punctual.kube-system:scraper
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: punctual.kube-system:scraper
+subjects:
+  - kind: ServiceAccount
+    name: punctual.scraper
     namespace: "kube-system"
 
 ---
@@ -422,13 +465,56 @@ spec:
         resources: [events]
         operations: [CREATE, UPDATE]
         scope: "*"
+  # Punctual and kubectl name a field manager when they write. The built-in controller never does.
   matchConditions:
-    - name: built-in-controller
+    - name: listed-user-or-no-field-manager
+      expression: "request.userInfo.username in [\"system:serviceaccount:kube-system:cronjob-controller\"] || !has(request.options.fieldManager)"
+  variables:
+    - name: listed
       expression: "request.userInfo.username in [\"system:serviceaccount:kube-system:cronjob-controller\"]"
+    # Either the user that all built-in controllers may share, or one with the rights of this
+    # controller's role. No usual role for people allows a CronJob's status but not its deletion.
+    - name: builtIn
+      expression: >-
+        variables.listed || request.userInfo.username == 'system:kube-controller-manager' ||
+        authorizer.group('batch').resource('cronjobs').subresource('status').namespace(request.namespace).check('update').allowed() &&
+        !authorizer.group('batch').resource('cronjobs').namespace(request.namespace).check('delete').allowed()
+    - name: ownedByCronJob
+      expression: >-
+        (request.operation == 'DELETE' ? oldObject : object).metadata.?ownerReferences.orValue([]).exists(owner,
+        owner.apiVersion == 'batch/v1' && owner.kind == 'CronJob')
+    # The built-in controller puts the slot in a Job's name and in an annotation. A Job that
+    # someone triggers lacks at least one of these, and one that Velero restores has no owner.
+    - name: startsSlot
+      expression: >-
+        request.resource.resource == 'jobs' && request.operation == 'CREATE' && variables.ownedByCronJob &&
+        (object.metadata.name.matches('-[0-9]+$') &&
+        'batch.kubernetes.io/cronjob-scheduled-timestamp' in object.metadata.?annotations.orValue({}) || variables.builtIn)
+    # Velero can be asked to restore a status.
+    - name: writesStatus
+      expression: >-
+        request.resource.resource == 'cronjobs' &&
+        (!('velero.io/restore-name' in oldObject.metadata.?labels.orValue({})) || variables.builtIn)
+    # No delete has a field manager. Of the controllers that may share a user, the garbage collector
+    # and the TTL controller give a precondition, and the namespace controller empties a deleted namespace.
+    - name: deletesJob
+      expression: >-
+        request.operation == 'DELETE' && variables.ownedByCronJob && !has(request.options.preconditions) &&
+        !has(namespaceObject.metadata.deletionTimestamp) && variables.builtIn
+    # It would warn of each Job that it was refused, or did not start.
+    - name: writesEvent
+      expression: >-
+        request.resource.resource == 'events' &&
+        dyn(object).?source.?component.orValue('') == 'cronjob-controller' && variables.builtIn
   validations:
-    - expression: "false"
+    - expression: "!variables.listed"
       reason: Forbidden
       message: Punctual runs the CronJobs of this namespace, which has the label punctual.dev/take-over
+    - expression: "!(variables.startsSlot || variables.writesStatus || variables.deletesJob || variables.writesEvent)"
+      reason: Forbidden
+      messageExpression: >-
+        'Punctual runs the CronJobs of this namespace, which has the label punctual.dev/take-over. This write looks like the built-in controller\'s. If the user ' +
+        request.userInfo.username + ' is only that controller, add it to the chart\'s guard.users. Other programs must name a field manager'
 ---
 # Source: punctual/templates/guard.yaml
 apiVersion: admissionregistration.k8s.io/v1

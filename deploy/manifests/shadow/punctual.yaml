@@ -39,6 +39,18 @@ metadata:
     app.kubernetes.io/name: punctual
     app.kubernetes.io/instance: "punctual"
 ---
+# Source: punctual/templates/scraper.yaml
+# Prometheus scrapes as this account, so that its own token never goes to an unverified certificate.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: punctual.scraper
+  namespace: "kube-system"
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+automountServiceAccountToken: false
+---
 # Source: punctual/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -86,6 +98,19 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+---
+# Source: punctual/templates/scraper.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: punctual.kube-system:scraper
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+rules:
+  # Only Punctual knows this path. /metrics would also open the API server's metrics.
+  - nonResourceURLs: [/punctual/metrics]
+    verbs: [get]
 ---
 # Source: punctual/templates/user-roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -168,6 +193,24 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: punctual
+    namespace: "kube-system"
+
+---
+# Source: punctual/templates/scraper.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: punctual.kube-system:scraper
+  labels:
+    app.kubernetes.io/name: punctual
+    app.kubernetes.io/instance: "punctual"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: punctual.kube-system:scraper
+subjects:
+  - kind: ServiceAccount
+    name: punctual.scraper
     namespace: "kube-system"
 
 ---

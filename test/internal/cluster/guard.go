@@ -51,7 +51,8 @@ func (a *Admin) RemoveGuard(ctx context.Context) error {
 	)
 }
 
-// AwaitGuarded returns once an admission policy refuses user's Jobs in the namespace.
+// AwaitGuarded returns once an admission policy refuses all of user's Jobs in the namespace,
+// as a guard does that names the user.
 func (a *Admin) AwaitGuarded(ctx context.Context, namespace, user string) error {
 	return a.await(ctx, func(ctx context.Context) error {
 		err := a.tryJob(ctx, namespace, user)
