@@ -60,9 +60,11 @@ type Ledger struct {
 	LastFailure    Failure `json:"lastFailure,omitzero"`
 	FailuresInARow int64   `json:"failuresInARow,omitempty"`
 	// Template is a checksum of the Job template, kept under stopAfterFailures.
+	// Generation is the CronJob's at that checksum.
 	// Excused is how many of the failures in a row came before it last changed.
-	Template uint32 `json:"template,omitempty"`
-	Excused  int64  `json:"excused,omitempty"`
+	Template   uint32 `json:"template,omitempty"`
+	Generation int64  `json:"generation,omitempty"`
+	Excused    int64  `json:"excused,omitempty"`
 	// CountedThrough is the latest finish time among the Jobs whose outcome has
 	// been counted. Counted has digests of those that finished in that very second.
 	CountedThrough time.Time `json:"countedThrough,omitzero"`

@@ -61,11 +61,11 @@ func ledgerWithRuns() v1alpha1.Ledger {
 const withHolds = `{"version":1,"uid":"6f1c","revision":1,` +
 	`"held":[{"reason":"Suspended","from":"2027-01-12T01:00:00Z","until":"2027-01-12T02:00:00Z"}],` +
 	`"blockedSince":"2027-01-12T05:00:00Z","freeze":{"name":"upgrade","reason":"New database","from":"2027-01-12T03:00:00Z","until":"2027-01-12T04:00:00Z","resumeOverSeconds":600},` +
-	`"underWay":["4w"]}`
+	`"generation":7,"underWay":["4w"]}`
 
 func ledgerWithHolds() v1alpha1.Ledger {
 	return v1alpha1.Ledger{
-		UID: "6f1c", Revision: 1, UnderWay: []string{"4w"}, BlockedSince: hour(5),
+		UID: "6f1c", Revision: 1, UnderWay: []string{"4w"}, BlockedSince: hour(5), Generation: 7,
 		Held:   []v1alpha1.Hold{{Reason: v1alpha1.ReasonSuspended, From: hour(1), Until: hour(2)}},
 		Freeze: v1alpha1.Freeze{Name: "upgrade", Reason: "New database", From: hour(3), Until: hour(4), ResumeOverSeconds: 600},
 	}

@@ -85,7 +85,7 @@ func permissions(o *options) []permission {
 	case controller.ModeAlongside:
 		required(jobs, "patch")
 	case controller.ModeReplace:
-		optional(jobs, "patch", "startTimeout ends no Job, and a Job that alongside mode created and did not claim stays unclaimed")
+		optional(jobs, "patch", "a Job with a TTL stays a week longer, startTimeout ends no Job, and a Job that alongside mode created and did not claim stays unclaimed")
 	}
 	follow := func(group, resource, without string) {
 		optional(inShard(group, resource, ""), "list", without)

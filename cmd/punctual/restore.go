@@ -27,7 +27,7 @@ func (g *restoreGuard) wrapTransport(next http.RoundTripper) http.RoundTripper {
 	return &watchChecker{guard: g, next: next}
 }
 
-// watchChecker compares the version from which a watch goes on with that of a fresh list.
+// watchChecker compares the version from which a watch, or an informer's new list, goes on with that of a fresh list.
 type watchChecker struct {
 	guard *restoreGuard
 	next  http.RoundTripper
@@ -36,9 +36,8 @@ type watchChecker struct {
 func (c *watchChecker) WrappedRoundTripper() http.RoundTripper { return c.next }
 
 func (c *watchChecker) RoundTrip(request *http.Request) (*http.Response, error) {
-	query := request.URL.Query()
-	from := query.Get("resourceVersion")
-	if query.Get("watch") != "true" || from == "" || from == "0" {
+	from := request.URL.Query().Get("resourceVersion")
+	if from == "" || from == "0" {
 		return c.next.RoundTrip(request)
 	}
 	response, err := c.next.RoundTrip(listOfOne(request))

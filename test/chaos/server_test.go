@@ -50,7 +50,7 @@ func TestExpiredWatchesLoseNoOutcome(t *testing.T) {
 		r.EndWatches()
 		for _, resource := range []string{"jobs", "cronjobs"} {
 			r.awaitRequest("the "+resource+" to be read afresh", proxy.Since(ended), proxy.Succeeded, func(r proxy.Request) bool {
-				return r.Resource == resource && r.Namespace == "" && !r.Resumes
+				return r.Resource == resource && r.Namespace == "" && !r.Resumes && !r.OnlyOne
 			})
 			rereads++
 		}

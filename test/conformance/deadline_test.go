@@ -74,7 +74,7 @@ func TestAControllerThatIsBackAfterTheDeadlineReportsTheSlot(t *testing.T) {
 func passASlotInAnOutage(n *namespace, ctl *controller, deadlineSeconds int64) (*subject, time.Time) {
 	c := n.create(cronJob().every(day).deadline(deadlineSeconds))
 	ctl.start()
-	c.awaitFirstLedger()
+	c.await(hasLedger())
 	ctl.stop()
 	slot := thisSecond().Add(time.Second)
 	c.setLastSchedule(slot.Add(-day))

@@ -54,7 +54,7 @@ func TestANamespaceSelectorFollowsTheLabelsOfANamespace(t *testing.T) {
 		freeze := n.clusterObject(cluster.Freeze, "freeze").enforce(labelled + ", cronJobNames: [frozen]")
 		n.clusterObject(cluster.ClusterPolicy, "limits").enforce(labelled + ", limits: {timeout: 1h}")
 		frozen := n.create(cronJob().named("frozen").dailyAt(slot))
-		frozen.awaitFirstLedger()
+		frozen.await(hasLedger())
 		n.createOwing(slot, cronJob().named("before")).checkTimeout(0)
 
 		n.label(fmt.Sprintf(`{"stage":%q}`, n.name))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/cluster"
 )
 
 func TestAFreezeBeatsAPolicySurvivesAnApplyAndEndsAtUntil(t *testing.T) {
@@ -25,7 +26,7 @@ spec:
 		freeze := n.freeze("reason: Database upgrade")
 		c := n.createOwingDays(2, slot, cronJob())
 		frozen := ledgerWith("the freeze and its reason", func(l v1alpha1.Ledger) bool {
-			return l.Hold == v1alpha1.Hold{Reason: v1alpha1.ReasonFrozen, By: freeze.ref(), Note: "Database upgrade"}
+			return l.Hold == v1alpha1.Hold{Reason: v1alpha1.ReasonFrozen, From: l.Freeze.From, By: freeze.ref(), Note: "Database upgrade"}
 		})
 		if seen := c.await(frozen); seen.cronJob.Generation != c.Generation {
 			t.Errorf("the freeze changed the spec: %+v", seen.cronJob.Spec)
@@ -58,7 +59,12 @@ func TestTheStartsThatAFreezeOwesAreSpreadOverResumeOver(t *testing.T) {
 		for _, offset := range []time.Duration{0, resumeOver / 2, resumeOver - time.Second} {
 			owing[offset] = n.createOwing(slot, cronJob().named(n.nameWithOffset(offset, resumeOver)))
 		}
-		skips := n.createOwing(slot, cronJob().named("skips"))
+		// Its slot must come in the freeze.
+		skips := n.create(cronJob().named("skips").every(time.Hour))
+		skipped := thisSecond().Add(2 * time.Second)
+		skips.await(held(v1alpha1.ReasonFrozen))
+		skips.setLastSchedule(skipped.Add(-time.Hour))
+		time.Sleep(time.Until(skipped.Add(time.Second)))
 		for _, c := range n.subjects {
 			c.await(held(v1alpha1.ReasonFrozen))
 		}
@@ -70,8 +76,45 @@ func TestTheStartsThatAFreezeOwesAreSpreadOverResumeOver(t *testing.T) {
 				t.Errorf("%s started %s after the freeze, want %s", c.Name, created.Sub(until), offset)
 			}
 		}
-		skips.await(missed(v1alpha1.ReasonFrozen, 1, slot))
+		skips.await(missed(v1alpha1.ReasonFrozen, 1, skipped))
 		skips.checkCount(createdAnyJob(), 0)
+	})
+}
+
+func TestADeletedFreezeStillSpreadsItsStarts(t *testing.T) {
+	const resumeOver, offset = 10 * time.Minute, 15 * time.Second
+	onEachDriver(t, func(t *testing.T, n *namespace) {
+		slot, freeze := minutesAgo(10), n.freeze("resumeOver: "+resumeOver.String())
+		soon := n.createOwing(slot, cronJob().named(n.nameWithOffset(offset, resumeOver)))
+		late := n.createOwing(slot, cronJob().named(n.nameWithOffset(resumeOver-time.Second, resumeOver)))
+		for _, c := range n.subjects {
+			c.await(held(v1alpha1.ReasonFrozen))
+		}
+
+		deleted := thisSecond()
+		freeze.delete()
+		if created := soon.await(createdJobFor(slot)).job.CreationTimestamp; created.Sub(deleted) < offset {
+			t.Errorf("it started %s after the deletion, want %s", created.Sub(deleted), offset)
+		}
+		late.checkCount(createdAnyJob(), 0)
+	})
+}
+
+func TestTheSlotsOfAnOutageAreNotBlamedOnAFreezeOrASuspension(t *testing.T) {
+	withOutages(t, func(_ *testing.T, n *namespace, ctl *controller) {
+		frozen, resumed := n.create(cronJob().named("frozen").every(beat)), n.create(cronJob().named("resumed").every(beat).suspended())
+		ctl.start()
+		frozen.await(hasLedger())
+		resumed.await(held(v1alpha1.ReasonSuspended))
+
+		ctl.stop()
+		resumed.patch(`{"spec":{"suspend":false}}`)
+		time.Sleep(2*beat + 2*time.Second)
+		n.clusterObject(cluster.Freeze, "freeze").apply(within(n) + "cronJobNames: [frozen]")
+		ctl.start()
+		for _, c := range n.subjects {
+			c.awaitWarning("MissSchedule", "(Superseded)")
+		}
 	})
 }
 

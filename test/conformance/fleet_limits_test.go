@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
+
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
@@ -79,5 +81,31 @@ func TestAClusterWideLimitCountsAcrossNamespacesUntilItIsRaisedOrDeleted(t *test
 
 		limit.delete()
 		fourth.awaitJob(1)
+	})
+}
+
+func TestASlotThatWaitsForItsTeamsLimitLeavesTheDatabasesToOthers(t *testing.T) {
+	onEachDriver(t, func(_ *testing.T, n *namespace) {
+		slot := minutesAgo(10)
+		n.governFleet("db", "selector: {matchLabels: {uses: db}}, maxActiveTotal: 1")
+		team := n.governFleet("team-a", "selector: {matchLabels: {team: a}}, maxActiveTotal: 2")
+		for _, name := range []string{"first", "second"} {
+			n.createOwing(slot, cronJob().named(name).withLabel("team", "a")).awaitJob(1)
+		}
+		n.createOwing(slot, cronJob().named("waits").withLabel("team", "a").withLabel("uses", "db")).await(heldBy(v1alpha1.ReasonBlocked, team.ref()))
+		n.createOwing(slot, cronJob().named("team-b").withLabel("uses", "db")).await(createdJobFor(slot))
+	})
+}
+
+func TestTheClustersTimeLimitTakesItsPlaceFromASuspendedJob(t *testing.T) {
+	onEachDriver(t, func(_ *testing.T, n *namespace) {
+		slot := minutesAgo(10)
+		n.governFleet("one", "maxActiveTotal: 1, limits: {timeout: 10s}")
+		queued := n.createOwing(slot, cronJob().named("queued").template(func(job *batchv1.JobTemplateSpec) { job.Spec.Suspend = new(true) }))
+		job := queued.awaitJob(1)
+		next := n.createOwing(slot, cronJob().named("next"))
+
+		queued.await(ledgerWith("the failure", func(l v1alpha1.Ledger) bool { return l.LastFailure.Job == job.Name }), deleted(job))
+		next.await(createdJobFor(slot))
 	})
 }

@@ -3,8 +3,10 @@ package conformance
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
@@ -55,10 +57,31 @@ func TestALedgerLostInAnOutageIsRebuiltAndNoSlotRunsTwice(t *testing.T) {
 	})
 }
 
-// Some operators delete and recreate a CronJob that has an annotation they do not know.
-func TestANewCronJobHasNoAnnotationUntilItsFirstJob(t *testing.T) {
+func TestANewImageInAnOutageDoesNotCostTheFirstSlot(t *testing.T) {
+	withOutages(t, func(_ *testing.T, n *namespace, ctl *controller) {
+		ctl.start()
+		c := n.create(cronJob().every(3 * beat))
+		c.await(hasLedger())
+		ctl.stop()
+		slot := c.CreationTimestamp.Add(3 * beat)
+		time.Sleep(time.Until(slot.Add(time.Second)))
+		c.update(func(edited *batchv1.CronJob) {
+			edited.Spec.JobTemplate.Spec.Template.Spec.Containers[0].Image += "-next"
+		})
+		ctl.start()
+		c.await(createdJobFor(slot))
+	})
+}
+
+func TestACronJobRunsThoughAnOperatorRecreatesItWheneverItIsAnnotated(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		c := n.create(cronJob().every(beat))
+		wanted := cronJob().every(3 * beat)
+		for range 2 {
+			c := n.create(wanted)
+			c.await(hasLedger())
+			must(t, n.cronJobs.Delete(t.Context(), c.Name, metav1.DeleteOptions{}))
+		}
+		c := n.create(wanted)
 		job, ledger := c.await(createdAnyJob()), c.await(cronJobWith("an annotation", func(c *batchv1.CronJob) bool { return len(c.Annotations) > 0 }))
 		if ledger.version < job.version {
 			t.Errorf("before the first Job came %s", ledger)

@@ -134,7 +134,7 @@ func (n *namespace) checkJobIsKept(job *batchv1.Job) {
 // the controller has got to all that was there before.
 func (n *namespace) letControllerAct() {
 	n.t.Helper()
-	n.create(cronJob().named("canary-" + rand.String(5)).suspended()).awaitFirstLedger()
+	n.create(cronJob().named("canary-" + rand.String(5)).suspended()).await(hasLedger())
 	// Other workers' requests, and our own watches, may be a little behind.
 	time.Sleep(2 * time.Second)
 }

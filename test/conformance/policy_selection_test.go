@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -40,8 +41,21 @@ func TestPolicyByNameBeatsTheOldestSelectorAndTheLoserIsNamed(t *testing.T) {
 		named, other := n.createOwing(slot, cronJob().named("named")), n.createOwing(slot, cronJob().named("other"))
 		checkGovernor(t, named.awaitJob(1), "NAMED")
 		checkGovernor(t, other.awaitJob(1), "OLDER")
-		named.awaitWarning("PolicyConflict", "only by-name applies")
-		other.awaitWarning("PolicyConflict", "older and newer")
+		named.awaitWarning("PolicyConflict", "the policy older is not used, because it cannot go with the policy by-name")
+		other.awaitWarning("PolicyConflict", "the policy newer is not used, because it cannot go with the policy older")
+	})
+}
+
+func TestASecondPolicyAddsToTheFirstAndLeavesItsCalendar(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, n *namespace) {
+		slot := minutesAgo(10)
+		n.applyPolicy("payroll", fmt.Sprintf("selector: {}, missedRuns: RunAll, except: [{date: %q}]", slot.Format(time.DateOnly)))
+		n.checkPolicyIsReady("payroll")
+		n.govern("scheduledTimeEnv: SLOT")
+		c := n.createOwingDays(3, slot, cronJob().withLabel(v1alpha1.PolicyLabel, "payroll"))
+
+		c.checkJobsAreFor(slot.Add(-2*day), slot.Add(-day))
+		checkGovernor(t, c.awaitJob(1), "SLOT")
 	})
 }
 

@@ -119,7 +119,7 @@ func checkMonthEndPayroll(n *namespace, applied []clusterObject) {
 func checkNeverRunLate(n *namespace, _ []clusterObject) {
 	slot := minutesAgo(10)
 	c := n.createOwing(slot, cronJob().named("market-open").suspended())
-	c.awaitFirstLedger()
+	c.await(hasLedger())
 	c.patch(`{"spec":{"suspend":false}}`)
 	c.await(missed(v1alpha1.ReasonSuspended, 1, slot))
 	c.checkCount(createdAnyJob(), 0)
@@ -141,7 +141,7 @@ func checkProcessEveryHour(n *namespace, _ []clusterObject) {
 
 func checkRunOnce(n *namespace, _ []clusterObject) {
 	c := n.create(cronJob().named("migrate").schedule("0 2 * * *").zone("UTC"))
-	c.awaitFirstLedger()
+	c.await(hasLedger())
 	c.await(nextRun(time.Date(2030, time.March, 1, 2, 0, 0, 0, time.UTC)))
 }
 

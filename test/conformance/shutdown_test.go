@@ -49,7 +49,7 @@ func TestSIGTERMReleasesTheLease(t *testing.T) {
 		return *lease.Spec.HolderIdentity
 	}
 	punctual := n.runController(patientLease...)
-	n.create(cronJob()).awaitFirstLedger()
+	n.create(cronJob()).await(hasLedger())
 	if holder() == "" {
 		t.Error("the controller works without the Lease")
 	}

@@ -54,15 +54,6 @@ func (c *subject) await(steps ...step) (last change) {
 	return last
 }
 
-// awaitFirstLedger changes the spec of a new CronJob, which otherwise has no ledger until its first slot.
-func (c *subject) awaitFirstLedger() {
-	c.t.Helper()
-	// The schedule's own manager would seem to have edited that.
-	_, err := c.in.cronJobs.Patch(c.t.Context(), c.Name, types.MergePatchType, []byte(`{"spec":{"failedJobsHistoryLimit":2}}`), metav1.PatchOptions{FieldManager: "other"})
-	must(c.t, err)
-	c.await(hasLedger())
-}
-
 // awaitJob returns the CronJob's nth Job, counting from 1, as it was created.
 func (c *subject) awaitJob(nth int) *batchv1.Job {
 	c.t.Helper()

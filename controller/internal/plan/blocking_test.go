@@ -111,7 +111,7 @@ func TestAStopOutlivesTheFailedJobsAndTheController(t *testing.T) {
 
 func TestAStopEndsWithANewTemplateOrAManualSuccess(t *testing.T) {
 	for name, mend := range map[string]func(*scene){
-		"template": func(s *scene) { s.template++ },
+		"template": func(s *scene) { s.editTemplate() },
 		"success":  func(s *scene) { s.add(succeed(manualJob("12:10"), "12:20")) },
 		"policy":   func(s *scene) { s.policies[0].Spec.StopAfterFailures++ },
 	} {
@@ -128,9 +128,22 @@ func TestAStopEndsWithANewTemplateOrAManualSuccess(t *testing.T) {
 	}
 }
 
-func TestANewTemplateGetsTheWholeAllowanceOfFailures(t *testing.T) {
+func (s *scene) editTemplate() {
+	s.template++
+	s.cronJob.Generation++
+}
+
+func TestADefaultThatKubernetesAddsToTheTemplateEndsNoStop(t *testing.T) {
 	s := stopped(t, "CatchUp")
 	s.template++
+	s.run("12:20", did{})
+	s.cronJob.Generation++
+	equal(t, "the hold after an edit of another field", s.run("12:30", did{}).Record.Ledger.Hold.Reason, "TooManyFailures")
+}
+
+func TestANewTemplateGetsTheWholeAllowanceOfFailures(t *testing.T) {
+	s := stopped(t, "CatchUp")
+	s.editTemplate()
 	s.run("10:30", did{})
 	s.failOnce("11", did{})
 	s.failOnce("12", did{warnings: "TooManyFailures"})
@@ -140,7 +153,7 @@ func TestANewTemplateGetsTheWholeAllowanceOfFailures(t *testing.T) {
 func TestASuccessBetweenFailuresPreventsAStop(t *testing.T) {
 	s := governed(t, everyHour, "08:30", spec{StopAfterFailures: 2}, keeps(1, 0))
 	s.failOnce("09", did{})
-	s.template++
+	s.editTemplate()
 	s.run("09:30", did{})
 	s.failOnce("10", did{})
 	s.add(succeed(manualJob("10:10"), "10:20"))

@@ -118,10 +118,14 @@ func cancelFailuresBefore(in *Input, ledger *v1alpha1.Ledger, success time.Time)
 // and leaves the true number of failures in a row alone.
 func excuseFailures(in *Input, ledger *v1alpha1.Ledger) {
 	if ledger.Template != 0 && ledger.Template != in.CronJob.Template {
-		ledger.Excused, ledger.Template = ledger.FailuresInARow, 0
+		// With the same generation nobody edited it: an upgrade of Kubernetes added a default.
+		if ledger.Generation != in.CronJob.Generation {
+			ledger.Excused = ledger.FailuresInARow
+		}
+		ledger.Template, ledger.Generation = 0, 0
 	}
 	if in.Settings().StopAfterFailures > 0 {
-		ledger.Template = in.CronJob.Template
+		ledger.Template, ledger.Generation = in.CronJob.Template, in.CronJob.Generation
 	}
 }
 

@@ -90,7 +90,7 @@ func sameLedger(a, b *v1alpha1.Ledger) bool {
 		a.LatestSlot.Equal(b.LatestSlot) && a.OthersSlot.Equal(b.OthersSlot) && a.NextRun.Equal(b.NextRun) &&
 		a.Hold == b.Hold && slices.Equal(a.Held, b.Held) && a.Freeze == b.Freeze && a.BlockedSince.Equal(b.BlockedSince) &&
 		slices.Equal(a.Misses, b.Misses) &&
-		a.LastFailure == b.LastFailure && a.FailuresInARow == b.FailuresInARow && a.Template == b.Template && a.Excused == b.Excused &&
+		a.LastFailure == b.LastFailure && a.FailuresInARow == b.FailuresInARow && a.Template == b.Template && a.Generation == b.Generation && a.Excused == b.Excused &&
 		a.CountedThrough.Equal(b.CountedThrough) && slices.Equal(a.Counted, b.Counted) && slices.Equal(a.UnderWay, b.UnderWay) &&
 		slices.Equal(a.Warned, b.Warned) && slices.Equal(a.Runs, b.Runs) && slices.EqualFunc(a.Notices, b.Notices, sameNotice) &&
 		a.NoRecentSuccess == b.NoRecentSuccess

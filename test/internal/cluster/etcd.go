@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"context"
+	"errors"
+	"os"
 	"path/filepath"
 	"strconv"
 )
@@ -42,4 +44,22 @@ func (c *Cluster) Etcd() *Process {
 func (c *Cluster) RestartEtcd(ctx context.Context) error {
 	c.Etcd().Kill()
 	return c.startEtcd(ctx)
+}
+
+// BackUpEtcd stops the servers to copy etcd's folder, and starts them again. The function that it
+// returns puts the copy back in the same way, with no bump of the revision.
+func (c *Cluster) BackUpEtcd(ctx context.Context) (restore func() error, err error) {
+	data, backup := filepath.Join(c.Dir, "etcd"), filepath.Join(c.Dir, "etcd-backup")
+	copyWhileDown := func(from, to string) error {
+		c.APIServer().Kill()
+		c.Etcd().Kill()
+		if err := errors.Join(os.RemoveAll(to), os.CopyFS(to, os.DirFS(from))); err != nil {
+			return err
+		}
+		if err := c.startEtcd(ctx); err != nil {
+			return err
+		}
+		return c.startAPIServer(ctx)
+	}
+	return func() error { return copyWhileDown(backup, data) }, copyWhileDown(data, backup)
 }

@@ -13,6 +13,8 @@ type Request struct {
 	Namespace, Resource, Name string
 	// Resumes means that a watch goes on from a version, with no initial events.
 	Watch, Resumes bool
+	// OnlyOne means a list of at most one object.
+	OnlyOne bool
 	// Faulted means that a fault acted on it.
 	Faulted bool
 	// Status and Answered describe the API server's reply, whether or not the
@@ -27,6 +29,7 @@ func describe(r *http.Request) *Request {
 	query := r.URL.Query()
 	request := &Request{Arrived: time.Now(), Method: r.Method, Path: r.URL.Path, Watch: query.Get("watch") == "true"}
 	request.Resumes = request.Watch && query.Get("sendInitialEvents") != "true"
+	request.OnlyOne = query.Get("limit") == "1"
 	if parts := resourcePath.FindStringSubmatch(r.URL.Path); parts != nil {
 		request.Namespace, request.Resource, request.Name = parts[1], parts[2], parts[3]
 	}

@@ -1,0 +1,38 @@
+package state_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	testingclock "k8s.io/utils/clock/testing"
+
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+	"github.com/punctual-cron/punctual/controller/internal/state"
+	"github.com/punctual-cron/punctual/test/model"
+)
+
+func TestAListNoticesARestoreEvenIfTheRevisionHasCaughtUp(t *testing.T) {
+	for _, laterWrites := range []int{0, 10} {
+		clock := testingclock.NewFakePassiveClock(time.Date(2027, 1, 12, 9, 0, 0, 0, time.UTC))
+		server := model.NewServer(clock)
+		lister := state.Lister{Table: state.NewTable(state.Scope{}, clock), API: server, Enqueue: func(queue.Key) {}}
+		report := server.AddCronJob(&batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{Name: "report"}})
+		other := server.AddCronJob(&batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{Name: "other"}})
+		restore := server.BackUp()
+		server.EditCronJob(report, func(c *batchv1.CronJob) { c.Spec.Suspend = new(true) })
+		if err := lister.List(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+
+		restore(true)
+		for range laterWrites {
+			server.EditCronJob(other, func(*batchv1.CronJob) {})
+		}
+		if err := lister.List(t.Context()); !errors.Is(err, state.ErrRestored) {
+			t.Errorf("after %d more writes, the list gave %v", laterWrites, err)
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package conformance
+
+import (
+	"fmt"
+	"testing"
+
+	batchv1 "k8s.io/api/batch/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/punctual-cron/punctual/test/internal/kubelet"
+)
+
+var dryRun = []string{metav1.DryRunAll}
+
+func (b cronJobBuilder) ttl(seconds int32) cronJobBuilder {
+	b.Spec.JobTemplate.Spec.TTLSecondsAfterFinished = &seconds
+	return b
+}
+
+// admitOnly returns once the API server refuses the probe. The function that it returns lifts the rule.
+func (n *namespace) admitOnly(resource, expression string, probe func() error) (lift func()) {
+	n.t.Helper()
+	manifest := fmt.Sprintf(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: %[1]s}
+spec:
+  matchConstraints:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
+    resourceRules: [{apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [%s]}]
+  validations: [{expression: %q}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: %[1]s}
+spec: {policyName: %[1]s, validationActions: [Deny]}
+`, n.name, resource, expression)
+	n.runKubectl(manifest, "apply", "--filename=-")
+	eventually(n.t, "the admission policy", func() bool { return apierrors.IsInvalid(probe()) })
+	return func() {
+		n.runKubectl(manifest, "delete", "--filename=-")
+		eventually(n.t, "the end of the admission policy", func() bool { return probe() == nil })
+	}
+}
+
+func TestATTLOfZeroDeletesNoJobBeforeItsRunIsStored(t *testing.T) {
+	withOutages(t, func(t *testing.T, n *namespace, ctl *controller) {
+		slot := minutesAgo(10)
+		c := n.createOwing(slot, cronJob().ttl(0))
+		lift := n.admitOnly("cronjobs/status", "false", func() error {
+			_, err := n.cronJobs.Patch(t.Context(), c.Name, types.MergePatchType, []byte("{}"), metav1.PatchOptions{DryRun: dryRun}, "status")
+			return err
+		})
+		c.allow(warning("FailedRecord", ""))
+		ctl.start()
+		job := c.await(createdJobFor(slot)).job
+		ctl.stop()
+		n.endJob(job, kubelet.Succeed)
+		lift()
+
+		ctl.start()
+		c.await(lastSuccess(c.await(ended(job)).job), deleted(job))
+		c.checkOnlyJobIsFor(slot)
+	})
+}
+
+func TestAJobStartsWithItsOwnTTLIfAdmissionRefusesMore(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, n *namespace) {
+		defer n.admitOnly("jobs", "object.spec.ttlSecondsAfterFinished <= 3600", func() error {
+			probe := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, Spec: jobSpec()}
+			probe.Spec.TTLSecondsAfterFinished = new(int32(3601))
+			_, err := n.plane.Client.BatchV1().Jobs(n.name).Create(t.Context(), probe, metav1.CreateOptions{DryRun: dryRun})
+			return err
+		})()
+		c := n.createOwing(minutesAgo(10), cronJob().ttl(60))
+		if ttl := *c.awaitJob(1).Spec.TTLSecondsAfterFinished; ttl != 60 {
+			t.Errorf("the Job has a TTL of %d", ttl)
+		}
+		c.awaitWarning("TTLRefused", "a crash could lose its run")
+	})
+}
