@@ -172,7 +172,7 @@ func TestAnEditThatOnlyAStandbySawIsDatedExactly(t *testing.T) {
 	})
 }
 
-func TestANewCronJobHasNoLedgerUntilItsFirstSlot(t *testing.T) {
+func TestANewCronJobGetsItsLedgerOnceAndAtOnce(t *testing.T) {
 	for name, with := range map[string]option{
 		"plain":          func(*batchv1.CronJob) {},
 		"suspended":      func(c *batchv1.CronJob) { c.Spec.Suspend = new(true) },
@@ -183,12 +183,11 @@ func TestANewCronJobHasNoLedgerUntilItsFirstSlot(t *testing.T) {
 				w.add("5 0 * * *", with)
 				first := w.run()
 				w.until(2 * minute)
+				equal(w, "the ledger's UID", w.ledger().UID, w.CronJobs()[0].UID)
 				first.stop()
 				w.run()
 				w.until(5*minute - second)
-				equal(w, "writes", count(w.takeRequests(), "patch cronjobs/status"), 0)
-				w.until(5 * minute)
-				equal(w, "the ledger's UID", w.ledger().UID, w.CronJobs()[0].UID)
+				equal(w, "writes", count(w.takeRequests(), "patch cronjobs/status"), 1)
 			})
 		})
 	}

@@ -71,7 +71,7 @@ func TestFiveThousandCronJobsRunEverySlotOfADay(t *testing.T) {
 		requests := w.takeRequests()
 		equal(w, "creates", count(requests, "create jobs"), total)
 		equal(w, "deletes", count(requests, "delete jobs"), total)
-		equal(w, "status writes", count(requests, "patch cronjobs/status"), 2*total)
+		equal(w, "status writes", count(requests, "patch cronjobs/status"), len(w.CronJobs())+2*total)
 		equal(w, "reads", count(requests, "get jobs")+count(requests, "get cronjobs"), 0)
 		equal(w, "misses", r.metric("punctual_misses_total"), 0)
 		equal(w, "Warnings", w.warnings(), "")

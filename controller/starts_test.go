@@ -159,7 +159,7 @@ func TestTheDeadlineIsCheckedJustBeforeTheCreate(t *testing.T) {
 	})
 }
 
-func TestAShortTTLHasItsSlotStoredBeforeTheNextStart(t *testing.T) {
+func TestATTLThatCannotBeRaisedHasItsSlotStoredBeforeTheNextStart(t *testing.T) {
 	eachDriver(t, watching, func(w *world) {
 		w.options.Workers = 1
 		for _, name := range []string{"a", "b"} {
@@ -167,10 +167,20 @@ func TestAShortTTLHasItsSlotStoredBeforeTheNextStart(t *testing.T) {
 				c.Spec.JobTemplate.Spec.TTLSecondsAfterFinished = new(int32(599))
 			})
 		}
+		raised := true
+		w.intercept("create jobs", func(context.Context, model.Request) error {
+			defer func() { raised = !raised }()
+			if raised {
+				return errQuota
+			}
+			return nil
+		})
 		w.run()
 		w.takeRequests()
 		w.until(minute)
 		requests := slices.DeleteFunc(w.takeRequests(), func(action string) bool { return action == "create events" })
-		equal(w, "requests", strings.Join(requests, ", "), "create jobs, patch cronjobs/status, create jobs, patch cronjobs/status")
+		const one = "create jobs, create jobs, patch cronjobs/status"
+		equal(w, "requests", strings.Join(requests, ", "), one+", "+one)
+		equal(w, "Warnings", w.warnings(), "TTLRefused TTLRefused")
 	})
 }

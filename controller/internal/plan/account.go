@@ -23,6 +23,8 @@ type account struct {
 
 	// holds are what has kept slots from starting; see recallHolds.
 	holds []v1alpha1.Hold
+	// seenBefore is when the last stored hold began. A controller has planned for the slots that were due by then.
+	seenBefore time.Time
 
 	// timeline has no slots until follow is called.
 	timeline timeline
@@ -32,9 +34,9 @@ type account struct {
 	missedFor map[v1alpha1.Reason]v1alpha1.Hold
 }
 
-func newAccount(in *Input, holds []v1alpha1.Hold, record *Record, now time.Time) account {
+func newAccount(in *Input, before *previous, holds []v1alpha1.Hold, record *Record, now time.Time) account {
 	return account{
-		created: in.CronJob.Created, now: now, settings: in.Settings(), holds: holds,
+		created: in.CronJob.Created, now: now, settings: in.Settings(), holds: holds, seenBefore: before.hold.From,
 		timeline: timeline{spread: in.Spread()}, record: record,
 	}
 }

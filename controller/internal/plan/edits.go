@@ -204,7 +204,10 @@ func guessEdit(in *Input, current *Timetable, slots *account) {
 		written = Latest(written, orNow(cronJob.TimeZoneWritten, slots.now))
 	}
 	// A schedule that was written at creation was not edited, whatever else was.
-	if cronJob.Generation > 1 && !fits && written.After(cronJob.Created) {
+	// Nor does it matter if that was before the first slot, and before a watch had to show the CronJob.
+	first, hasSlot := current.Slots.From(cronJob.Created).Next(cronJob.Created)
+	isFresh := written.Sub(cronJob.Created) < time.Minute && (!hasSlot || first.After(written))
+	if cronJob.Generation > 1 && !fits && written.After(cronJob.Created) && !isFresh {
 		guess := edit{current: current.Slots, after: Latest(cronJob.UneditedAt, slots.settledThrough(), ledger.Since), by: written}
 		guess.missNewSlots(in.Jobs, nil, slots)
 		ledger.Since = written

@@ -34,8 +34,8 @@ func canLetGo(in *Input, job *Job, out *Plan, now time.Time) bool {
 	}
 	// The history of a CronJob that is being refused may be what fills the quota.
 	keepLocks := out.Record.Ledger.Hold.Reason != v1alpha1.ReasonRefused
-	// A Job that was created far in the future is an old one, from before a clock stepped back.
-	isLock := keepLocks && job.Scheduled() && job.Created.Before(now.Add(MaxServerLead))
+	// A Job from the future is an old one, from before a clock stepped back.
+	isLock := keepLocks && job.Scheduled() && job.Created.Before(now.Add(MaxServerLead)) && job.Slot.Before(now.Add(minLockTime))
 	if unlocked := job.Created.Add(minLockTime + time.Second); isLock && now.Before(unlocked) {
 		out.wakeBy(unlocked, now)
 		return false

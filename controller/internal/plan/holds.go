@@ -75,18 +75,25 @@ func skipAfterHold(in *Input, slots *account) {
 	}
 }
 
-// skipAfterOutage is missedRuns: Skip. It goes by when the controller took
-// charge, so that waiting in the controller's own queue never causes a skip.
+// skipAfterOutage is missedRuns: Skip. It goes by when the controller took charge, so that waiting
+// in the controller's own queue never causes a skip. A restart must not cost a slot that
+// an earlier controller saw in time either: one that was held, or that was owed when a hold began.
 func skipAfterOutage(in *Input, slots *account, due time.Time) {
-	if in.Settings().MissedRuns != v1alpha1.MissedRunsSkip || in.TookCharge.After(slots.now) {
+	if in.Settings().MissedRuns != v1alpha1.MissedRunsSkip || !in.FirstPlan || in.TookCharge.After(slots.now) {
 		return
 	}
 	if overdue := slots.dueBy(in.TookCharge.Add(-SkipAfter - time.Second)); overdue.Before(due) {
 		due = overdue
 	}
-	// A slot that was held is not late because of an outage, so a restart must not cost it.
-	if last, ok := slots.timeline.previous(slots.settledThrough(), due); ok && slots.holdOf(last).Reason != "" {
+	last, ok := slots.timeline.previous(slots.settledThrough(), due)
+	if !ok || slots.timeline.due(last).Before(slots.seenBefore) {
+		return
+	}
+	if slots.holdOf(last).Reason != "" {
 		due = last.Add(-time.Second)
+	}
+	if !slots.seenBefore.IsZero() {
+		slots.missThrough(Earliest(due, slots.dueBefore(slots.seenBefore)), v1alpha1.ReasonSuperseded)
 	}
 	slots.missThrough(due, v1alpha1.ReasonSkipped)
 }

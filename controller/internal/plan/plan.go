@@ -92,7 +92,7 @@ func Make(input Input, now time.Time) Plan {
 	hold := &out.Record.Ledger.Hold
 	hold.Reason = holdReason(in, &timetable, &out.Record.Ledger)
 	freezes := recallFreezes(in, &before, now)
-	slots := newAccount(in, recallHolds(in, &before, freezes, &out, now), &out.Record, now)
+	slots := newAccount(in, &before, recallHolds(in, &before, freezes, &out, now), &out.Record, now)
 	followEdits(in, &before, &timetable, &slots)
 	slots.enterStarts(in.Jobs, now.Add(maxStepBack))
 

@@ -6,8 +6,10 @@
 //
 // A seed has two storms of faults, each followed by a time with none. The faults are
 // crashes around every request, lost replies, refused writes, relists, two leaders,
-// clock steps, and caches that lag by up to 20 s. Users edit, suspend, recreate and
+// clock steps, restores of etcd, and caches that lag by up to 20 s. Users edit, suspend, recreate and
 // delete things meanwhile. Some seeds run beside a rough model of the built-in controller.
+//
+// Other stories have no fault, and are run twice to show that clean restarts change no decision.
 //
 // It does not show everything. It stands in for the informers and the workqueue. Its
 // caches catch up before the clock steps, and when one of two leaders dies. While the

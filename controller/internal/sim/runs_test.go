@@ -107,7 +107,7 @@ func (n network) DeleteHistory(ctx context.Context, history *metav1.ObjectMeta) 
 
 // evictPod gives a Job a new Pod, which has yet to start.
 func (w *world) evictPod() {
-	job := pick(w, w.server.Jobs())
+	job := w.anyJob()
 	if job == nil || !w.followsRuns {
 		return
 	}

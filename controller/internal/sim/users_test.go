@@ -93,7 +93,7 @@ func (w *world) actAsUser() {
 	case 11, 12:
 		w.addManualJob(cronJob)
 	case 13, 14, 15, 16:
-		if job := pick(w, w.server.Jobs()); job != nil {
+		if job := w.anyJob(); job != nil {
 			w.removeJob(job)
 		}
 	case 17, 18, 19:
@@ -146,6 +146,11 @@ func (w *world) addForeignJob(cronJob *batchv1.CronJob) {
 		Namespace: cronJob.Namespace, Name: fmt.Sprintf("%s-%d", cronJob.Name, w.clock.Now().Unix()/60+1),
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: "example.com/v1", Kind: "Backup", Name: cronJob.Name, UID: "backup", Controller: new(true)}},
 	}})
+}
+
+// anyJob picks no finished Job in a steady world, where a restart may delay its pruning.
+func (w *world) anyJob() *batchv1.Job {
+	return pick(w, slices.DeleteFunc(w.server.Jobs(), func(job *batchv1.Job) bool { return w.steady && len(job.Status.Conditions) > 0 }))
 }
 
 func (w *world) endJob() {
