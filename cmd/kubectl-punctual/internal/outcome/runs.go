@@ -17,9 +17,9 @@ import (
 	"github.com/punctual-cron/punctual/controller"
 )
 
-// Runs returns those in a CronJob's history, its ledger and its finished Jobs, oldest first.
+// History has the runs in a CronJob's history, its ledger and its finished Jobs, oldest first.
 // The CronJob must have been read already, so that a run that moves to the history is not lost between the two.
-func Runs(ctx context.Context, client *cluster.Client, cronJob *batchv1.CronJob, jobs []batchv1.Job, now time.Time) ([]v1alpha1.Run, error) {
+func History(ctx context.Context, client *cluster.Client, cronJob *batchv1.CronJob, jobs []batchv1.Job, now time.Time) (*v1alpha1.CronJobHistory, error) {
 	var stored v1alpha1.CronJobHistory
 	object, err := client.Dynamic.Resource(v1alpha1.HistoryResource).Namespace(cronJob.Namespace).Get(ctx, cronJob.Name, metav1.GetOptions{})
 	if err == nil {
@@ -28,7 +28,7 @@ func Runs(ctx context.Context, client *cluster.Client, cronJob *batchv1.CronJob,
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("reading the history: %w", err)
 	}
-	return controller.MergeHistory(&stored, cronJob, jobs, now).Runs, nil
+	return controller.MergeHistory(&stored, cronJob, jobs, now), nil
 }
 
 // runOf returns a Job as a run with no cause. It has no outcome if the Job is unfinished.

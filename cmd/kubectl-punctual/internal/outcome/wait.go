@@ -119,10 +119,10 @@ func (w *Waiter) recorded(ctx context.Context, job string) v1alpha1.Run {
 		cronJob = w.view.CronJob
 	}
 	now := w.env.Clock.Now()
-	runs, err := Runs(ctx, w.client, cronJob, nil, now)
+	history, err := History(ctx, w.client, cronJob, nil, now)
 	if err != nil {
-		runs = controller.MergeHistory(nil, cronJob, nil, now).Runs
+		history = controller.MergeHistory(nil, cronJob, nil, now)
 	}
 	// An earlier CronJob of this name may have had a Job of this name.
-	return lastOf(slices.DeleteFunc(runs, func(run v1alpha1.Run) bool { return run.End.Before(&w.view.CronJob.CreationTimestamp) }), job)
+	return lastOf(slices.DeleteFunc(history.Runs, func(run v1alpha1.Run) bool { return run.End.Before(&w.view.CronJob.CreationTimestamp) }), job)
 }

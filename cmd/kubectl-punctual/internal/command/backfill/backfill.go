@@ -27,9 +27,10 @@ const (
 	resultOwed           = "Owed"
 	resultUnknown        = "Unknown"
 	// These are for --retry-failed.
-	resultNotFailed  = "NotFailed"
-	resultUnfinished = "Unfinished"
-	resultNoRun      = "NoRun"
+	resultNotFailed        = "NotFailed"
+	resultUnfinished       = "Unfinished"
+	resultNoRun            = "NoRun"
+	resultMayHaveSucceeded = "MayHaveSucceeded"
 )
 
 type options struct {
@@ -68,7 +69,8 @@ command ends when the last Job has started. With --wait it gives the result of
 each Job that it starts or finds running, and fails unless they all succeed.
 
 --retry-failed takes only the slots whose latest Job failed, whether that was a
-regular one or a backfill's.
+regular one or a backfill's. It skips a slot that may have succeeded since, in a
+run that is no longer on record.
 
 A slot that the controller still owes is skipped. Under Forbid or maxActive
 a backfill's Jobs can cost regular slots, and their failures count toward a
@@ -121,7 +123,7 @@ func run(ctx context.Context, env *cli.Env, name string, o options) error {
 	for _, risk := range risksToSchedule(v, e) {
 		env.Printer.Note("Warning: " + risk)
 	}
-	b := &backfiller{env: env, loader: loader, view: v, owes: e.Owes, dryRun: o.dryRun, force: o.force, retryFailed: o.retryFailed, bar: terminal.NewBar(env.Printer.ErrOut, len(slots))}
+	b := &backfiller{env: env, loader: loader, view: v, owes: e.Owes, dryRun: o.dryRun, force: o.force, retryFailed: o.retryFailed, again: o.again, bar: terminal.NewBar(env.Printer.ErrOut, len(slots))}
 	if b.progress, err = Read(v.CronJob); err != nil {
 		return err
 	}
@@ -230,6 +232,7 @@ func (r *rerun) text() string {
 		resultAlreadyStarted: "was backfilled before", resultUnknown: "skipped: it may have run",
 		resultOwed: "skipped: the controller still owes it", resultNotFailed: "skipped: it did not fail",
 		resultUnfinished: "skipped: its Job is unfinished", resultNoRun: "skipped: no run of it is on record",
+		resultMayHaveSucceeded: "skipped: it failed, but may have succeeded since",
 	}
 	return when.Format(r.Slot, r.Slot.Location()) + "  " + what[r.Result]
 }
@@ -250,6 +253,9 @@ func rerunTotals(reruns []rerun, o options) string {
 	}
 	if n := totals[resultNoRun]; n > 0 {
 		text += fmt.Sprintf(" No run is on record for %s: it was missed, or the history does not have it.", terminal.Count(n, "slot"))
+	}
+	if n := totals[resultMayHaveSucceeded]; n > 0 {
+		text += fmt.Sprintf(" For %s, a run after the failure may no longer be on record. To run one anyway, give it as --from and --to, with --again.", terminal.Count(n, "slot"))
 	}
 	if n := totals[resultOwed]; n > 0 {
 		text += fmt.Sprintf(" The controller still owes %s. If it misses one, repeat the command.", terminal.Count(n, "slot"))

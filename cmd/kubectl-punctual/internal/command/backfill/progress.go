@@ -10,13 +10,15 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
 
 // Annotation is the CronJob annotation that holds a Progress as JSON.
 const Annotation = "punctual.dev/backfill"
 
 const (
-	// rangesKept holds the annotation to about 1 KiB.
+	// rangesKept holds the annotation to about 2 KiB.
 	rangesKept = 16
 	// rounds is how many fit in the two characters that a Job's name has left.
 	rounds = 36 * 36
@@ -33,6 +35,14 @@ type Progress struct {
 	Started []Range `json:"started,omitempty"`
 	// Starting has the slots whose Jobs were asked for, with no answer stored.
 	Starting []time.Time `json:"starting,omitempty"`
+	// Repeats has the slots that were run again, oldest first.
+	Repeats []Repeat `json:"repeats,omitempty"`
+}
+
+// Repeat is slots that got another Job in a round.
+type Repeat struct {
+	Range      // embedded, so that its JSON fields are at this level
+	Round uint `json:"round"`
 }
 
 // Range includes both of its ends.
@@ -95,6 +105,24 @@ func (p *Progress) Add(added Range) {
 	p.Started = others[max(0, len(others)-rangesKept):]
 }
 
+// AddRepeat notes that every slot in a range got another Job.
+func (p *Progress) AddRepeat(added Repeat) {
+	p.Repeats = slices.DeleteFunc(p.Repeats, func(r Repeat) bool { return added.has(r.From) && added.has(r.To) })
+	added.From, added.To = added.From.UTC(), added.To.UTC()
+	p.Repeats = append(p.Repeats[max(0, len(p.Repeats)-rangesKept+1):], added)
+}
+
+// StartedAfter reports whether a backfill gave a run's slot a later Job.
+func (p *Progress) StartedAfter(cronJob string, run *v1alpha1.Run) bool {
+	slot := run.Slot.Time
+	for _, repeat := range slices.Backward(p.Repeats) {
+		if repeat.has(slot) {
+			return run.Job != jobName(cronJob, slot, repeat.Round)
+		}
+	}
+	return !run.Manual && p.Has(slot)
+}
+
 // Forget lets the slots in a range be run again.
 func (p *Progress) Forget(forgotten Range) {
 	p.Round++
@@ -119,9 +147,13 @@ func (p *Progress) Forget(forgotten Range) {
 // The b keeps it from every regular slot's name, which ends in digits alone.
 // The slot must be from 1970 to 4400.
 func (p *Progress) JobName(cronJob string, slot time.Time) string {
+	return jobName(cronJob, slot, p.Round)
+}
+
+func jobName(cronJob string, slot time.Time, round uint) string {
 	seconds := strconv.FormatInt(slot.Unix(), 36)
 	name := cronJob + "-b" + strings.Repeat("0", 7-len(seconds)) + seconds
-	if round := p.Round % rounds; round > 0 {
+	if round %= rounds; round > 0 {
 		name += strconv.FormatUint(uint64(round), 36)
 	}
 	return name

@@ -17,25 +17,33 @@ import (
 // outcomeUnknown is that of a Job that is gone and has left no record.
 const outcomeUnknown v1alpha1.Outcome = "Unknown"
 
-// latestRuns has each slot's latest Job, regular or manual, by the slot's Unix time.
+// latestRuns has each slot's latest known Job, regular or manual, by the slot's Unix time.
 // One that is unfinished has no outcome.
-type latestRuns map[int64]v1alpha1.Run
+type latestRuns map[int64]latestRun
+
+type latestRun struct {
+	v1alpha1.Run
+	// mayBeOutdated means that the slot may have had a later Job, which has left no record.
+	mayBeOutdated bool
+}
 
 func (b *backfiller) readLatestRuns(ctx context.Context) (latestRuns, error) {
 	now := b.env.Now()
-	runs, err := outcome.Runs(ctx, b.loader.Client, b.view.CronJob, b.view.Jobs, now)
+	history, err := outcome.History(ctx, b.loader.Client, b.view.CronJob, b.view.Jobs, now)
 	if err != nil {
 		return nil, err
 	}
 	latest := latestRuns{}
-	for _, run := range runs {
+	for _, run := range history.Runs {
 		if run.Job != "" {
-			latest[run.Slot.Unix()] = run
+			// The history keeps failures longer than successes, and so may the Jobs' own limits.
+			outlivedOthers := !run.End.After(history.DroppedThrough.Time)
+			latest[run.Slot.Unix()] = latestRun{run, outlivedOthers || b.progress.StartedAfter(b.view.CronJob.Name, &run)}
 		}
 	}
 	for _, run := range slices.Backward(cronjob.Runs(b.view.Explain(now))) {
 		if run.Outcome == cronjob.Unfinished {
-			latest[run.Slot.Unix()] = v1alpha1.Run{Job: run.Job, Manual: run.Manual}
+			latest[run.Slot.Unix()] = latestRun{Run: v1alpha1.Run{Job: run.Job, Manual: run.Manual}}
 		}
 	}
 	return latest, nil
@@ -50,6 +58,8 @@ func (l latestRuns) whyNoRetry(slot time.Time) string {
 		return resultUnfinished
 	case run.Outcome != v1alpha1.OutcomeFailed:
 		return resultNotFailed
+	case run.mayBeOutdated:
+		return resultMayHaveSucceeded
 	default:
 		return ""
 	}
@@ -69,7 +79,7 @@ func (b *backfiller) await(ctx context.Context, waiter *outcome.Waiter, reruns [
 	bar := terminal.NewBar(b.env.Printer.ErrOut, len(awaited))
 	defer bar.Clear()
 	for done, r := range awaited {
-		run := b.latest[r.Slot.Unix()]
+		run := b.latest[r.Slot.Unix()].Run
 		switch {
 		case r.Job != "":
 			run = v1alpha1.Run{Job: r.Job}

@@ -38,8 +38,8 @@ type backfiller struct {
 	// force ignores freezes and shared limits. warnedOfCount means that the user knows that some Jobs cannot be counted.
 	force, warnedOfCount bool
 	// latest is as of the beginning, and is read only for --wait and --retry-failed.
-	latest      latestRuns
-	retryFailed bool
+	latest             latestRuns
+	again, retryFailed bool
 	// owes is as of the beginning, so that a slot that the controller starts meanwhile is not run again.
 	owes func(slot time.Time) bool
 	// waitedFor is the regular slot that did not start within giveWay.
@@ -78,7 +78,7 @@ func (b *backfiller) rerun(ctx context.Context, through Range, done int) (rerun,
 		case b.progress.Has(slot) && !b.retryFailed:
 			return rerun{Slot: slot, Result: resultAlreadyStarted}, nil
 		case slices.ContainsFunc(b.view.Jobs, func(job batchv1.Job) bool { return job.Name == name }):
-			return rerun{Slot: slot, Job: name, Result: resultAlreadyStarted}, b.store(ctx, func(p *Progress) { p.Add(through) })
+			return rerun{Slot: slot, Job: name, Result: resultAlreadyStarted}, b.storeStarted(ctx, through)
 		case b.progress.InDoubt(slot):
 			return rerun{Slot: slot, Result: resultUnknown}, nil
 		case b.owes(slot):
@@ -159,10 +159,18 @@ func (b *backfiller) start(ctx context.Context, job *batchv1.Job, through Range)
 	} else if err != nil {
 		return err
 	}
-	if err := b.store(ctx, func(p *Progress) { p.Add(through) }); err != nil {
+	if err := b.storeStarted(ctx, through); err != nil {
 		return err
 	}
 	return b.refresh(ctx)
+}
+
+func (b *backfiller) storeStarted(ctx context.Context, through Range) error {
+	return b.store(ctx, func(p *Progress) {
+		if p.Add(through); b.again || b.retryFailed {
+			p.AddRepeat(Repeat{Range: through, Round: p.Round})
+		}
+	})
 }
 
 func (b *backfiller) refresh(ctx context.Context) error {
