@@ -56,7 +56,12 @@ func (s *scene) giveJobAPod(job *batchv1.Job, state corev1.ContainerState) {
 }
 
 func (s *scene) recordRunsOfReport(runs ...v1alpha1.Run) {
-	object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v1alpha1.CronJobHistory{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "report"}, Runs: runs})
+	s.recordHistoryOfReport(v1alpha1.CronJobHistory{Runs: runs})
+}
+
+func (s *scene) recordHistoryOfReport(history v1alpha1.CronJobHistory) {
+	history.Namespace, history.Name = "shop", "report"
+	object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&history)
 	s.must(err)
 	s.must(s.policies.Tracker().Create(v1alpha1.HistoryResource, &unstructured.Unstructured{Object: object}, "shop"))
 }
@@ -209,6 +214,62 @@ func TestTriggerReplaceHoldsItsJobUntilTheOldOneHasEnded(t *testing.T) {
 	}
 }
 
+// queueEveryJob suspends each new Job, as Kueue's webhook does, and fails the test if anyone else writes that field.
+func (s *scene) queueEveryJob() {
+	s.client.PrependReactor("create", "jobs", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		action.(clienttesting.CreateActionImpl).Object.(*batchv1.Job).Spec.Suspend = new(true)
+		return false, nil, nil
+	})
+	s.client.PrependReactor("patch", "jobs", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		if patch := string(action.(clienttesting.PatchAction).GetPatch()); strings.Contains(patch, "suspend") {
+			s.Errorf("a queued Job got the patch %s", patch)
+		}
+		return false, nil, nil
+	})
+}
+
+func TestTriggerReplaceLeavesSuspendToAQueue(t *testing.T) {
+	cronJob := hourly("report", forbid)
+	begin := func(t *testing.T) *scene {
+		s := newJobScene(t, cronJob, unfinished(cronJob))
+		s.queueEveryJob()
+		return s
+	}
+	t.Run("the queue gets the new Job once the old one has ended", func(t *testing.T) {
+		s := begin(t)
+		s.run(0, "trigger report --replace --dry-run").says("report-1 ended (dry run)", "created (dry run)")
+		s.duringWaits(func() {
+			s.wantJobs(1)
+			s.setJobEnd(&s.jobs()[0], batchv1.JobFailed)
+		})
+		s.run(0, "trigger report --replace").says("report-1 ended", "created")
+		if s.wantJobs(2); !*s.jobs()[1].Spec.Suspend {
+			t.Error("the new Job was resumed")
+		}
+	})
+	t.Run("a slot takes the room first", func(t *testing.T) {
+		s := begin(t)
+		s.duringWaits(func() {
+			s.setJobEnd(&s.jobs()[0], batchv1.JobFailed)
+			next := unfinished(cronJob)
+			next.Name, next.UID = "report-2", "report-2"
+			s.must(s.client.Tracker().Add(next))
+		})
+		s.run(1, "trigger report --replace").says("report-1 ended", "not started: the Job report-2 has taken the room")
+		s.wantJobs(2)
+	})
+	t.Run("the queue takes the old Job back", func(t *testing.T) {
+		s := begin(t)
+		s.duringWaits(func() {
+			old := &s.jobs()[0]
+			old.Spec.Suspend = new(true)
+			s.must(s.client.Tracker().Update(batchv1.SchemeGroupVersion.WithResource("jobs"), old, old.Namespace))
+		})
+		s.run(1, "trigger report --replace").says("report-1 is suspended", "delete it").lacks("resume")
+		s.wantJobs(1)
+	})
+}
+
 func TestTriggerReplaceEndsNoMoreThanItMust(t *testing.T) {
 	cronJob := hourly("report")
 	s := newJobScene(t, cronJob)
@@ -280,4 +341,38 @@ func TestBackfillRetriesARegularRunThatOnlyTheHistoryHas(t *testing.T) {
 	s.recordRunsOfReport(run("a", 2, v1alpha1.OutcomeSucceeded), run("b", 1, v1alpha1.OutcomeFailed))
 	s.run(0, threeSlots+" --retry-failed").says("09:00 UTC skipped: no run", "10:00 UTC skipped: it did not fail", "11:00 UTC started", "No run is on record for 1 slot")
 	s.run(0, threeSlots+" --dry-run").says("2 to start, 1 backfilled before")
+}
+
+func TestBackfillDoesNotRetryAFailureThatOutlivedLaterRuns(t *testing.T) {
+	s := newJobScene(t, hourly("report"))
+	failure := func(hoursAgo time.Duration) v1alpha1.Run {
+		slot := metav1.NewTime(noon.Add(-hoursAgo * time.Hour))
+		return v1alpha1.Run{ID: hoursAgo.String(), Job: "report-1", Slot: slot, End: slot, Outcome: v1alpha1.OutcomeFailed}
+	}
+	s.recordHistoryOfReport(v1alpha1.CronJobHistory{Runs: []v1alpha1.Run{failure(2), failure(1)}, DroppedThrough: metav1.NewTime(noon.Add(-90 * time.Minute))})
+	s.run(0, threeSlots+" --retry-failed").says("10:00 UTC skipped: it failed, but may have succeeded since", "11:00 UTC started", "--again")
+	s.wantJobs(1)
+	s.run(0, "backfill report --from today_10:00 --to today_10:00 --again").says("10:00 UTC started")
+}
+
+// With no history, a Job that failed can outlive the one that succeeded in its place.
+func TestBackfillDoesNotRetryAFailureWhoseRerunIsGone(t *testing.T) {
+	const slot = "backfill report --from today_12:00 --to today_12:00"
+	for name, lines := range map[string][]string{
+		"a first backfill": {slot}, "a retry": {slot + " --retry-failed"},
+		"a second retry": {slot + " --retry-failed", slot + " --retry-failed"}, "a second backfill": {slot, slot + " --again"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cronJob := hourly("report")
+			s := newJobScene(t, cronJob, unfinished(cronJob))
+			for i, line := range lines {
+				s.setJobEnd(&s.jobs()[i], batchv1.JobFailed)
+				s.clock.Step(time.Second)
+				s.run(0, line).says("1 started")
+			}
+			s.must(s.client.BatchV1().Jobs("shop").Delete(t.Context(), s.jobs()[len(lines)].Name, metav1.DeleteOptions{}))
+			s.run(0, slot+" --retry-failed -o json").says(`"result": "MayHaveSucceeded"`)
+			s.wantJobs(len(lines))
+		})
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -23,7 +24,11 @@ import (
 	"github.com/punctual-cron/punctual/controller"
 )
 
-const cleanUpTimeout = 30 * time.Second
+const (
+	cleanUpTimeout = 30 * time.Second
+	// queueLabel gives a Job to Kueue.
+	queueLabel = "kueue.x-k8s.io/queue-name"
+)
 
 // cannotStart has the causes of a Job that is stuck before its first container.
 var cannotStart = []string{v1alpha1.CauseImagePull, v1alpha1.CauseContainerConfig, v1alpha1.CauseUnschedulable}
@@ -31,75 +36,119 @@ var cannotStart = []string{v1alpha1.CauseImagePull, v1alpha1.CauseContainerConfi
 // replacer is --replace.
 type replacer struct {
 	env    *cli.Env
-	client *cluster.Client
+	loader *cluster.Loader
+	view   *cronjob.View
 	dryRun bool
 }
 
 // jobsToEnd returns the Jobs that cannot start, and then as many of the oldest as leaves room for one more.
-func (r *replacer) jobsToEnd(ctx context.Context, v *cronjob.View, now time.Time) (ending []*batchv1.Job, _ error) {
-	rest := *v
-	rest.Jobs = slices.Clone(v.Jobs)
+func (r *replacer) jobsToEnd(ctx context.Context, now time.Time) (ending []*batchv1.Job, _ error) {
+	rest := *r.view
+	rest.Jobs = slices.Clone(rest.Jobs)
 	choose := func(job *batchv1.Job) {
 		ending = append(ending, job)
 		rest.Jobs = slices.DeleteFunc(rest.Jobs, func(other batchv1.Job) bool { return other.Name == job.Name })
 	}
-	e := v.Explain(now)
+	e := r.view.Explain(now)
 	for _, run := range slices.Backward(e.Runs) {
-		if cronjob.MayBeInTrouble(run.Job) && slices.Contains(cannotStart, outcome.Cause(ctx, r.client, run.Job).Reason) {
+		if cronjob.MayBeInTrouble(run.Job) && slices.Contains(cannotStart, outcome.Cause(ctx, r.loader.Client, run.Job).Reason) {
 			choose(run.Job)
 		}
 	}
 	for inTheWay := rest.Explain(now).InTheWay; len(inTheWay) > 0; inTheWay = rest.Explain(now).InTheWay {
 		choose(cronjob.JobNamed(e, inTheWay[0]))
 	}
-	// The view's Jobs have no specs.
+	// None is ended unless all can be.
 	for _, listed := range ending {
-		job, err := r.unfinished(ctx, listed)
-		switch {
-		case err != nil:
-			return nil, err
-		case job == nil:
-		case ptr.Deref(job.Spec.Suspend, false):
-			return nil, fmt.Errorf("not started: Job %s is suspended, so it cannot be ended; resume or delete it", job.Name)
-		case ptr.Deref(job.Spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName:
-			return nil, fmt.Errorf("not started: Job %s is managed by %s, so it cannot be ended; delete it", job.Name, *job.Spec.ManagedBy)
+		if _, err := r.unfinished(ctx, listed); err != nil {
+			return nil, notStarted(ctx, err)
 		}
 	}
 	return ending, nil
 }
 
-// start creates a Job in place of others. It is created first, and suspended until they have
-// ended: nothing is ended for a Job that is refused, and a waiting slot cannot take its room.
+// start creates a Job in place of others. Nothing is ended for a Job that is refused.
 func (r *replacer) start(ctx context.Context, job *batchv1.Job, ending []*batchv1.Job) (*batchv1.Job, error) {
-	jobs := r.client.Clientset.BatchV1().Jobs(job.Namespace)
-	held, options := job.DeepCopy(), metav1.CreateOptions{FieldManager: cronjob.FieldManager}
-	held.Spec.Suspend = new(true)
-	if r.dryRun {
-		options.DryRun = []string{metav1.DryRunAll}
+	admitted, err := r.loader.Client.Clientset.BatchV1().Jobs(job.Namespace).Create(ctx, job.DeepCopy(), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	switch {
+	case err != nil:
+		return nil, err
+	case r.dryRun:
+		return job, r.endAll(ctx, ending)
+	case isQueued(admitted):
+		return r.startQueued(ctx, job, ending)
+	default:
+		return r.startHeld(ctx, job, ending)
 	}
-	held, err := jobs.Create(ctx, held, options)
+}
+
+// isQueued reports whether someone else decides when a new Job runs. Kueue's webhook
+// suspends each Job that it manages, even one with no label.
+func isQueued(admitted *batchv1.Job) bool {
+	return ptr.Deref(admitted.Spec.Suspend, false) || admitted.Labels[queueLabel] != ""
+}
+
+// startQueued creates the Job last, since its queue could start it at once.
+func (r *replacer) startQueued(ctx context.Context, job *batchv1.Job, ending []*batchv1.Job) (*batchv1.Job, error) {
+	err := r.endAll(ctx, ending)
+	if err == nil {
+		err = r.checkRoom(ctx)
+	}
+	if err != nil {
+		return nil, notStarted(ctx, err)
+	}
+	return createJob(ctx, r.env, r.loader.Client, job, false)
+}
+
+// checkRoom looks afresh, since a waiting slot may have started, or a freeze begun.
+func (r *replacer) checkRoom(ctx context.Context) error {
+	v, err := r.loader.One(ctx, r.view.CronJob.Name, r.view.Leases)
+	if err != nil {
+		return err
+	}
+	now := r.env.Now()
+	if err := v.CheckNotFrozen(now); err != nil {
+		return err
+	}
+	// The user was told before if some Jobs cannot be counted.
+	_ = r.loader.Client.Fleet().CountSharedJobs(ctx, v, now)
+	e := v.Explain(now)
+	if len(e.InTheWay) > 0 {
+		return fmt.Errorf("the Job %s has taken the room", e.InTheWay[0])
+	}
+	return checkSharedLimits(v, e, nil)
+}
+
+// startHeld creates the Job first, and keeps it suspended until the others have ended, so that a waiting slot cannot take its room.
+func (r *replacer) startHeld(ctx context.Context, job *batchv1.Job, ending []*batchv1.Job) (*batchv1.Job, error) {
+	held := job.DeepCopy()
+	held.Spec.Suspend = new(true)
+	held, err := createJob(ctx, r.env, r.loader.Client, held, false)
 	if err != nil {
 		return nil, err
 	}
-	if err = r.endAll(ctx, ending); r.dryRun {
-		return job, err
-	}
-	started := held
-	if err == nil && !ptr.Deref(job.Spec.Suspend, false) {
-		started, err = jobs.Patch(ctx, held.Name, types.MergePatchType, []byte(`{"spec":{"suspend":false}}`), metav1.PatchOptions{FieldManager: cronjob.FieldManager})
+	var started *batchv1.Job
+	if err = r.endAll(ctx, ending); err == nil {
+		started, err = r.loader.Client.Clientset.BatchV1().Jobs(job.Namespace).Patch(ctx, held.Name, types.MergePatchType,
+			[]byte(`{"spec":{"suspend":false}}`), metav1.PatchOptions{FieldManager: cronjob.FieldManager})
 	}
 	if err == nil {
 		return started, nil
 	}
+	err = notStarted(ctx, err)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
+	defer cancel()
+	if left := deleteJob(ctx, r.env, r.loader.Client, held, false); left != nil {
+		return nil, fmt.Errorf("%w; the new Job %s is left suspended, so delete it: %w", err, held.Name, left)
+	}
+	return nil, err
+}
+
+func notStarted(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
-	defer cancel()
-	if left := deleteJob(ctx, r.env, r.client, held, false); left != nil {
-		return nil, fmt.Errorf("not started: %w; the new Job %s is left suspended, so delete it: %w", err, held.Name, left)
-	}
-	return nil, fmt.Errorf("not started: %w", err)
+	return fmt.Errorf("not started: %w", err)
 }
 
 func (r *replacer) endAll(ctx context.Context, ending []*batchv1.Job) error {
@@ -136,13 +185,13 @@ func (r *replacer) end(ctx context.Context, listed *batchv1.Job) error {
 	if job == nil {
 		return err
 	}
-	cause := outcome.Cause(ctx, r.client, job)
+	cause := outcome.Cause(ctx, r.loader.Client, job)
 	if cause.Reason == "" {
 		cause.Reason = v1alpha1.CauseReplaced
 	}
 	patch, err := controller.EndJobPatch(job, cause)
 	if err == nil && !r.dryRun {
-		_, err = r.client.Clientset.BatchV1().Jobs(job.Namespace).Patch(ctx, job.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: cronjob.FieldManager})
+		_, err = r.loader.Client.Clientset.BatchV1().Jobs(job.Namespace).Patch(ctx, job.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: cronjob.FieldManager})
 	}
 	if err == nil {
 		r.env.Printer.Note("job.batch/" + job.Name + " ended" + terminal.DryRun(r.dryRun) + ": " + controller.DescribeCause(cause))
@@ -150,9 +199,9 @@ func (r *replacer) end(ctx context.Context, listed *batchv1.Job) error {
 	return err
 }
 
-// unfinished reads a Job afresh. It returns nil if the Job has ended or is gone.
+// unfinished reads a Job afresh. It returns nil if the Job has ended or is gone, and fails if a deadline cannot end it.
 func (r *replacer) unfinished(ctx context.Context, listed *batchv1.Job) (*batchv1.Job, error) {
-	job, err := r.client.Clientset.BatchV1().Jobs(listed.Namespace).Get(ctx, listed.Name, metav1.GetOptions{})
+	job, err := r.loader.Client.Clientset.BatchV1().Jobs(listed.Namespace).Get(ctx, listed.Name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil, nil
@@ -160,7 +209,18 @@ func (r *replacer) unfinished(ctx context.Context, listed *batchv1.Job) (*batchv
 		return nil, err
 	case job.UID != listed.UID, cronjob.HasEnded(job):
 		return nil, nil
+	case ptr.Deref(job.Spec.Suspend, false) && !isFailing(job):
+		// Whoever suspended it, such as a queue, is the only one who may resume it.
+		return nil, fmt.Errorf("the Job %s is suspended, so it cannot be ended; delete it", job.Name)
+	case ptr.Deref(job.Spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName:
+		return nil, fmt.Errorf("the Job %s is managed by %s, so it cannot be ended; delete it", job.Name, *job.Spec.ManagedBy)
 	default:
 		return job, nil
 	}
+}
+
+func isFailing(job *batchv1.Job) bool {
+	return slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
+		return c.Type == batchv1.JobFailureTarget && c.Status == corev1.ConditionTrue
+	})
 }

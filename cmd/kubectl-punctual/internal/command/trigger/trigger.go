@@ -118,7 +118,7 @@ func run(ctx context.Context, env *cli.Env, name string, o *options) error {
 		waiter, stop = outcome.NewWaiter(ctx, env, loader.Client, v)
 		defer stop()
 	}
-	if job, err = start(ctx, env, loader.Client, v, job, o); err != nil {
+	if job, err = start(ctx, env, loader, v, job, o); err != nil {
 		return err
 	}
 	job.APIVersion, job.Kind, job.ManagedFields = batchv1.SchemeGroupVersion.String(), "Job", nil
@@ -135,19 +135,19 @@ func run(ctx context.Context, env *cli.Env, name string, o *options) error {
 }
 
 // start makes room for a Job, and creates it.
-func start(ctx context.Context, env *cli.Env, client *cluster.Client, v *cronjob.View, job *batchv1.Job, o *options) (_ *batchv1.Job, err error) {
-	now := env.Now()
+func start(ctx context.Context, env *cli.Env, loader *cluster.Loader, v *cronjob.View, job *batchv1.Job, o *options) (_ *batchv1.Job, err error) {
+	client, now := loader.Client, env.Now()
 	e := v.Explain(now)
 	var replaced []*batchv1.Job
 	switch {
 	case o.replace:
-		r := &replacer{env: env, client: client, dryRun: o.dryRun}
-		ending, err := r.jobsToEnd(ctx, v, now)
+		r := &replacer{env: env, loader: loader, view: v, dryRun: o.dryRun}
+		ending, err := r.jobsToEnd(ctx, now)
 		if err != nil {
 			return nil, err
 		}
 		if err := checkSharedLimits(v, e, ending); err != nil {
-			return nil, err
+			return nil, notStarted(ctx, err)
 		}
 		if len(ending) > 0 {
 			return r.start(ctx, job, ending)
@@ -157,7 +157,7 @@ func start(ctx context.Context, env *cli.Env, client *cluster.Client, v *cronjob
 			return nil, err
 		}
 		if err := checkSharedLimits(v, e, replaced); err != nil {
-			return nil, err
+			return nil, notStarted(ctx, err)
 		}
 	}
 
@@ -190,7 +190,7 @@ func checkSharedLimits(v *cronjob.View, e *controller.Explanation, leaving []*ba
 		names = append(names, job.Name)
 	}
 	if limit := cronjob.FullLimit(v, e, names...); limit != nil {
-		return fmt.Errorf("not started: the %s; --force ignores the limit", limit.Text())
+		return fmt.Errorf("the %s; --force ignores the limit", limit.Text())
 	}
 	return nil
 }
