@@ -8,6 +8,7 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller/internal/explain"
@@ -40,14 +41,22 @@ type Explanation struct {
 	Runs []Run
 	// Zone is the one in which the schedule is read, or UTC if that is invalid.
 	Zone *time.Location
-	// Policy has the name and spec of the policy in force. It is nil if there is none.
+	// Policies names the CronJobPolicies that apply, best first.
+	Policies []string
+	// Policy has the name of the best, and their specs added up. It is nil if there is none.
 	Policy *v1alpha1.CronJobPolicy
+	// Conflicts are the values of theirs that are not used.
+	Conflicts []Conflict
+	// LacksPolicy means that the CronJob's label asks for a policy that does not choose it.
+	// Otherwise PolicyProblem says why the policies cannot be applied, if so.
+	LacksPolicy   bool
+	PolicyProblem string
 	// Settings are that spec, with the cluster's defaults, limits and dates applied.
 	Settings v1alpha1.CronJobPolicySpec
 	// MaxTimeout is the cluster's limit on how long a Job may run, or 0.
 	MaxTimeout time.Duration
 	// Sources names the ClusterCronJobPolicies behind a field of Settings, as KIND/NAME, by the
-	// field's name in JSON. MaxTimeout's is under "limits.timeout". Other fields are from Policy.
+	// field's name in JSON. MaxTimeout's is under "limits.timeout". For the other fields, see SetBy.
 	Sources map[string]string
 	// Freezes are those that select the CronJob: past, present and to come.
 	Freezes []Freeze
@@ -60,6 +69,12 @@ type Explanation struct {
 	account *explain.Account
 }
 
+// Conflict is a value of one policy that cannot go with a better policy's.
+type Conflict = plan.Conflict
+
+// DefaultMaxCatchUp is the maxCatchUp of a CronJob whose policies set none.
+const DefaultMaxCatchUp = plan.DefaultMaxCatchUp
+
 // Run is how the controller reads a Job.
 type Run struct {
 	// Job points into the slice that Explain was given.
@@ -70,6 +85,9 @@ type Run struct {
 	// Unclaimed means that the controller has yet to claim the Job; see ClaimJobs.
 	Unclaimed bool
 }
+
+// OwnerOf returns the UID of the CronJob that a Job belongs to, or "".
+func OwnerOf(job *batchv1.Job) types.UID { return plan.Owner(job) }
 
 // Explain makes the controller's own decision about a CronJob, and acts on none
 // of it. Jobs that are not the CronJob's are ignored. For a CronJob that
@@ -90,7 +108,7 @@ func Explain(cronJob *batchv1.CronJob, jobs []batchv1.Job, policies PolicySet, d
 	}
 	var runs []Run
 	for i := range jobs {
-		if owner := plan.Owner(&jobs[i]); owner != "" && owner == cronJob.UID {
+		if owner := plan.Owner(&jobs[i]); owner != "" && owner == cronJob.UID && jobs[i].Namespace == cronJob.Namespace {
 			job := plan.NewJob(&jobs[i])
 			in.Jobs = append(in.Jobs, job)
 			runs = append(runs, Run{Job: &jobs[i], Slot: job.Slot, Finished: job.Finished, Manual: job.Manual, Unclaimed: job.Unclaimed, Failed: job.Outcome == plan.Failed})
@@ -108,6 +126,7 @@ func Explain(cronJob *batchv1.CronJob, jobs []batchv1.Job, policies PolicySet, d
 		Warnings: account.Warnings, Misses: account.DescribeMisses(), Ledger: account.Plan.Record.Ledger,
 		InTheWay: account.InTheWay(), Runs: runs, Zone: account.Zone(), cronJob: trimmed, account: account,
 		Settings: *in.Settings().DeepCopy(), MaxTimeout: in.Choice.MaxTimeout(), SharedLimits: limits, FullLimit: in.FullLimit, choice: in.Choice,
+		Conflicts: slices.Clone(in.Choice.Conflicts()), LacksPolicy: !in.Choice.Satisfies(trimmed.Fields.RequiredPolicy), PolicyProblem: account.PolicyProblem,
 	}
 	if fleet := in.Choice.Fleet; fleet != nil {
 		e.Sources = fleet.Sources
@@ -119,12 +138,18 @@ func Explain(cronJob *batchv1.CronJob, jobs []batchv1.Job, policies PolicySet, d
 	if start := account.Plan.Start; start != nil && !start.AfterPods {
 		e.Starting = start.Slot
 	}
+	for _, policy := range in.Choice.Policies() {
+		e.Policies = append(e.Policies, policy.Name)
+	}
 	if policy := in.Choice.Policy; policy != nil {
 		e.Policy = &v1alpha1.CronJobPolicy{Spec: *policy.Spec.DeepCopy()}
-		e.Policy.Namespace, e.Policy.Name = cronJob.Namespace, policy.Name
+		e.Policy.Namespace, e.Policy.Name = cronJob.Namespace, e.Policies[0]
 	}
 	return e
 }
+
+// SetBy names the Policies whose value of a field is in Policy, best first. The field is given by its name in JSON.
+func (e *Explanation) SetBy(field string) []string { return e.choice.SetBy(field) }
 
 // Slots yields each slot that is due after a time, past or future, and then its
 // due time. It goes by the present schedule and policy, whatever holds the

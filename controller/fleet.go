@@ -15,6 +15,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller/internal/plan"
+	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/state"
 )
 
@@ -22,7 +23,7 @@ import (
 type Freeze struct {
 	Name, Reason string
 	// From is its creation, if that is later than its spec says. Until is zero if it has no end.
-	// Both are zero for a freeze that only a ledger tells of.
+	// Both are zero if only a hold in an older ledger tells of the freeze.
 	From, Until time.Time
 }
 
@@ -65,18 +66,19 @@ func (s PolicySet) WithCluster(objects []unstructured.Unstructured, namespaces [
 	return s
 }
 
-// WithJobs returns the set with these CronJobs' unfinished Jobs counted toward their
-// shared limits. Call it after WithCluster. Explain also believes a ledger that says that a limit is reached.
+// WithJobs returns the set with Jobs counted toward their CronJobs' shared limits, as the controller
+// counts them. Give it each Job once, and every CronJob, whoever runs it. Call it after WithCluster.
+// Explain also believes a ledger that says that a limit is reached.
 func (s PolicySet) WithJobs(cronJobs []batchv1.CronJob, jobs []batchv1.Job) PolicySet {
-	running := map[types.UID][]types.NamespacedName{}
+	running := map[queue.Key][]types.NamespacedName{}
 	for i := range jobs {
-		if owner, job := plan.Owner(&jobs[i]), plan.NewJob(&jobs[i]); owner != "" && job.Active() {
-			running[owner] = append(running[owner], types.NamespacedName{Namespace: jobs[i].Namespace, Name: job.Name})
+		if owner, takes := state.NewJob(&jobs[i]).TakesPlace(); takes {
+			running[owner] = append(running[owner], types.NamespacedName{Namespace: jobs[i].Namespace, Name: jobs[i].Name})
 		}
 	}
 	s.running = map[plan.SharedLimit][]types.NamespacedName{}
 	for i := range cronJobs {
-		if names := running[cronJobs[i].UID]; len(names) > 0 {
+		if names := running[queue.Key{Namespace: cronJobs[i].Namespace, UID: cronJobs[i].UID}]; len(names) > 0 {
 			for _, limit := range s.choose(&cronJobs[i], &v1alpha1.Ledger{}).SharedLimits() {
 				s.running[limit] = append(s.running[limit], names...)
 			}
@@ -88,8 +90,15 @@ func (s PolicySet) WithJobs(cronJobs []batchv1.CronJob, jobs []batchv1.Job) Poli
 	return s
 }
 
-// ValidateClusterObject returns what would make the controller ignore a ClusterCronJobPolicy
-// or a CronJobFreeze. It does not repeat the checks of the CRD's schema.
+// ReadFreeze returns a CronJobFreeze as the controller takes it: without a time that cannot
+// be read, so open at that end. It is ignored if its selectors are invalid.
+func ReadFreeze(object *unstructured.Unstructured) (_ *v1alpha1.CronJobFreeze, ignored bool) {
+	freeze, _ := state.DecodeFreeze(object)
+	return freeze, plan.NewFreeze(freeze).Problem != ""
+}
+
+// ValidateClusterObject returns what makes a ClusterCronJobPolicy or a
+// CronJobFreeze invalid. It does not repeat the checks of the CRD's schema.
 func ValidateClusterObject(object *unstructured.Unstructured) error {
 	if problem := state.NewPolicy(object).Problem(); problem != "" {
 		return errors.New(problem)

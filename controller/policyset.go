@@ -17,6 +17,8 @@ import (
 // PolicySet is CronJobPolicies of any namespaces, parsed once. The zero value has none.
 type PolicySet struct {
 	byNamespace map[string][]*plan.Policy
+	// given is in the order of the slice that NewPolicySet was given, with nil for another kind.
+	given       []*plan.Policy
 	oldestFirst []indexedPolicy
 	// cluster is nil if the cluster's kinds are not known.
 	cluster *clusterKinds
@@ -35,6 +37,7 @@ func NewPolicySet(policies []unstructured.Unstructured) PolicySet {
 	set := PolicySet{byNamespace: map[string][]*plan.Policy{}}
 	for i := range policies {
 		namespace, policy := policies[i].GetNamespace(), state.NewPolicy(&policies[i]).Parsed
+		set.given = append(set.given, policy)
 		if policy == nil {
 			continue // it is of a cluster kind
 		}
@@ -47,7 +50,7 @@ func NewPolicySet(policies []unstructured.Unstructured) PolicySet {
 
 // Selecting yields the policies that select a CronJob, best first, as indexes
 // into the slice that NewPolicySet was given. It ignores namespaces, which a
-// manifest may leave out: the first in the CronJob's namespace is the one that applies.
+// manifest may leave out: those in the CronJob's namespace apply.
 func (s PolicySet) Selecting(cronJob *batchv1.CronJob) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for match := plan.MatchByName; match > plan.NoMatch; match-- {
@@ -58,6 +61,17 @@ func (s PolicySet) Selecting(cronJob *batchv1.CronJob) iter.Seq[int] {
 			}
 		}
 	}
+}
+
+// Only returns the set with just some of its CronJobPolicies, all taken to be in one
+// namespace. They are given as Selecting yields them.
+func (s PolicySet) Only(namespace string, indexes []int) PolicySet {
+	policies := make([]*plan.Policy, len(indexes))
+	for i, index := range indexes {
+		policies[i] = s.given[index]
+	}
+	s.byNamespace = map[string][]*plan.Policy{namespace: policies}
+	return s
 }
 
 // ValidatePolicy returns what would make the controller set a policy's Ready

@@ -38,10 +38,10 @@ func TestSelectingRanksPoliciesAsExplainDoes(t *testing.T) {
 		for i := range set.Selecting(cronJob) {
 			got = append(got, policies[i].GetName())
 		}
-		applied := controller.Explain(cronJob, nil, set, nil, time.Unix(2e9, 0)).Policy.Name
-		if !slices.Equal(got, want) || applied != want[0] {
+		applied := controller.Explain(cronJob, nil, set, nil, time.Unix(2e9, 0)).Policies
+		if !slices.Equal(got, want) || !slices.Equal(applied, want) {
 			t.Fatalf("Selecting gives %q and Explain applies %q; want %q", got, applied, want)
 		}
-		policies = slices.DeleteFunc(policies, func(p unstructured.Unstructured) bool { return p.GetName() == applied })
+		policies = slices.DeleteFunc(policies, func(p unstructured.Unstructured) bool { return p.GetName() == want[0] })
 	}
 }

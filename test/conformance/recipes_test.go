@@ -107,7 +107,7 @@ func checkMonthEndPayroll(n *namespace, applied []clusterObject) {
 	// This month's own payday may have come too, so the policy is made to start every one.
 	n.runKubectl("", "patch", "cjp", "payroll", "--type=merge", `--patch={"spec":{"missedRuns":"RunAll"}}`)
 	n.checkPolicyIsReady("payroll")
-	c := n.create(cronJob().named("payroll").dailyAt(today).withLabel("calendar", "office").withLabel(v1alpha1.PolicyLabel, v1alpha1.PolicyRequired))
+	c := n.create(cronJob().named("payroll").dailyAt(today).withLabel("calendar", "office").withLabel(v1alpha1.PolicyLabel, "payroll"))
 	c.setLastSchedule(payday.Add(-7 * day))
 	if got := slotOf(c.awaitJob(1)); !got.Equal(payday) {
 		n.t.Errorf("payroll ran for %s, want %s", got, payday)

@@ -1,10 +1,13 @@
 package plugin
 
 import (
+	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
@@ -31,6 +34,10 @@ func TestFleet(t *testing.T) {
 	shop.run(0, "freeze -A --name later --from tomorrow --for 1h", "It will hold 2 CronJobs")
 	shop.run(0, "unfreeze later", "cancelled")
 	shop.run(0, "status -A", "All is well", "Cluster policies: database. CRDs installed")
+
+	refuseATenantInAFreeze(tenant)
+	endUnreadableFreezes(shop)
+	addPoliciesUp(newStage(t, c, "payroll"))
 }
 
 // fillTheLimit returns the Job that does.
@@ -69,7 +76,7 @@ func answerInAFreeze(s *stage) time.Time {
 	schedule, slot := daily()
 	s.create(s.cronJob("report", schedule), slot.AddDate(0, 0, -1))
 	s.awaitOutput("list --as=tenant", "Frozen")
-	s.run(0, "why report --as=tenant", "you may not list ClusterCronJobPolicies and CronJobFreezes", "CronJobFreeze/upgrade holds the CronJob (Postgres)")
+	s.run(0, "why report --as=tenant", "you may not list ClusterCronJobPolicies and CronJobFreezes", "CronJobFreeze/upgrade holds the CronJob until", "(Postgres)")
 	s.run(1, "trigger report --as=tenant", "CronJobFreeze/upgrade", "--force")
 	s.run(1, "freeze --all --as=tenant", "ask a cluster administrator")
 	s.run(1, "unfreeze upgrade --as=tenant", "ask a cluster administrator")
@@ -83,4 +90,74 @@ func unfreezeIntoAFullLimit(s *stage, running string) {
 	if jobs := s.jobNames(); len(jobs) > 0 {
 		s.Fatalf("%v started", jobs)
 	}
+}
+
+// refuseATenantInAFreeze has CronJobs for which the freeze holds no slot.
+func refuseATenantInAFreeze(s *stage) {
+	schedule, _ := daily()
+	paused := s.cronJob("paused", schedule)
+	paused.Spec.Suspend = new(true)
+	s.create(paused, time.Time{})
+	s.run(0, "freeze --all --name audit --until 2099-01-01T00:00:00Z --reason Audit")
+	const freeze = "CronJobFreeze/audit until 2099-01-01 00:00 UTC (Audit)"
+	s.awaitOutput("why paused --as=tenant", freeze)
+	before := len(s.jobs())
+	s.create(s.cronJob("new", schedule), time.Time{})
+	for _, name := range []string{"new", "paused"} {
+		s.run(1, "trigger --as=tenant "+name, freeze, "--force")
+		s.run(1, "backfill --as=tenant --from yesterday --to now "+name, freeze, "--force")
+	}
+	s.run(0, "list --as=tenant", "Suspended", "A freeze holds 3 CronJobs: "+freeze)
+	if jobs := s.jobNames(); len(jobs) != before {
+		s.Errorf("the Jobs are now %v", jobs)
+	}
+	s.run(0, "unfreeze audit")
+}
+
+// endUnreadableFreezes stores them under a CRD with no pattern for times, as the first one with freezes was.
+func endUnreadableFreezes(s *stage) {
+	crd, err := os.ReadFile("../../deploy/crds/punctual.dev_cronjobfreezes.yaml")
+	must(s, err)
+	specs := map[string]string{"bad-until": "until: '2001-01-01T00:00:00z'", "bad-from": "from: '2099-01-01T00:00:00z'"}
+	must(s, s.cluster.Apply(s.Context(), regexp.MustCompile(`(?m)^ *pattern: \^\[0-9\]\{4\}.*\n`).ReplaceAll(crd, nil)))
+	for name, spec := range specs {
+		s.eventually("the lax CRD", func() bool {
+			return s.cluster.ApplyClusterObject(s.Context(), cluster.Freeze, name, "cronJobNames: [backup], "+spec) == nil
+		})
+	}
+	must(s, s.cluster.Apply(s.Context(), crd))
+	s.eventually("the strict CRD", func() bool {
+		refusal := s.cluster.ApplyClusterObject(s.Context(), cluster.Freeze, "probe", "cronJobNames: [none], "+specs["bad-until"])
+		if refusal == nil {
+			must(s, s.cluster.DeleteClusterObject(s.Context(), cluster.Freeze, "probe"))
+		}
+		return refusal != nil
+	})
+
+	s.run(0, "status", "CronJobFreeze/bad-until is invalid: spec.until cannot be read", "CronJobFreeze/bad-from with no end")
+	s.run(0, "why backup", "shop/backup: Frozen", "CronJobFreeze/bad-until with no end")
+	s.run(0, "list", "Frozen")
+	s.run(1, "lint -A", "CronJobFreeze bad-from: error", "spec.from")
+	s.run(0, "freeze backup --dry-run", "It will hold 1 CronJob")
+	s.run(0, "unfreeze bad-until bad-from", "bad-until ended", "bad-from ended")
+	s.run(0, "status", "All is well")
+	s.run(0, "why backup", "shop/backup: Waiting")
+}
+
+func addPoliciesUp(s *stage) {
+	cronJob := s.cronJob("pay", "0 9 * * *")
+	cronJob.Labels = map[string]string{v1alpha1.PolicyLabel: "calendar"}
+	s.create(cronJob, time.Time{})
+	must(s, s.cluster.ApplyPolicy(s.Context(), s.namespace, "urgent", "cronJobNames: [pay], priority: 5"))
+	s.run(0, "why pay", "PolicyRequired", "CronJobPolicy calendar")
+	s.run(1, "lint --strict", "[policy-missing]", "note [policies-add-up]", `the policy "calendar", which its label names`)
+
+	must(s, s.cluster.ApplyPolicy(s.Context(), s.namespace, "calendar", "selector: {}, onlyOn: [1B]"))
+	s.run(0, "why pay", "urgent and calendar apply", "onlyOn: [1B] (from CronJobPolicy/calendar)", "priority: 5 (from CronJobPolicy/urgent)")
+	s.run(0, "lint --strict", "note [policies-add-up]", "onlyOn is [1B], from CronJobPolicy/calendar", "0 errors, 0 warnings, 1 note")
+	next := decoded[[]struct{ NextRun time.Time }](s, "list")[0].NextRun
+	s.eventually("the controller to name the same next run", func() bool {
+		ledger, err := v1alpha1.ParseLedger(s.get("pay").Annotations[v1alpha1.LedgerAnnotation])
+		return err == nil && ledger.NextRun.Equal(next) && next.Day() <= 3
+	})
 }

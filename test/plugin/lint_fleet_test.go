@@ -59,6 +59,9 @@ func lintFreezes() map[string]string {
 		"from: 2030-01-01T00:00:00+01:00", "from: 2030-01-01", "from: now", "from: ''", "until: 2001-01-01T00:00:00Z", "until: 2030-01-01 00:00", "until: null",
 		"from: 2030-01-02T00:00:00Z, until: 2030-01-01T00:00:00Z", "from: 2030-01-01T00:00:00Z, until: 2030-01-01T00:00:00Z",
 		"from: 2030-01-01T01:00:00+02:00, until: 2030-01-01T00:00:00Z", "from: 2030-01-01T00:00:00.5Z, until: 2030-01-01T00:00:00Z")
+	for _, value := range lintTimes {
+		specs = append(specs, "from: '"+value+"'", "until: '"+value+"'")
+	}
 	for _, value := range []string{"0s", "1h30m", "24h", "24h1s", "1.5h", "1000ms", "-1s", "1d", "60", "''", "null"} {
 		specs = append(specs, "resumeOver: "+value)
 	}

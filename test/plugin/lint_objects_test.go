@@ -92,6 +92,12 @@ func lintSelectors() []string {
 	return selectors
 }
 
+// lintTimes are on both sides of what Go, the schema's format and its pattern allow.
+var lintTimes = []string{
+	"2030-01-01T00:00:00z", "2030-01-01t00:00:00Z", "2030-01-01T1:00:00Z", "2030-01-01T00:00:00,5Z", "2030-01-01T00:00:00.5Z", "2030-01-01T00:00:60Z",
+	"2030-01-01T24:00:00Z", "2030-02-30T00:00:00Z", "2030-01-01T00:00:00+23:59", "2030-01-01T00:00:00+24:00", "2030-01-01T00:00:00-00:60", "2030-01-01T00:00:00",
+}
+
 var lintTotals = []string{"maxActiveTotal: 0", "maxActiveTotal: 1", "maxActiveTotal: 100000", "maxActiveTotal: 100001", "maxActiveTotal: '3'"}
 
 // lintDefaults are the settings that a policy shares with a cluster policy's defaults.
@@ -150,6 +156,9 @@ func lintPolicies() map[string]string {
 		settings = append(settings, "alsoAt: ["+lintList(16+over, "%d 9 * * *")+"]", "onlyOn: ["+strings.Repeat("L, ", 32+over)+"]",
 			"except: ["+lintList(16+over, "{cron: %d 9 * * *}")+"]", "except: ["+lintList(100+over, "{date: 2%03d-01-01}")+"]",
 			"scheduledTimeEnv: "+strings.Repeat("A", 253+over), fmt.Sprintf("maxCatchUp: %d", 1-over), fmt.Sprintf("maxCatchUp: %d", 1000+over))
+	}
+	for _, value := range lintTimes {
+		settings = append(settings, "notBefore: '"+value+"'", "notAfter: '"+value+"'")
 	}
 	for _, setting := range slices.Concat(settings, lintDefaults(), lintTotals) {
 		specs = append(specs, "selector: {}, "+setting)

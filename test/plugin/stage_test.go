@@ -13,6 +13,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/test/internal/cluster"
@@ -45,6 +46,8 @@ func TestPlugin(t *testing.T) {
 	must(t, c.InstallHistoryCRD(t.Context()))
 	step("trigger --wait gives the result of a Job that is pruned", "wait", testTriggerWaits)
 	step("trigger --replace ends the Job in its way", "end", testTriggerReplaces)
+	step("trigger --replace leaves suspend to a queue", "queue", testTriggerReplacesUnderAQueue)
+	step("a shared limit counts the Jobs that the controller counts", "limit", testSharedLimit)
 	step("backfill --retry-failed reruns only what failed", "retry", testBackfillRetries)
 	// Last, since a controller would start these.
 	step("many CronJobs take a few lists", "many", testMany)
@@ -159,10 +162,11 @@ func (s *stage) cronJob(name, schedule string) *batchv1.CronJob {
 // create gives a CronJob a past, unless lastSlot is zero.
 func (s *stage) create(cronJob *batchv1.CronJob, lastSlot time.Time) {
 	cronJobs := s.cluster.Client.BatchV1().CronJobs(s.namespace)
-	created, err := cronJobs.Create(s.Context(), cronJob, metav1.CreateOptions{})
+	_, err := cronJobs.Create(s.Context(), cronJob, metav1.CreateOptions{})
 	if must(s, err); !lastSlot.IsZero() {
-		created.Status.LastScheduleTime = &metav1.Time{Time: lastSlot}
-		_, err = cronJobs.UpdateStatus(s.Context(), created, metav1.UpdateOptions{FieldManager: "plugin.test"})
+		// An update would conflict with the controller's first ledger.
+		patch := fmt.Appendf(nil, `{"status":{"lastScheduleTime":%q}}`, lastSlot.UTC().Format(time.RFC3339))
+		_, err = cronJobs.Patch(s.Context(), cronJob.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "plugin.test"}, "status")
 		must(s, err)
 	}
 }

@@ -16,12 +16,13 @@ type Account struct {
 	Plan plan.Plan
 	// Warnings are all that stand, whether or not they were sent before.
 	Warnings []string
+	// PolicyProblem says why the policies cannot be applied, if so.
+	PolicyProblem string
 
 	in  plan.Input
 	now time.Time
 	// schedule has no slots when the CronJob's is invalid.
-	schedule      schedule.Schedule
-	policyProblem string
+	schedule schedule.Schedule
 	// released is the account with no suspension, freeze or stop, made when first needed.
 	released *Account
 }
@@ -34,7 +35,7 @@ func New(in plan.Input, now time.Time) *Account {
 	for _, warning := range timetable.Warnings {
 		a.Warnings = append(a.Warnings, warning.Message)
 	}
-	a.schedule, a.policyProblem = timetable.Slots, timetable.Problem
+	a.schedule, a.PolicyProblem = timetable.Slots, timetable.Problem
 	if interval := int64(a.schedule.Interval() / time.Second); interval > 0 {
 		// The same slots, begun early enough to have past ones too.
 		anchor := plan.Latest(record.SettledThrough(in.CronJob.Created, a.now), record.Ledger.Since)

@@ -84,7 +84,7 @@ func (a *Account) describeHold(hold v1alpha1.Hold) (summary, advice string) {
 	case v1alpha1.ReasonInvalidSchedule:
 		return "Nothing will start, because the schedule or time zone is invalid.", "Correct spec.schedule or spec.timeZone."
 	case v1alpha1.ReasonInvalidPolicy:
-		return "Nothing will start, because " + a.policyProblem + ".", "Correct the policy, or delete it."
+		return "Nothing will start, because " + a.PolicyProblem + ".", "Correct the policy, or delete it."
 	case v1alpha1.ReasonPolicyRequired:
 		required := a.in.CronJob.DescribeRequiredPolicy()
 		return fmt.Sprintf("Nothing will start, because the CronJob requires a policy: it waits until %s selects it.", required),

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	defaultMaxCatchUp = 10
+	// DefaultMaxCatchUp is for a CronJob whose policies set none.
+	DefaultMaxCatchUp = 10
 	missesKept        = 5
 )
 
@@ -99,7 +100,7 @@ func (a *account) enterStarts(jobs []Job, through time.Time) {
 func (a *account) keepNewest(through time.Time) {
 	keep := int64(1)
 	if a.settings.MissedRuns == v1alpha1.MissedRunsRunAll {
-		keep = int64(cmp.Or(a.settings.MaxCatchUp, defaultMaxCatchUp))
+		keep = int64(cmp.Or(a.settings.MaxCatchUp, DefaultMaxCatchUp))
 	}
 	owed := a.owedThrough(through)
 	if owed.count <= keep {

@@ -50,6 +50,12 @@ func (r Row) LimitFilledBefore(job *plan.Job) (fullLimit string) {
 	return fullLimit
 }
 
+// TakesPlace reports whether the Job counts toward a CronJob's shared limits, and names that CronJob.
+// It does while it is unfinished, whoever started it and whoever runs the CronJob.
+func (j *Job) TakesPlace() (cronJob queue.Key, takes bool) {
+	return j.owner, j.owner.UID != "" && j.fields.Active()
+}
+
 // The methods below need the lock.
 
 // olderJobs stops counting once the limit is reached.
@@ -80,7 +86,7 @@ func (t *Table) countJobs(key queue.Key, e *entry) {
 func (t *Table) usage(e *entry) queue.Usage {
 	usage := queue.Usage{Limits: t.choice(e).SharedLimits()}
 	for _, job := range e.jobs.byUID {
-		if job.fields.Active() {
+		if _, takes := job.TakesPlace(); takes {
 			usage.Running = append(usage.Running, job.fields.Name)
 		}
 	}

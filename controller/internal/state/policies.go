@@ -44,12 +44,8 @@ func NewPolicy(in *unstructured.Unstructured) *Policy {
 			policy.Cluster.Problem = fmt.Sprintf("spec cannot be read: %v", problem)
 		}
 	case "CronJobFreeze":
-		readable, problem := withoutUnreadableTimes(in)
-		typed, err := decode[v1alpha1.CronJobFreeze](readable)
+		typed, problem := DecodeFreeze(in)
 		policy.Resource, policy.Status, policy.Freeze = v1alpha1.FreezeResource, typed.Status, plan.NewFreeze(typed)
-		if err != nil {
-			problem = fmt.Sprintf("spec cannot be read, so the freeze holds with no end: %v", err)
-		}
 		policy.Freeze.Problem = cmp.Or(policy.Freeze.Problem, problem)
 	default:
 		typed, problem := decode[v1alpha1.CronJobPolicy](in)
@@ -59,6 +55,16 @@ func NewPolicy(in *unstructured.Unstructured) *Policy {
 		}
 	}
 	return policy
+}
+
+// DecodeFreeze leaves out what cannot be read, and says what that is.
+func DecodeFreeze(in *unstructured.Unstructured) (_ *v1alpha1.CronJobFreeze, problem string) {
+	readable, problem := withoutUnreadableTimes(in)
+	typed, err := decode[v1alpha1.CronJobFreeze](readable)
+	if err != nil {
+		problem = fmt.Sprintf("spec cannot be read, so the freeze holds with no end: %v", err)
+	}
+	return typed, problem
 }
 
 // withoutUnreadableTimes leaves a freeze open at each end that cannot be read, so that a typo starts no Job.

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 )
 
 // completionTimeout keeps a cluster that is down from hanging the shell.
@@ -80,8 +79,8 @@ func beginningWith(typed string, names []string) ([]string, cobra.ShellCompDirec
 // CompleteFreezes offers the freezes that are not over.
 func CompleteFreezes(env *Env) cobra.CompletionFunc {
 	return fromCluster(env, func(ctx context.Context, client *cluster.Client, args []string) (names []string) {
-		for _, object := range client.Fleet().Read(ctx, client.Namespace).Freezes {
-			if freeze, err := cronjob.DecodeFreeze(&object); err == nil && !cronjob.FreezeOf(freeze).IsOver(env.Now()) && !slices.Contains(args, freeze.Name) {
+		for _, freeze := range client.Fleet().Read(ctx, client.Namespace).PendingFreezes(env.Now()) {
+			if !slices.Contains(args, freeze.Name) {
 				names = append(names, freeze.Name)
 			}
 		}

@@ -101,3 +101,20 @@ func (e *Env) Sleep(ctx context.Context, d time.Duration) error {
 		return nil
 	}
 }
+
+// LoadToStart is LoadOne for a manual Job. Unless that is forced, it gives Punctual
+// the time to write a new CronJob's ledger, if only that can tell of a freeze.
+func (e *Env) LoadToStart(ctx context.Context, name string, force bool) (*cronjob.View, *cluster.Loader, error) {
+	// This outlasts a sweep.
+	const patience, poll = 15 * time.Second, time.Second
+	v, loader, err := e.LoadOne(ctx, name)
+	for waited := time.Duration(0); err == nil && !force && v.AwaitsLedger() && waited < patience; waited += poll {
+		if waited == poll {
+			e.Printer.Note("Waiting for Punctual to say whether a freeze holds this CronJob.")
+		}
+		if err = e.Sleep(ctx, poll); err == nil {
+			v, err = loader.One(ctx, name, v.Leases)
+		}
+	}
+	return v, loader, err
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,6 +19,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // for a kubeconfig with an auth-provider, such as oidc
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/controller"
 )
 
 const pageSize = 500
@@ -76,19 +78,18 @@ func (c *Client) CronJobs(ctx context.Context, namespace, selector string) (all 
 	return all, nil
 }
 
-// Jobs lists Jobs by the UID of each owner, and leaves it to controller.Explain
-// which of them count. It drops their specs and field sets, which are most of
-// their size. A CronJob's labels say nothing of its Jobs', so there is no selector.
+// Jobs lists the Jobs of CronJobs, by the CronJob's UID. It drops their Pod templates and field sets,
+// which are most of their size. A CronJob's labels say nothing of its Jobs', so there is no selector.
 func (c *Client) Jobs(ctx context.Context, namespace string) (map[types.UID][]batchv1.Job, error) {
 	byOwner := map[types.UID][]batchv1.Job{}
 	err := eachPage(ctx, c.Clientset.BatchV1().Jobs(namespace).List, "", func(page *batchv1.JobList) {
 		for _, job := range page.Items {
-			job.Spec = batchv1.JobSpec{}
+			job.Spec.Template, job.Spec.Selector = corev1.PodTemplateSpec{}, nil
 			for i := range job.ManagedFields {
 				job.ManagedFields[i].FieldsV1 = nil
 			}
-			for _, owner := range job.OwnerReferences {
-				byOwner[owner.UID] = append(byOwner[owner.UID], job)
+			if owner := controller.OwnerOf(&job); owner != "" {
+				byOwner[owner] = append(byOwner[owner], job)
 			}
 		}
 	})

@@ -14,17 +14,19 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/controller"
 )
 
 var errNoFreezeCRD = errors.New("the CronJobFreeze CRD is not installed; apply deploy/crds, and upgrade Punctual")
 
-// Freeze gets one by its name.
+// Freeze gets one by its name, as the controller takes it.
 func (f Fleet) Freeze(ctx context.Context, name string) (*v1alpha1.CronJobFreeze, error) {
 	object, err := f.client.Dynamic.Resource(v1alpha1.FreezeResource).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return nil, f.freezeError(ctx, err, "read", name)
 	}
-	return cronjob.DecodeFreeze(object)
+	freeze, _ := controller.ReadFreeze(object)
+	return freeze, nil
 }
 
 // CreateFreeze stores a new one. With dryRun the API server only checks the request.
@@ -40,8 +42,13 @@ func (f Fleet) CreateFreeze(ctx context.Context, freeze *v1alpha1.CronJobFreeze,
 }
 
 // EndFreeze sets its until. With dryRun the API server only checks the request.
-func (f Fleet) EndFreeze(ctx context.Context, name string, until time.Time, dryRun bool) error {
-	patch := fmt.Appendf(nil, `{"spec":{"until":%q}}`, until.UTC().Format(time.RFC3339))
+func (f Fleet) EndFreeze(ctx context.Context, freeze *v1alpha1.CronJobFreeze, until time.Time, dryRun bool) error {
+	name, from := freeze.Name, ""
+	if freeze.Spec.From == nil {
+		// If one is stored, it cannot be read, and the API server could not compare until with it.
+		from = `"from":null,`
+	}
+	patch := fmt.Appendf(nil, `{"spec":{%s"until":%q}}`, from, until.UTC().Format(time.RFC3339Nano))
 	_, err := f.client.Dynamic.Resource(v1alpha1.FreezeResource).Patch(ctx, name, types.MergePatchType, patch,
 		metav1.PatchOptions{FieldManager: cronjob.FieldManager, DryRun: dryRunIf(dryRun)})
 	return f.freezeError(ctx, err, "change", name)

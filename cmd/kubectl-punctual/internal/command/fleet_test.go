@@ -137,7 +137,7 @@ func TestWhyNamesTheSourceOfEachSetting(t *testing.T) {
 func TestATenantGetsTheHoldFromTheLedger(t *testing.T) {
 	frozen := hourly("report", ledger(`"hold":{"reason":"Frozen","by":"CronJobFreeze/db","note":"Database upgrade"}`))
 	waiting := hourly("late", behind, ledger(`"hold":{"reason":"Blocked","slot":"2026-06-15T12:00:00Z","by":"ClusterCronJobPolicy/db"}`))
-	s := newScene(t, liveLease("tools", "replace"), frozen, waiting, hourly("free")).asTenant()
+	s := newScene(t, liveLease("tools", "replace"), frozen, waiting, hourly("free", ledger(`"revision":1`))).asTenant()
 	const missing = "you may not list ClusterCronJobPolicies and CronJobFreezes"
 	s.run(0, "why report").says(missing, "Frozen", "CronJobFreeze/db holds the CronJob (Database upgrade)").lacks("punctual unfreeze")
 	s.run(0, "why late").says(missing, "Blocked", "ClusterCronJobPolicy/db")
@@ -148,6 +148,93 @@ func TestATenantGetsTheHoldFromTheLedger(t *testing.T) {
 	s.run(1, "trigger late").says("ClusterCronJobPolicy/db", "--force")
 	s.run(0, "trigger free").says("Warning: " + missing)
 	s.run(1, "freeze --all").says("ask a cluster administrator")
+}
+
+const recordedFreeze = `"freeze":{"name":"db","reason":"Database upgrade","from":"2026-06-15T12:05:00Z","until":"2026-06-15T14:30:00Z"}`
+
+func TestATenantSeesAFreezeAndItsEndWhateverElseHolds(t *testing.T) {
+	s := newScene(t, liveLease("tools", "replace"), hourly("report", suspended, ledger(`"hold":{"reason":"Suspended"},`+recordedFreeze)), hourly("other", ledger(recordedFreeze))).asTenant()
+	const freeze = "CronJobFreeze/db until 2026-06-15 14:30 UTC (Database upgrade)"
+	s.run(1, "trigger report").says(freeze, "--force")
+	s.run(1, threeSlots).says(freeze, "--force")
+	s.wantJobs(0)
+	s.run(0, "why report").says("Suspended", freeze)
+	s.run(0, "why other").says("Frozen", freeze).lacks("punctual unfreeze")
+	s.run(0, "list").says("Frozen", "Suspended", "A freeze holds 2 CronJobs: "+freeze)
+	s.run(0, "list -o json").says(`"state": "Suspended"`, `"freeze": { "name": "db"`, `"until": "2026-06-15T14:30:00Z"`)
+	s.run(0, "trigger report --force")
+	s.wantJobs(1)
+}
+
+func TestATenantStartsNothingWithoutALedgerToGoBy(t *testing.T) {
+	neverRun := func(c *batchv1.CronJob) { c.Status.LastScheduleTime, c.ManagedFields = nil, nil }
+	begin := func(objects ...runtime.Object) *scene { return newJobScene(t, objects...).asTenant() }
+
+	s := begin(liveLease("tools", "replace"), hourly("report", neverRun))
+	s.run(0, "trigger report --force --dry-run")
+	s.duringWaits()
+	s.run(1, "trigger report").says("Waiting for Punctual", "not started: a freeze may hold the CronJob", "no ledger", "--force")
+	s.run(1, threeSlots).says("a freeze may hold the CronJob")
+	s.wantJobs(0)
+
+	for fields, code := range map[string]int{recordedFreeze: 1, `"revision":1`: 0} {
+		s = begin(liveLease("tools", "replace"), hourly("report", neverRun))
+		s.duringWaits(func() {
+			s.must(s.client.Tracker().Update(batchv1.SchemeGroupVersion.WithResource("cronjobs"), hourly("report", neverRun, ledger(fields)), "shop"))
+		})
+		s.run(code, "trigger report").lacks("may hold")
+	}
+
+	begin(lapsedLease(), hourly("report", ours, ledger(`"revision":1`))).run(1, "trigger report").says("a freeze may hold the CronJob", "no controller is alive")
+
+	// No ledger will ever come for this one.
+	s = begin(hourly("report", written("kube-controller-manager", noon, lastScheduleTime)))
+	s.forbidLeaseLists("none")
+	s.run(0, "trigger report")
+}
+
+func TestAFreezeWithAnUnreadableTimeHoldsUntilItIsEnded(t *testing.T) {
+	for spec, want := range map[string]string{
+		`{"until":"2026-06-15T12:06:00z"}`:                               "CronJobFreeze/db with no end",
+		`{"from":"2026-06-16T00:00:00z","until":"2026-06-17T00:00:00Z"}`: "CronJobFreeze/db until 2026-06-17",
+	} {
+		s := newScene(t, liveLease("tools", "replace"), hourly("report")).installed()
+		s.addFreeze("db", spec)
+		s.run(0, "status").says(want, "CronJobFreeze/db is invalid: spec.", "unfreeze").lacks("ignores it")
+		s.run(0, "list").says("Frozen", want)
+		s.run(0, "why report").says("Frozen", want)
+		s.run(1, "trigger report").says(want)
+		s.run(0, "__complete unfreeze d").says("db")
+		s.run(0, "unfreeze db").says("ended at 2026-06-15 12:10", "1 CronJob may run again")
+		s.run(0, "status").lacks("CronJobFreeze/db")
+		s.run(0, "trigger report")
+	}
+}
+
+func TestASharedLimitCountsEachJobOnceWhoeverRunsItsCronJob(t *testing.T) {
+	builtIn, other := hourly("plain", inOther), hourly("other")
+	twoOwners := unfinished(builtIn)
+	twoOwners.OwnerReferences = append(twoOwners.OwnerReferences, metav1.OwnerReference{APIVersion: "batch/v1", Kind: "CronJob", Name: "other", UID: other.UID})
+	s := newScene(t, liveLease("tools", "alongside"), hourly("report", ours), builtIn, other, twoOwners)
+	s.addClusterPolicy("db", `{"maxActiveTotal":2}`)
+	s.run(0, "why report").says("(2) has room, with 1 unfinished Job: other/plain-1")
+	s.run(0, "trigger report")
+	s.run(1, "trigger report").says("(2) is reached", "other/plain-1")
+}
+
+func TestEveryCommandShowsAllThePoliciesThatApply(t *testing.T) {
+	s := newScene(t, liveLease("tools", "alongside"), hourly("report", ours), hourly("plain"))
+	s.addNamedPolicy("calendar", `{"selector":{},"onlyOn":["1B"],"priority":1,"timeout":"1h","except":[{"date":"2026-07-01"}]}`)
+	s.addNamedPolicy("tell", `{"cronJobNames":["report","plain"],"priority":5,"notify":[{"receiver":"ops"}],"except":[{"date":"2026-12-24"}]}`)
+	s.run(0, "why report").says("priority of the policy calendar is not used", "tell and calendar apply", "business day 1",
+		"(from CronJobPolicy/tell, CronJobPolicy/calendar)", "notify: [{receiver: ops}] (from CronJobPolicy/tell)",
+		"onlyOn: [1B] (from CronJobPolicy/calendar)", "priority: 5 (from CronJobPolicy/tell)")
+	s.run(0, "why report -o json").says(`"policy": "tell", "policies": [ "tell", "calendar" ]`, `"policySpec"`, `"missedRuns": "RunLatest"`, `"onlyOn"`)
+	s.run(0, "why plain").says("tell and calendar select it, but have no effect")
+	s.run(0, "list -o wide").says("report", "tell,calendar")
+	s.run(0, "next report --count 1").says("The policies tell and calendar apply", "onlyOn comes from CronJobPolicy/calendar", "2026-07-02")
+	s.run(0, "check-rollback").says("The policies tell and calendar stop applying")
+	s.run(0, "check-rollback -o json").says(`"losesPolicy": "tell", "losesPolicies": [ "tell", "calendar" ]`)
 }
 
 func TestAnInvalidClusterPolicyIsOnlyAWarning(t *testing.T) {

@@ -55,7 +55,7 @@ func TestWhyNamesEachHoldAndItsRemedy(t *testing.T) {
 		hourly("failing", ledger(`"failuresInARow":3,"lastFailure":{"job":"failing-1","time":"2026-06-15T12:01:00Z"}`)))
 	s.run(0, "why refused").says("Refused", "keeps trying", "denied by a webhook")
 	s.run(0, "why off").says("is suspended", "kubectl punctual resume -n shop off")
-	s.run(0, "why required").says("requires a policy", "Create a CronJobPolicy")
+	s.run(0, "why required").says("requires a policy", "Apply a CronJobPolicy")
 	s.run(1, "backfill required --from today --to now").says("requires a policy")
 	s.addPolicy(`{"cronJobNames":["failing"],"stopAfterFailures":3}`)
 	s.run(0, "why failing").says("TooManyFailures", "3 Jobs failed in a row")

@@ -103,9 +103,11 @@ func unfinished(owner *batchv1.CronJob) *batchv1.Job {
 	}}
 }
 
-func (s *scene) addPolicy(specJSON string) {
+func (s *scene) addPolicy(specJSON string) { s.addNamedPolicy("rules", specJSON) }
+
+func (s *scene) addNamedPolicy(name, specJSON string) {
 	var policy unstructured.Unstructured
-	s.must(policy.UnmarshalJSON([]byte(`{"apiVersion":"punctual.dev/v1alpha1","kind":"CronJobPolicy","metadata":{"namespace":"shop","name":"rules"},"spec":` + specJSON + `}`)))
+	s.must(policy.UnmarshalJSON([]byte(`{"apiVersion":"punctual.dev/v1alpha1","kind":"CronJobPolicy","metadata":{"namespace":"shop","name":"` + name + `"},"spec":` + specJSON + `}`)))
 	s.must(s.policies.Tracker().Create(v1alpha1.PolicyResource, &policy, "shop"))
 }
 

@@ -79,7 +79,7 @@ func TestASuspensionDoesNotHideAnUnusablePolicyFromBackfill(t *testing.T) {
 	s := newScene(t, hourly("report", suspended, func(c *batchv1.CronJob) { c.Labels = map[string]string{v1alpha1.PolicyLabel: v1alpha1.PolicyRequired} }))
 	s.run(1, threeSlots).says("requires a policy")
 	s.addPolicy(`{"selector":{},"except":[{"cron":"61 * * * *"}]}`)
-	s.run(1, threeSlots).says("cannot be applied")
+	s.run(1, threeSlots).says("the policy rules is invalid")
 	s.wantJobs(0)
 }
 

@@ -62,7 +62,7 @@ func FleetAlert(views ...View) []string {
 
 // FleetUnreadText says what an answer lacks without the cluster's kinds.
 func FleetUnreadText(unread error) string {
-	return fmt.Sprintf("The cluster's defaults, limits and freeze times are not known: %v. The CronJob's ledger still shows what holds it.", unread)
+	return fmt.Sprintf("The cluster's defaults, limits and planned freezes are not known: %v. The CronJob's ledger still shows what holds it.", unread)
 }
 
 // FleetObjects names, as KIND/NAME, the cluster policies that change something for a CronJob, and its freezes that are not over.

@@ -6,8 +6,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
@@ -19,18 +17,19 @@ import (
 type Freeze struct {
 	Name   string `json:"name"`
 	Reason string `json:"reason,omitempty"`
-	// Until is left out if it has no end. Both are if only a ledger tells of the freeze.
+	// Until is left out if it has no end. Both are if only an older ledger tells of the freeze.
 	From  time.Time `json:"from,omitzero"`
 	Until time.Time `json:"until,omitzero"`
 }
 
-// DecodeFreeze fails for one that the schema lets through, and that the Go type cannot hold.
-func DecodeFreeze(object *unstructured.Unstructured) (*v1alpha1.CronJobFreeze, error) {
-	var freeze v1alpha1.CronJobFreeze
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &freeze); err != nil {
-		return nil, fmt.Errorf("%s%s cannot be decoded: %w", FreezeKind, object.GetName(), err)
+// PendingFreezes returns those that are in force or to come, of the ones that the controller does not ignore.
+func (f *Fleet) PendingFreezes(now time.Time) (pending []Freeze) {
+	for i := range f.Freezes {
+		if freeze, ignored := controller.ReadFreeze(&f.Freezes[i]); !ignored && !FreezeOf(freeze).IsOver(now) {
+			pending = append(pending, FreezeOf(freeze))
+		}
 	}
-	return &freeze, nil
+	return pending
 }
 
 // FreezeOf takes one that has no from to begin with its creation.
@@ -79,14 +78,35 @@ func (f Freeze) Text(zone *time.Location, now time.Time) string {
 	return text
 }
 
-// CheckNotFrozen says why a manual Job may not start, if a freeze is in force. That holds even
-// where the CronJob's controller ignores freezes: what the freeze protects is the same.
+// CheckNotFrozen says why a manual Job may not start, if a freeze is in force or may be. That holds
+// even where the CronJob's controller ignores freezes: what the freeze protects is the same.
 func (v *View) CheckNotFrozen(now time.Time) error {
 	e := cmp.Or(v.explainInFleet(now), v.Explain(now))
-	if f, frozen := e.FreezeAt(now); frozen {
+	var doubt string
+	switch f, frozen := e.FreezeAt(now); {
+	case frozen:
 		return fmt.Errorf("the CronJob is under %s; --force ignores the freeze", Freeze(f).Text(e.Zone, now))
+	case v.AwaitsLedger():
+		doubt = "it has no ledger from Punctual that could tell of one"
+	case v.goesByLedger() && v.Runner == Nobody:
+		doubt = "no controller is alive to note one in its ledger"
+	default:
+		return nil
 	}
-	return nil
+	return fmt.Errorf("a freeze may hold the CronJob: %w, and %s; --force starts it anyway", v.FleetUnread(), doubt)
+}
+
+// goesByLedger reports whether only the ledger can tell this user of a freeze.
+func (v *View) goesByLedger() bool { return v.InFleet() && v.FleetUnread() != nil }
+
+// AwaitsLedger reports whether the CronJob has no ledger, and only one could tell this user of a freeze.
+func (v *View) AwaitsLedger() bool {
+	if _, stored := v.ledger(); stored || !v.goesByLedger() || v.Runner == Nobody {
+		return false
+	}
+	// Where it is only assumed that Punctual runs the CronJob, another controller's slot shows that it does not.
+	known := IsTakenOver(v.CronJob) || v.NamespaceTakenOver() || v.Lease.Replacing()
+	return known || otherScheduler(v.CronJob).manager == ""
 }
 
 // EscapesFreeze reports whether a freeze in force selects the CronJob, and its controller starts Jobs anyway.

@@ -99,18 +99,13 @@ func (v *View) CountSharedJobs(members []View) {
 	if all := members[0].rules; all.fleetUnread == nil {
 		counted = *all
 	}
-	counted.withFleet = withJobsOf(counted.withFleet, members, (*View).InFleet)
-	counted.withoutFleet = withJobsOf(counted.withoutFleet, members, func(v *View) bool { return !v.Runner.IsBuiltIn() && !v.InFleet() })
-	v.rules = &counted
-}
-
-func withJobsOf(policies controller.PolicySet, members []View, counts func(*View) bool) controller.PolicySet {
 	var cronJobs []batchv1.CronJob
 	var jobs []batchv1.Job
 	for i := range members {
-		if v := &members[i]; counts(v) && len(v.Jobs) > 0 {
-			cronJobs, jobs = append(cronJobs, *v.CronJob), append(jobs, v.Jobs...)
+		if member := &members[i]; len(member.Jobs) > 0 {
+			cronJobs, jobs = append(cronJobs, *member.CronJob), append(jobs, member.Jobs...)
 		}
 	}
-	return policies.WithJobs(cronJobs, jobs)
+	counted.withFleet, counted.withoutFleet = counted.withFleet.WithJobs(cronJobs, jobs), counted.withoutFleet.WithJobs(cronJobs, jobs)
+	v.rules = &counted
 }

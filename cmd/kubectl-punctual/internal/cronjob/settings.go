@@ -19,12 +19,13 @@ import (
 type Setting struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
-	// Source is CronJob, or one or more of KIND/NAME.
+	// Source is CronJob, "the default", or one or more of KIND/NAME.
 	Source string `json:"source"`
 }
 
 const (
 	sourceCronJob = "CronJob"
+	sourceDefault = "the default"
 	// MaxTimeoutField is the name of the cluster's limit on how long a Job may run.
 	MaxTimeoutField = "limits.timeout"
 )
@@ -46,9 +47,9 @@ func Settings(v *View, e *controller.Explanation) []Setting {
 		}
 		settings = append(settings, Setting{"activeDeadlineSeconds", strconv.FormatInt(inForce, 10), cmp.Or(ClusterTimeout(v, e), sourceCronJob)})
 	}
-	fields := fieldsOf(policy)
+	fields := PolicyFields(policy)
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		settings = append(settings, Setting{name, fields[name], sourceOf(e, name)})
+		settings = append(settings, Setting{name, fields[name], cmp.Or(SourceOf(e, name), sourceDefault)})
 	}
 	if e.MaxTimeout > 0 {
 		settings = append(settings, Setting{MaxTimeoutField, e.MaxTimeout.String(), e.Sources[MaxTimeoutField]})
@@ -71,36 +72,59 @@ func ClusterTimeout(v *View, e *controller.Explanation) string {
 	}
 }
 
-func sourceOf(e *controller.Explanation, field string) string {
-	switch cluster := e.Sources[field]; {
-	case e.Policy == nil:
-		return cluster
-	case cluster == "":
-		return PolicyKind + e.Policy.Name
-	case field == "except" && len(e.Policy.Spec.Except) > 0:
-		// The cluster's dates add to the policy's.
-		return PolicyKind + e.Policy.Name + ", " + cluster
-	default:
-		return cluster
+// SourceOf names the objects that a policy field's value comes from, as KIND/NAME.
+func SourceOf(e *controller.Explanation, field string) string {
+	var sources []string
+	// The cluster's dates add to the policies'. Any other value of the cluster's stands in their place.
+	cluster := e.Sources[field]
+	if cluster == "" || field == "except" {
+		for _, name := range e.SetBy(field) {
+			sources = append(sources, PolicyKind+name)
+		}
 	}
+	if cluster != "" {
+		sources = append(sources, cluster)
+	}
+	return strings.Join(sources, ", ")
+}
+
+// WithDefaults fills in the fields that have a value even if no policy sets them.
+func WithDefaults(policy v1alpha1.CronJobPolicySpec) v1alpha1.CronJobPolicySpec {
+	policy.MissedRuns = cmp.Or(policy.MissedRuns, v1alpha1.MissedRunsRunLatest)
+	policy.MaxCatchUp = cmp.Or(policy.MaxCatchUp, controller.DefaultMaxCatchUp)
+	policy.OnResume = cmp.Or(policy.OnResume, v1alpha1.OnResumeCatchUp)
+	policy.WhenBlocked = cmp.Or(policy.WhenBlocked, v1alpha1.WhenBlockedWait)
+	policy.Replace = cmp.Or(policy.Replace, v1alpha1.ReplaceImmediately)
+	policy.ManualJobs = cmp.Or(policy.ManualJobs, v1alpha1.ManualJobsCount)
+	return policy
+}
+
+var defaultFields = fieldsOf(WithDefaults(v1alpha1.CronJobPolicySpec{}))
+
+// PolicyFields spells the fields as a manifest does, by their names. It leaves out those
+// that have their defaults, those that choose CronJobs, and maxActiveTotal, which is each policy's own.
+func PolicyFields(policy v1alpha1.CronJobPolicySpec) map[string]string {
+	policy.CronJobNames, policy.Selector, policy.MaxActiveTotal = nil, nil, 0
+	if policy = WithDefaults(policy); policy.MissedRuns != v1alpha1.MissedRunsRunAll {
+		policy.MaxCatchUp = 0
+	}
+	fields := fieldsOf(policy)
+	// Under RunAll, maxCatchUp is worth showing whatever it is.
+	maps.DeleteFunc(fields, func(name, text string) bool { return text == defaultFields[name] && name != "maxCatchUp" })
+	return fields
 }
 
 // fieldsOf goes by way of JSON, so that a new field needs no line here.
 func fieldsOf(policy v1alpha1.CronJobPolicySpec) map[string]string {
-	policy.CronJobNames, policy.Selector, policy.MaxActiveTotal = nil, nil, 0
-	if policy.MissedRuns != v1alpha1.MissedRunsRunAll {
-		policy.MaxCatchUp = 0
-	}
 	var encoded map[string]json.RawMessage
 	// Neither call can fail on an API type.
 	data, _ := json.Marshal(policy)
 	_ = json.Unmarshal(data, &encoded)
 
-	defaults := map[string]string{"missedRuns": "RunLatest", "onResume": "CatchUp", "whenBlocked": "Wait", "replace": "Immediately", "manualJobs": "Count"}
 	asYAML := strings.NewReplacer(`":`, ": ", `,"`, ", ", `},{`, "}, {", `"`, "")
 	fields := map[string]string{}
 	for name, value := range encoded {
-		if text := asYAML.Replace(string(value)); text != defaults[name] && text != "null" {
+		if text := asYAML.Replace(string(value)); text != "null" {
 			fields[name] = text
 		}
 	}

@@ -39,11 +39,13 @@ const overdueAfter = time.Minute
 
 // Status is a line of list, and the start of why. Its JSON only ever gains fields.
 type Status struct {
-	Namespace          string    `json:"namespace"`
-	Name               string    `json:"name"`
-	Schedule           string    `json:"schedule"`
-	TimeZone           string    `json:"timeZone"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Schedule  string `json:"schedule"`
+	TimeZone  string `json:"timeZone"`
+	// Policy is the best of Policies, which all apply.
 	Policy             string    `json:"policy,omitempty"`
+	Policies           Policies  `json:"policies,omitempty"`
 	State              string    `json:"state"`
 	RunBy              string    `json:"runBy"`
 	TakenOver          bool      `json:"takenOver,omitempty"`
@@ -59,6 +61,8 @@ type Status struct {
 	// HeldBy is the freeze, or the policy whose maxActiveTotal is reached, as KIND/NAME.
 	HeldBy       string `json:"heldBy,omitempty"`
 	FreezeReason string `json:"freezeReason,omitempty"`
+	// Freeze is the one in force, even if the state is that of another hold.
+	Freeze Freeze `json:"freeze,omitzero"`
 	// NoRecentSuccess means that the policy's expectSuccessWithin has run out.
 	NoRecentSuccess bool `json:"noRecentSuccess,omitempty"`
 }
@@ -74,8 +78,9 @@ func StatusOf(v *View, e *controller.Explanation, now time.Time) Status {
 	if v.Runner.IsBuiltIn() {
 		status.RunBy = RunByBuiltIn
 	}
-	if e.Policy != nil {
-		status.Policy = e.Policy.Name
+	status.Policy, status.Policies = Policies(e.Policies).Best(), e.Policies
+	if freeze, frozen := e.FreezeAt(now); frozen {
+		status.Freeze = Freeze(freeze)
 	}
 	// The stored times outlive the Jobs that they came from.
 	status.addOutcome(Succeeded, ptr.Deref(v.CronJob.Status.LastSuccessfulTime, metav1.Time{}).In(e.Zone))

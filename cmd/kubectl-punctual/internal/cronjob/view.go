@@ -106,11 +106,17 @@ func (v *View) ExplainPunctual(at time.Time) *controller.Explanation {
 	return controller.Explain(v.CronJob, v.Jobs, policies, v.defaultZone, at)
 }
 
+// ledger returns false unless the CronJob has one of its own that can be read.
+func (v *View) ledger() (v1alpha1.Ledger, bool) {
+	ledger, err := v1alpha1.ParseLedger(v.CronJob.Annotations[v1alpha1.LedgerAnnotation])
+	return ledger, err == nil && ledger.UID == v.CronJob.UID
+}
+
 // ExplainBuiltIn predicts the built-in controller with Punctual's plan, by
 // hiding what only Punctual knows: the ledger, edits, policies and manual Jobs.
 func (v *View) ExplainBuiltIn(at time.Time) *controller.Explanation {
 	zone := v.defaultZone
-	if ledger, err := v1alpha1.ParseLedger(v.CronJob.Annotations[v1alpha1.LedgerAnnotation]); err == nil && ledger.UID == v.CronJob.UID && ledger.TimeZone != "" {
+	if ledger, stored := v.ledger(); stored && ledger.TimeZone != "" {
 		if recorded, err := schedule.LoadZone(ledger.TimeZone); err == nil {
 			zone = recorded
 		}
@@ -125,7 +131,7 @@ func (v *View) ExplainBuiltIn(at time.Time) *controller.Explanation {
 	rules.SetNamespace(v.CronJob.Namespace)
 	e := controller.Explain(&bare, v.Jobs, controller.NewPolicySet([]unstructured.Unstructured{rules}), zone, at)
 	// The built-in controller records no misses, and these would be only a guess.
-	e.Policy, e.Settings, e.Misses, e.Ledger.Misses = nil, v1alpha1.CronJobPolicySpec{}, nil, nil
+	e.Policies, e.Policy, e.Settings, e.Misses, e.Ledger.Misses = nil, nil, v1alpha1.CronJobPolicySpec{}, nil, nil
 	return e
 }
 
@@ -142,12 +148,10 @@ func (v *View) IgnoresManualJobs(e *controller.Explanation) bool {
 	return v.Runner.IsBuiltIn() || e.Settings.ManualJobs == v1alpha1.ManualJobsIgnore
 }
 
-// UnusedPolicy names the policy that would apply if Punctual ran the CronJob, and it does not.
-func (v *View) UnusedPolicy(now time.Time) string {
+// UnusedPolicies are those that would apply if Punctual ran the CronJob, and it does not.
+func (v *View) UnusedPolicies(now time.Time) Policies {
 	if v.Runner.IsBuiltIn() {
-		if policy := v.ExplainPunctual(now).Policy; policy != nil {
-			return policy.Name
-		}
+		return v.ExplainPunctual(now).Policies
 	}
-	return ""
+	return nil
 }

@@ -52,7 +52,8 @@ func NewCommand(flags *genericclioptions.ConfigFlags, streams genericiooptions.I
 
 An error is something that the API server would refuse, or that can never make a
 Job. A warning is a surprise, or a difference between Punctual and the built-in
-controller. With -f, no cluster or kubeconfig is used.
+controller. A note never changes the exit code. With -f, no cluster or
+kubeconfig is used.
 
 The exit code is 0 with no errors, 1 with errors, and 2 if input cannot be read.`,
 		Example: `  # Check every manifest below a folder

@@ -23,6 +23,7 @@ type report struct {
 	Freezes  int             `json:"freezes,omitempty"`
 	Errors   int             `json:"errors"`
 	Warnings int             `json:"warnings"`
+	Notes    int             `json:"notes,omitempty"`
 	Ignored  int             `json:"ignored,omitempty"`
 	Findings []check.Finding `json:"findings"`
 }
@@ -40,10 +41,13 @@ func newReport(in *check.Input, findings []check.Finding, ignored []string) *rep
 			*text = terminal.Safe(*text)
 		}
 		r.Findings = append(r.Findings, f)
-		if f.Severity == check.Error {
+		switch f.Severity {
+		case check.Error:
 			r.Errors++
-		} else {
+		case check.Warning:
 			r.Warnings++
+		case check.Note:
+			r.Notes++
 		}
 	}
 	slices.SortStableFunc(r.Findings, func(a, b check.Finding) int {
@@ -95,6 +99,9 @@ func (r *report) text(painter terminal.Painter) string {
 		fmt.Fprintf(&out, "Checked %s, %s and %s", cronJobs, policies, count(r.Freezes, "freeze", "freezes"))
 	}
 	fmt.Fprintf(&out, ": %s, %s", count(r.Errors, "error", "errors"), count(r.Warnings, "warning", "warnings"))
+	if r.Notes > 0 {
+		out.WriteString(", " + count(r.Notes, "note", "notes"))
+	}
 	if r.Ignored > 0 {
 		fmt.Fprintf(&out, ", %d ignored", r.Ignored)
 	}

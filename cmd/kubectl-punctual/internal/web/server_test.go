@@ -1,11 +1,15 @@
 package web
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
@@ -97,4 +101,25 @@ func TestACronJobsPage(t *testing.T) {
 		says("Settings in force", "stopAfterFailures 4 CronJobPolicy/rules", "timeout 2h0m0s ClusterCronJobPolicy/platform").
 		says("Durations", "longest 20m").has(1, `height="100.00%"`).has(1, `height="50.00%"`).
 		says("Runs", "2026-06-15 11:00 UTC Failed 20m", "no disk", "2026-06-15 10:00 UTC Succeeded 10m")
+}
+
+func TestATeamSeesAllItsPoliciesAndTheFreezeOfASuspendedCronJob(t *testing.T) {
+	s := newSite(t, hourly("shop", "report", suspended, func(c *batchv1.CronJob) {
+		c.Annotations = map[string]string{v1alpha1.LedgerAnnotation: `{"version":1,"uid":"report","schedule":"0 * * * *","hold":{"reason":"Suspended"},` +
+			`"freeze":{"name":"db","reason":"Upgrade","from":"2026-06-15T12:05:00Z","until":"2026-06-15T14:30:00Z"}}`}
+	}))
+	s.custom.PrependReactor("list", "cronjobfreezes", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		return true, nil, apierrors.NewForbidden(action.GetResource().GroupResource(), "", errors.New("no"))
+	})
+	s.add(v1alpha1.PolicyResource, "CronJobPolicy", "shop", "calendar", `{"selector":{},"onlyOn":["1B"]}`)
+	s.add(v1alpha1.PolicyResource, "CronJobPolicy", "shop", "urgent", `{"cronJobNames":["report"],"priority":5}`)
+	s.get(200, "?text=calendar").says("Suspended", "Also held by CronJobFreeze/db until 2026-06-15 14:30 UTC (Upgrade)")
+	s.get(200, "cronjobs/shop/report").says("Freezes", "until 2026-06-15 14:30 UTC", "urgent and calendar apply", "CronJobPolicy/calendar", "CronJobPolicy/urgent")
+}
+
+func TestAFreezeWithAnUnreadableTimeShowsAsEndless(t *testing.T) {
+	s := newSite(t, hourly("shop", "report"))
+	s.add(v1alpha1.FreezeResource, "CronJobFreeze", "", "db", `{"until":"2026-06-15T12:00:00z"}`)
+	s.get(200, "").says("Frozen", "CronJobFreeze/db")
+	s.get(200, "cronjobs/shop/report").says("Frozen", "kubectl punctual unfreeze db", "with no end")
 }

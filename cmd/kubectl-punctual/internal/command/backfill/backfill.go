@@ -101,7 +101,7 @@ func run(ctx context.Context, env *cli.Env, name string, o options) error {
 	if o.again && o.retryFailed {
 		return errors.New("give --again or --retry-failed, not both")
 	}
-	v, loader, err := env.LoadOne(ctx, name)
+	v, loader, err := env.LoadToStart(ctx, name, o.force)
 	if err != nil {
 		return err
 	}
@@ -117,8 +117,8 @@ func run(ctx context.Context, env *cli.Env, name string, o options) error {
 	if err := v.CheckNotFrozen(env.Now()); err != nil && !o.force {
 		return fmt.Errorf("not started: %w", err)
 	}
-	if policy := v.UnusedPolicy(env.Now()); policy != "" {
-		env.Printer.Note("The built-in controller runs this CronJob, so the policy " + policy + " does not change its slots. Only a scheduledTimeEnv applies to these Jobs.")
+	if unused := v.UnusedPolicies(env.Now()); len(unused) > 0 {
+		env.Printer.Note("The built-in controller runs this CronJob, so the " + unused.Text() + unused.Agree(" does", " do") + " not change its slots. Only a scheduledTimeEnv applies to these Jobs.")
 	}
 	for _, risk := range risksToSchedule(v, e) {
 		env.Printer.Note("Warning: " + risk)

@@ -24,7 +24,9 @@ type change struct {
 	Revives       *rollback.Revival `json:"revives,omitempty"`
 	rollback.Loss                   // embedded, so that its JSON fields are at this level
 	LabelRemoved  bool              `json:"labelRemoved,omitempty"`
-	GainsPolicy   string            `json:"gainsPolicy,omitempty"`
+	// GainsPolicy is the best of GainsPolicies.
+	GainsPolicy   string           `json:"gainsPolicy,omitempty"`
+	GainsPolicies cronjob.Policies `json:"gainsPolicies,omitempty"`
 	// GainsClusterObjects has the cluster policies and freezes that start to apply, as KIND/NAME.
 	GainsClusterObjects []string `json:"gainsClusterObjects,omitempty"`
 	// TakenOverAlone means by its own label, in a command on its namespace.

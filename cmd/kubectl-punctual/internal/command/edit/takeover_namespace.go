@@ -100,9 +100,9 @@ func predictWithNamespace(before, after *cronjob.View, c *change, now time.Time)
 		return
 	}
 	e := after.Explain(now)
-	c.GainsPolicy = before.UnusedPolicy(now)
-	if c.GainsPolicy != "" {
-		c.details = append(c.details, "The policy "+c.GainsPolicy+" starts to apply.")
+	if gained := before.UnusedPolicies(now); len(gained) > 0 {
+		c.GainsPolicy, c.GainsPolicies = gained.Best(), gained
+		c.details = append(c.details, "The "+gained.Text()+gained.Agree(" starts", " start")+" to apply.")
 	}
 	c.addGains(before, after, now)
 	switch {

@@ -44,7 +44,7 @@ func NewUnfreeze(env *cli.Env) *cobra.Command {
 		Use:   "unfreeze FREEZE...",
 		Short: "End freezes now",
 		Long: `Set each freeze's until to now, or cancel one that has not begun. The owed starts
-are spread over its resumeOver. If you delete a freeze, they all start at once.`,
+are spread over its resumeOver.`,
 		Example:           `  kubectl punctual unfreeze db-upgrade`,
 		ValidArgsFunction: cli.CompleteFreezes(env),
 		RunE:              func(cmd *cobra.Command, names []string) error { return runUnfreeze(cmd.Context(), env, names, dryRun) },
@@ -82,7 +82,7 @@ func runUnfreeze(ctx context.Context, env *cli.Env, args []string, dryRun bool) 
 	for _, freeze := range freezes {
 		e := endingOf(freeze, now)
 		if e.Result != resultUnchanged {
-			if failure = fleet.EndFreeze(ctx, e.Name, e.Until, dryRun); failure != nil {
+			if failure = fleet.EndFreeze(ctx, freeze, e.Until, dryRun); failure != nil {
 				break
 			}
 		}
@@ -147,5 +147,5 @@ func (e *ending) text(zone *time.Location, dryRun bool) string {
 	if e.ResumeOverSeconds == 0 {
 		return text + " Owed slots start at once."
 	}
-	return fmt.Sprintf("%s Owed slots start over the next %s. Do not delete the freeze before then.", text, time.Duration(e.ResumeOverSeconds)*time.Second)
+	return fmt.Sprintf("%s Owed slots start over the next %s.", text, time.Duration(e.ResumeOverSeconds)*time.Second)
 }

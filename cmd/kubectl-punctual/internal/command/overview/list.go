@@ -21,8 +21,8 @@ func NewList(env *cli.Env) *cobra.Command {
 		Long: `List CronJobs. NEXT is the time until the next run, LAST is how the last Job
 ended, and FAILS counts failures in a row. In a table too wide for 80 columns,
 ZONE has only the last part of the zone's name. On a terminal, columns that do
-not fit are left out. -o wide has them all, with the policy, and with the freeze,
-shared limit or fault that is in the way.
+not fit are left out. -o wide has them all, with the policies, and with the
+freeze, shared limit or fault that is in the way.
 
 STATE is Waiting, Running, Due, Paced (due, and waiting its turn in a burst),
 Overdue (due for over a minute, or with no controller alive), Stuck (a Job's Pod
@@ -71,6 +71,9 @@ func runList(ctx context.Context, env *cli.Env, within cli.Scope) error {
 		}
 		return table.Render(paint)
 	})
+	for _, sentence := range describeFreezes(statuses, env.DefaultZone.Zone, now) {
+		env.Printer.Note(sentence)
+	}
 	if narrowed {
 		env.Printer.Note("-o wide shows the rest.")
 	}

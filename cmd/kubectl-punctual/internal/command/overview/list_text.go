@@ -3,8 +3,10 @@ package overview
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -32,7 +34,7 @@ func listTable(statuses []cronjob.Status, withNamespace, wide bool, now time.Tim
 		table = append(table, []terminal.Cell{
 			{Text: s.Namespace}, {Text: s.Name}, {Text: s.Schedule}, {Text: s.TimeZone}, {Text: next},
 			{Text: last, Style: cronjob.StyleOf(s.LastOutcome)}, {Text: fmt.Sprint(s.FailuresInARow)}, {Text: fmt.Sprint(s.ActiveJobs)},
-			{Text: s.State, Style: cronjob.StyleOf(s.State)}, {Text: s.RunBy}, {Text: cmp.Or(s.Policy, "-")}, {Text: cmp.Or(controller.DescribeCause(s.Cause), heldBy(&s), "-")},
+			{Text: s.State, Style: cronjob.StyleOf(s.State)}, {Text: s.RunBy}, {Text: cmp.Or(strings.Join(s.Policies, ","), "-")}, {Text: cmp.Or(controller.DescribeCause(s.Cause), heldBy(&s), "-")},
 		})
 	}
 	if !withNamespace {
@@ -62,10 +64,28 @@ func listTable(statuses []cronjob.Status, withNamespace, wide bool, now time.Tim
 }
 
 func heldBy(s *cronjob.Status) string {
-	if s.FreezeReason != "" {
-		return s.HeldBy + ": " + s.FreezeReason
+	by, reason := s.HeldBy, s.FreezeReason
+	if s.Freeze.Name != "" {
+		by, reason = cronjob.FreezeKind+s.Freeze.Name, s.Freeze.Reason
 	}
-	return s.HeldBy
+	if reason != "" {
+		return by + ": " + reason
+	}
+	return by
+}
+
+// describeFreezes gives a sentence for each one in force, since the table has no room for its end.
+func describeFreezes(statuses []cronjob.Status, zone *time.Location, now time.Time) (sentences []string) {
+	held := map[string]int{}
+	for i := range statuses {
+		if freeze := statuses[i].Freeze; freeze.Name != "" {
+			held[freeze.Text(zone, now)]++
+		}
+	}
+	for _, freeze := range slices.Sorted(maps.Keys(held)) {
+		sentences = append(sentences, fmt.Sprintf("A freeze holds %s: %s.", terminal.Count(held[freeze], "CronJob"), freeze))
+	}
+	return sentences
 }
 
 // fit gives up the columns that say least about trouble, and then the middle of long names.

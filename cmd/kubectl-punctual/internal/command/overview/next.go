@@ -141,14 +141,19 @@ func cronJobCalendar(ctx context.Context, env *cli.Env, name string) (calendar, 
 	for _, sentence := range cronjob.Alerts([]cronjob.View{*v}, env.Now()) {
 		env.Printer.Note(sentence)
 	}
-	if policy := v.UnusedPolicy(env.Now()); policy != "" {
-		env.Printer.Note("The built-in controller runs this CronJob, so the policy " + policy + " has no effect.")
+	if unused := v.UnusedPolicies(env.Now()); len(unused) > 0 {
+		env.Printer.Note("The built-in controller runs this CronJob, so the " + unused.Text() + unused.Agree(" has", " have") + " no effect.")
 	}
 	if unused := v.UnusedFleetObjects(env.Now()); len(unused) > 0 {
 		env.Printer.Note(cronjob.UnusedFleetText(unused))
 	}
 	if cronjob.AllSlotsHeld(e) {
 		env.Printer.Note(strings.Join(append([]string{e.Summary}, e.Warnings...), " "))
+	} else if len(e.Policies) > 1 {
+		env.Printer.Note(describeSources(e))
+		for _, conflict := range e.Conflicts {
+			env.Printer.Note("Warning: " + conflict.String() + ".")
+		}
 	}
 	return calendar{zone: e.Zone, freezeAt: e.FreezeAt, after: func(from, _ time.Time) iter.Seq[time.Time] { return dueTimes(e, from) }}, nil
 }

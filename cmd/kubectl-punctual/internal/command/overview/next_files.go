@@ -1,6 +1,7 @@
 package overview
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"strings"
@@ -46,14 +47,16 @@ func fileCalendar(ctx context.Context, env *cli.Env, files lint.Files, name stri
 // describeSources shows when a policy that was meant for the CronJob does not select it.
 func describeSources(e *controller.Explanation) string {
 	sentences := []string{"No CronJobPolicy in the files selects this CronJob."}
-	if e.Policy != nil {
-		sentences[0] = "The policy " + e.Policy.Name + " applies."
+	policies := cronjob.Policies(e.Policies)
+	if len(policies) > 0 {
+		sentences[0] = "The " + policies.Text() + policies.Agree(" applies.", " apply.")
 	}
-	if source := e.Sources["except"]; source != "" {
-		sentences = append(sentences, "Dates come from "+source+".")
-	}
-	if source := e.Sources["spread"]; source != "" {
-		sentences = append(sentences, "The spread comes from "+source+".")
+	for _, field := range []string{"alsoAt", "onlyOn", "except", "notBefore", "notAfter", "spread"} {
+		// With one policy, only what comes from elsewhere is news.
+		if source := cronjob.SourceOf(e, field); source != "" && (len(policies) > 1 || e.Sources[field] != "") {
+			subject := map[string]string{"except": "Dates come", "spread": "The spread comes"}[field]
+			sentences = append(sentences, cmp.Or(subject, field+" comes")+" from "+source+".")
+		}
 	}
 	return strings.Join(sentences, " ")
 }

@@ -2,6 +2,7 @@ package rollback
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,7 +13,9 @@ import (
 
 // Loss is what stops applying to a CronJob under the built-in controller. Its JSON only ever gains fields.
 type Loss struct {
-	LosesPolicy string `json:"losesPolicy,omitempty"`
+	// LosesPolicy is the best of LosesPolicies.
+	LosesPolicy   string           `json:"losesPolicy,omitempty"`
+	LosesPolicies cronjob.Policies `json:"losesPolicies,omitempty"`
 	// LosesClusterObjects has the cluster policies and freezes, as KIND/NAME.
 	LosesClusterObjects []string     `json:"losesClusterObjects,omitempty"`
 	MonthlyRuns         *MonthlyRuns `json:"monthlyRuns,omitempty"`
@@ -20,10 +23,8 @@ type Loss struct {
 
 // LossOf takes Punctual's explanation.
 func LossOf(v *cronjob.View, e *controller.Explanation, counter RunCounter, now time.Time) Loss {
-	loss := Loss{LosesClusterObjects: cronjob.FleetObjects(e, now)}
-	if e.Policy != nil {
-		loss.LosesPolicy = e.Policy.Name
-	}
+	loss := Loss{LosesPolicies: e.Policies, LosesClusterObjects: cronjob.FleetObjects(e, now)}
+	loss.LosesPolicy = loss.LosesPolicies.Best()
 	if loss.LosesAny() {
 		loss.MonthlyRuns = counter.count(v, e, now)
 	}
@@ -35,9 +36,9 @@ func (l *Loss) LosesAny() bool { return l.LosesPolicy != "" || len(l.LosesCluste
 
 // LossText says so in a sentence.
 func (l *Loss) LossText() string {
-	lost := l.LosesClusterObjects
+	lost := slices.Concat(l.LosesPolicies, l.LosesClusterObjects)
 	if l.LosesPolicy != "" {
-		lost = append([]string{"The policy " + l.LosesPolicy}, lost...)
+		lost[0] = l.LosesPolicies.Agree("The policy ", "The policies ") + lost[0]
 	}
 	text := lost[0] + " stops applying"
 	if last := len(lost) - 1; last > 0 {

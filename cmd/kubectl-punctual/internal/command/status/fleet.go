@@ -6,12 +6,14 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
 	punctual "github.com/punctual-cron/punctual/controller"
 )
 
-// fleet is the cluster's own kinds. One that is invalid is a finding, and is not listed here.
+// fleet is the cluster's own kinds. One that is invalid is a finding, and is listed here only if it still has an effect.
 type fleet struct {
 	ClusterPolicies []string `json:"clusterPolicies,omitempty"`
 	// Freezes are in force or to come.
@@ -31,12 +33,7 @@ func fleetOf(seen *evidence, now time.Time) (f fleet) {
 			f.ClusterPolicies = append(f.ClusterPolicies, policy.GetName())
 		}
 	}
-	for i := range seen.fleet.Freezes {
-		object := &seen.fleet.Freezes[i]
-		if freeze, err := cronjob.DecodeFreeze(object); err == nil && punctual.ValidateClusterObject(object) == nil && !cronjob.FreezeOf(freeze).IsOver(now) {
-			f.Freezes = append(f.Freezes, cronjob.FreezeOf(freeze))
-		}
-	}
+	f.Freezes = seen.fleet.PendingFreezes(now)
 	if len(f.Freezes) == 0 && f.Unread == "" {
 		return f
 	}
@@ -51,7 +48,7 @@ func fleetOf(seen *evidence, now time.Time) (f fleet) {
 func checkFleet(seen *evidence, now time.Time) (found []finding) {
 	for _, object := range slices.Concat(seen.fleet.Policies, seen.fleet.Freezes) {
 		if err := punctual.ValidateClusterObject(&object); err != nil {
-			found = append(found, finding{warning, "ClusterObjectInvalid", fmt.Sprintf("%s/%s is invalid, so Punctual ignores it: %v.", object.GetKind(), object.GetName(), err)})
+			found = append(found, finding{warning, "ClusterObjectInvalid", describeInvalid(&object, err)})
 		}
 	}
 	if len(seen.fleet.Freezes) == 0 {
@@ -68,6 +65,16 @@ func checkFleet(seen *evidence, now time.Time) (found []finding) {
 			"A freeze cannot stop %s, because the built-in controller and a Punctual with --namespace ignore freezes. Use suspend.", some(notHeld))})
 	}
 	return found
+}
+
+func describeInvalid(object *unstructured.Unstructured, problem error) string {
+	name := object.GetKind() + "/" + object.GetName()
+	if strings.HasPrefix(name, cronjob.FreezeKind) {
+		if _, ignored := punctual.ReadFreeze(object); !ignored {
+			return fmt.Sprintf("%s is invalid: %v. Correct it, or end it with unfreeze.", name, problem)
+		}
+	}
+	return fmt.Sprintf("%s is invalid, so Punctual ignores it: %v.", name, problem)
 }
 
 // text is empty if there is nothing to say.

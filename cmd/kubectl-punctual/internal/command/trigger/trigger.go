@@ -86,7 +86,7 @@ func run(ctx context.Context, env *cli.Env, name string, o *options) error {
 	case o.overrides.container != "" && len(o.overrides.args) == 0:
 		return errors.New("--container needs arguments after --")
 	}
-	v, loader, err := env.LoadOne(ctx, name)
+	v, loader, err := env.LoadToStart(ctx, name, o.force)
 	if err != nil {
 		return err
 	}

@@ -20,8 +20,8 @@ func controllerAdvice(v *cronjob.View, a *answer) (advice []string) {
 		if a.State == cronjob.StateOverdue && v.Runner == cronjob.LikelyBuiltIn {
 			advice = append(advice, "Start the controller, if the built-in one is off.")
 		}
-		if a.unusedPolicy != "" && v.Lease.InCharge() {
-			advice = append(advice, "For the policy to apply, have Punctual run it.", "kubectl punctual take-over namespace/"+a.Namespace)
+		if len(a.unusedPolicies) > 0 && v.Lease.InCharge() {
+			advice = append(advice, "For the "+a.unusedPolicies.Agree("policy", "policies")+" to apply, have Punctual run it.", "kubectl punctual take-over namespace/"+a.Namespace)
 		}
 	case a.NoController && a.NamespaceTakenOver && !a.TakenOver:
 		advice = append(advice, "Run a Punctual that follows namespaces, in alongside mode, or give the namespace back to the built-in controller.",
@@ -47,7 +47,8 @@ func cronJobAdvice(v *cronjob.View, e *controller.Explanation, a *answer) (advic
 	switch {
 	case a.State == string(v1alpha1.ReasonSuspended):
 		advice = append(advice, a.command("punctual resume", a.Name))
-	case a.State == cronjob.StateFrozen:
+	case a.State == cronjob.StateFrozen && v.FleetUnread() == nil:
+		// Otherwise the name is from the ledger, which anyone who edits the CronJob can write.
 		advice = append(advice, a.unfreezeAdvice()...)
 	case len(a.stuckJobs) == 0 && cronjob.JobNamed(e, e.Ledger.Hold.Job) != nil:
 		advice = append(advice, a.command("describe job", e.Ledger.Hold.Job), a.command("delete job", e.Ledger.Hold.Job))

@@ -16,6 +16,7 @@ const longestValue = 120
 func (a *answer) addFleet(v *cronjob.View, e *controller.Explanation, now time.Time) {
 	a.Settings, a.Freezes, a.SharedLimits = cronjob.Settings(v, e), cronjob.Freezes(e, a.At), cronjob.SharedLimits(v, e)
 	a.clusterTimeout, a.startTimeout = cronjob.ClusterTimeout(v, e), e.Settings.StartTimeout
+	a.timeoutBy = cronjob.Policies(e.SetBy("timeout")).Best()
 	for _, limit := range a.SharedLimits {
 		if limit.By == a.HeldBy && len(limit.Jobs) > 0 {
 			a.Summary += " The Jobs that fill the limit: " + terminal.Some(limit.Jobs) + "."
@@ -50,10 +51,9 @@ func (a *answer) limitLines() (lines []string) {
 	return lines
 }
 
-// unfreezeAdvice takes no name from a ledger, which anyone who edits the CronJob can write.
 func (a *answer) unfreezeAdvice() (commands []string) {
 	for _, freeze := range a.Freezes {
-		if !freeze.From.IsZero() && freeze.InForce(a.At) {
+		if freeze.InForce(a.At) {
 			commands = append(commands, "kubectl punctual unfreeze "+freeze.Name)
 		}
 	}

@@ -14,14 +14,15 @@ import (
 
 func (a *answer) policyLine() string {
 	switch {
-	case a.unusedPolicy != "":
-		return a.unusedPolicy + " selects it, but has no effect: the built-in controller ignores policies."
+	case len(a.unusedPolicies) > 0:
+		return a.unusedPolicies.Names() + a.unusedPolicies.Agree(" selects it, but has", " select it, but have") + " no effect: the built-in controller ignores policies."
 	case a.RunBy == cronjob.RunByBuiltIn:
 		return "None. The built-in controller ignores policies."
 	case a.PolicySpec == nil:
 		return "No CronJobPolicy selects it."
 	}
-	return strings.Join(append([]string{a.Policy + " applies."}, describeCalendar(&a.PolicySpec.Calendar)...), " ")
+	applies := a.Policies.Names() + a.Policies.Agree(" applies.", " apply, and add up to one policy.")
+	return strings.Join(append([]string{applies}, describeCalendar(&a.PolicySpec.Calendar)...), " ")
 }
 
 func describeCalendar(calendar *v1alpha1.Calendar) (sentences []string) {

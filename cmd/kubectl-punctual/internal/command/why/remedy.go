@@ -77,8 +77,8 @@ func (a *answer) remedy(cronJob *batchv1.CronJob, f *fault) []string {
 				"To go above " + cronjob.MaxTimeoutField + ", ask a cluster administrator."}
 		}
 		spec := &cronJob.Spec.JobTemplate.Spec
-		if spec.ActiveDeadlineSeconds == nil && a.PolicySpec != nil && a.PolicySpec.Timeout != nil {
-			return []string{"If the Job needs longer, raise the policy's timeout.", a.command("edit cronjobpolicy", a.Policy)}
+		if spec.ActiveDeadlineSeconds == nil && a.timeoutBy != "" {
+			return []string{"If the Job needs longer, raise the policy's timeout.", a.command("edit cronjobpolicy", a.timeoutBy)}
 		}
 		return []string{"If the Job needs longer, raise activeDeadlineSeconds in the template.", edit}
 	case v1alpha1.CauseContainerConfig, v1alpha1.CausePodRefused, v1alpha1.CausePodPending:

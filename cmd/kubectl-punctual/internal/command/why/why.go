@@ -54,8 +54,10 @@ type answer struct {
 	troubles map[string]cronjob.Trouble
 	// toFix is the one fault that the advice is about.
 	toFix *fault
-	// unusedPolicy selects the CronJob, which the built-in controller runs.
-	unusedPolicy string
+	// unusedPolicies select the CronJob, which the built-in controller runs.
+	unusedPolicies cronjob.Policies
+	// timeoutBy is the policy whose timeout is in force, if any.
+	timeoutBy string
 	// clusterTimeout names the cluster policy that decides how long a Job may run, if one does.
 	clusterTimeout string
 	// startTimeout is the one in force, or nil.
@@ -132,7 +134,7 @@ func answerFor(v *cronjob.View, seen *evidence, at when.Span, now time.Time) *an
 	runs := cronjob.Runs(e)
 	a := &answer{
 		At: now.In(e.Zone), Runs: runs[:min(len(runs), runsShown)], Misses: e.Ledger.Misses, missSentences: e.Misses,
-		Lease: leaseOf(v), OtherController: v.OtherController(), unusedPolicy: v.UnusedPolicy(now), troubles: map[string]cronjob.Trouble{},
+		Lease: leaseOf(v), OtherController: v.OtherController(), unusedPolicies: v.UnusedPolicies(now), troubles: map[string]cronjob.Trouble{},
 	}
 	for _, run := range slices.Backward(seen.history.Runs) {
 		if run.Outcome != v1alpha1.OutcomeMissed && len(a.History) < runsShown {
@@ -165,7 +167,7 @@ func answerFor(v *cronjob.View, seen *evidence, at when.Span, now time.Time) *an
 		a.Summary = "Nothing starts until a controller is alive. With one: " + a.Summary
 	}
 	if e.Policy != nil {
-		a.PolicySpec = &e.Policy.Spec
+		a.PolicySpec = new(cronjob.WithDefaults(e.Policy.Spec))
 	}
 	a.Warnings = slices.Concat(e.Warnings, warnings(v, e, seen, now))
 	a.addFleet(v, e, now)

@@ -33,7 +33,7 @@ func checkCalendar(r *reporter, calendar *v1alpha1.Calendar) {
 		}
 	}
 	checkRange(r, "spec.except", crons, 0, 16, " cron entries")
-	checkTimeLengths(r, "spec.notBefore", "spec.notAfter")
+	checkTimes(r, "spec.notBefore", "spec.notAfter")
 	if calendar.NotAfter.Before(calendar.NotBefore) {
 		r.add(rulePolicy, "spec.notAfter", "must not be before notBefore")
 	}

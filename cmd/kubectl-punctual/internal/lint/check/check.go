@@ -9,7 +9,7 @@ import (
 // Check returns the findings as of now, in no particular order.
 func (in *Input) Check(now time.Time) []Finding {
 	selection := selectPolicies(in.cronJobs, in.policies)
-	settings := in.settingsOf(selection, now)
+	explainer := in.newExplainer(selection, now)
 	searches := newSearchCache(now)
 	var findings []Finding
 	for _, p := range in.policies {
@@ -23,7 +23,11 @@ func (in *Input) Check(now time.Time) []Finding {
 	}
 	for _, c := range in.cronJobs {
 		r := &reporter{kind: kindCronJob, meta: &c.object.ObjectMeta, source: c.source}
-		checkCronJob(r, c.object, selection.choices[c], settings[c], searches)
+		e := explainer.explain(c.object, selection.choices[c])
+		checkCronJob(r, c.object, selection.choices[c], e, searches)
+		if r.fromCluster() {
+			noteAddingUp(r, c, e, selection, explainer)
+		}
 		findings = append(findings, r.findings...)
 	}
 	if !in.ClusterKindsUnchecked {

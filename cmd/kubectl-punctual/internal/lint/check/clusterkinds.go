@@ -34,8 +34,9 @@ func checkClusterObject(r *reporter, o *clusterObject, now time.Time) {
 	case len(r.findings) > 0:
 		// The controller's own check would mostly repeat these findings.
 	case err != nil:
-		path, problem, _ := strings.Cut(err.Error(), ": ")
-		r.add(rulePolicy, path, problem)
+		// The controller's message begins with the field.
+		path, problem, _ := strings.Cut(err.Error(), " ")
+		r.add(rulePolicy, strings.TrimSuffix(path, ":"), problem)
 	case o.conversionErr != nil:
 		r.add(rulePolicy, "spec", o.conversionErr.Error())
 	case o.freeze != nil:
@@ -76,7 +77,7 @@ func checkFreeze(r *reporter, spec *v1alpha1.CronJobFreezeSpec) {
 	checkCronJobNames(r, spec.CronJobNames)
 	checkRange(r, "spec.reason", utf8.RuneCountInString(spec.Reason), 0, 256, " characters")
 	checkDuration(r, "spec.resumeOver", spec.ResumeOver, 0, 24)
-	checkTimeLengths(r, "spec.from", "spec.until")
+	checkTimes(r, "spec.from", "spec.until")
 	if spec.Until.Before(spec.From) {
 		r.add(rulePolicy, "spec.until", "must not be before from")
 	}

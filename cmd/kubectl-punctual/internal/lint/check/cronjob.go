@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/lint/manifest"
+	"github.com/punctual-cron/punctual/controller"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 	pathConcurrency = "spec.concurrencyPolicy"
 )
 
-func checkCronJob(r *reporter, cronJob *batchv1.CronJob, choice policyChoice, inForce settings, searches *searchCache) {
+func checkCronJob(r *reporter, cronJob *batchv1.CronJob, choice policyChoice, e *controller.Explanation, searches *searchCache) {
 	spec := &cronJob.Spec
 	if !r.fromCluster() {
 		r.addDecodeErrors()
@@ -31,11 +33,11 @@ func checkCronJob(r *reporter, cronJob *batchv1.CronJob, choice policyChoice, in
 	checkNotNegative(r, "spec.successfulJobsHistoryLimit", spec.SuccessfulJobsHistoryLimit)
 	checkNotNegative(r, "spec.failedJobsHistoryLimit", spec.FailedJobsHistoryLimit)
 	checkTemplate(r, &spec.JobTemplate)
-	checkSchedule(r, cronJob, choice.applied, inForce, searches)
+	checkSchedule(r, cronJob, choice, e, searches)
 
 	warnAboutDeadline(r, spec.StartingDeadlineSeconds)
-	warnAboutForbid(r, spec, choice, inForce)
-	warnAboutPolicies(r, choice)
+	warnAboutForbid(r, spec, e)
+	warnAboutPolicies(r, e)
 	warnAboutTakeOver(r, spec)
 	if ttl := spec.JobTemplate.Spec.TTLSecondsAfterFinished; ttl != nil && *ttl == 0 {
 		r.add(ruleDiffersLastSuccess, pathJob+".ttlSecondsAfterFinished",
@@ -64,17 +66,17 @@ func warnAboutDeadline(r *reporter, deadline *int64) {
 	}
 }
 
-func warnAboutForbid(r *reporter, spec *batchv1.CronJobSpec, choice policyChoice, inForce settings) {
+func warnAboutForbid(r *reporter, spec *batchv1.CronJobSpec, e *controller.Explanation) {
 	if spec.ConcurrencyPolicy != batchv1.ForbidConcurrent {
 		return
 	}
 	// A Pod's own deadline is not enough: it does not count while the Pod is refused or unscheduled.
 	const path = pathJob + ".activeDeadlineSeconds"
-	if spec.JobTemplate.Spec.ActiveDeadlineSeconds == nil && inForce.spec.Timeout == nil && !r.failedToDecode(path) {
+	if spec.JobTemplate.Spec.ActiveDeadlineSeconds == nil && e.Settings.Timeout == nil && !r.failedToDecode(path) {
 		r.add(ruleForbidForever, pathConcurrency, "under Forbid one stuck Job blocks every later run; set "+path+", or a policy's timeout")
 	}
 	// Whoever wrote a policy has chosen manualJobs, if only by default.
-	if choice.applied == nil {
+	if e.Policy == nil {
 		r.add(ruleDiffersManualJobs, pathConcurrency,
 			"Punctual also waits for Jobs from `kubectl create job --from`, which the built-in controller ignores; a CronJobPolicy's manualJobs chooses")
 	}
@@ -91,13 +93,23 @@ func warnAboutTakeOver(r *reporter, spec *batchv1.CronJobSpec) {
 	}
 }
 
-func warnAboutPolicies(r *reporter, choice policyChoice) {
-	if choice.applied == nil && r.meta.Labels[v1alpha1.PolicyLabel] == v1alpha1.PolicyRequired {
-		r.add(rulePolicyMissing, manifest.Entry("metadata.labels", v1alpha1.PolicyLabel),
-			"Punctual starts no Job until a CronJobPolicy selects this CronJob, and none here does")
+func warnAboutPolicies(r *reporter, e *controller.Explanation) {
+	path := manifest.Entry("metadata.labels", v1alpha1.PolicyLabel)
+	switch required := r.meta.Labels[v1alpha1.PolicyLabel]; {
+	case !e.LacksPolicy:
+	case required == v1alpha1.PolicyRequired:
+		r.add(rulePolicyMissing, path, "Punctual starts no Job until a CronJobPolicy selects this CronJob, and none here does")
+	default:
+		r.add(rulePolicyMissing, path, fmt.Sprintf("Punctual starts no Job until the CronJobPolicy %s selects this CronJob, and no policy of that name here does%s",
+			quote(required), didYouMean(required, append(slices.Clip(e.Policies[:min(len(e.Policies), maxNamesCompared)]), v1alpha1.PolicyRequired))))
 	}
-	if choice.overruled != nil {
-		r.add(rulePolicyOverlap, "metadata.name", fmt.Sprintf("the policies %s and %s both select it; policies do not merge, so only one applies",
-			quote(choice.applied.object.Name), quote(choice.overruled.object.Name)))
+	for _, conflict := range e.Conflicts[:min(len(e.Conflicts), maxFindings)] {
+		message := conflict.String()
+		if !r.fromCluster() {
+			// A manifest does not say which will be the older.
+			message = fmt.Sprintf("%s of the policy %s cannot go with the policy %s; one that names the CronJob wins, and then the older",
+				conflict.Field, quote(conflict.Loser), quote(conflict.Winner))
+		}
+		r.add(rulePolicyOverlap, "metadata.name", message)
 	}
 }

@@ -8,9 +8,11 @@ import "slices"
 type Severity string
 
 // An Error is refused by the API server or never makes a Job. A Warning is a surprise.
+// A Note asks for a look at something that may well be meant, and never fails the run.
 const (
 	Error   Severity = "error"
 	Warning Severity = "warning"
+	Note    Severity = "note"
 )
 
 // Finding is printed by -o json and -o yaml, so its fields may only be added to.
@@ -88,4 +90,6 @@ var (
 	ruleDiffersDeadline    = newRule("differs-deadline", Warning)
 	ruleDiffersManualJobs  = newRule("differs-manual-jobs", Warning)
 	ruleDiffersLastSuccess = newRule("differs-last-success", Warning)
+
+	rulePoliciesAddUp = newRule("policies-add-up", Note)
 )

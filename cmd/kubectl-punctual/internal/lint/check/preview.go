@@ -49,16 +49,15 @@ func (in *Input) Preview(namespace, name string, now time.Time) (*Preview, error
 	}
 
 	selection := selectPolicies(one.cronJobs, one.policies)
-	ownPolicy := selection.choices[c].applied
+	choice := selection.choices[c]
 	findings := slices.DeleteFunc(one.Check(now), func(f Finding) bool {
-		aboutCalendar := f.Check == ruleEmptyMonth.name || f.Check == rulePolicyOverlap.name
-		applies := f.Kind == kindCronJob || ownPolicy != nil && f.Name == ownPolicy.object.Name
-		return f.Severity == Warning && (!aboutCalendar || !applies)
+		applies := f.Kind == kindCronJob || slices.ContainsFunc(choice.applied, func(p *policy) bool { return p.object.Name == f.Name })
+		return f.Severity != Error && (f.Check != ruleEmptyMonth.name || !applies)
 	})
 	labelsUnknown := len(one.namespaces) == 0 && slices.ContainsFunc(one.clusterObjects, func(o *clusterObject) bool {
 		return needsLabels(o, c.object.Namespace)
 	})
-	return &Preview{Findings: findings, LabelsUnknown: labelsUnknown, cronJob: c.object, policies: one.policySet(selection)}, nil
+	return &Preview{Findings: findings, LabelsUnknown: labelsUnknown, cronJob: c.object, policies: one.policySet(selection).Only(c.object.Namespace, choice.indexes)}, nil
 }
 
 // Explain gives what Punctual makes of the CronJob at a time. One that is not an export counts as created then.

@@ -47,8 +47,8 @@ func BenchmarkEveryPolicySelectsEveryCronJob(b *testing.B) {
 			text := fleet(size)
 			b.ReportAllocs()
 			for b.Loop() {
-				if findings := load(b, text).Check(now); len(findings) != size {
-					b.Fatalf("got %d findings, want one overlap for each CronJob", len(findings))
+				if findings := load(b, text).Check(now); len(findings) > 0 {
+					b.Fatalf("got %d findings, want none", len(findings))
 				}
 			}
 		})

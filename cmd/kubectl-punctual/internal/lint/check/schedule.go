@@ -3,11 +3,13 @@ package check
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 
+	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/controller"
 	"github.com/punctual-cron/punctual/schedule"
 )
@@ -20,7 +22,7 @@ const (
 // zonePart is what the API server allows between the slashes of a zone's name.
 var zonePart = regexp.MustCompile(`^[A-Za-z0-9_+][-.A-Za-z0-9_+]{0,13}$`)
 
-func checkSchedule(r *reporter, cronJob *batchv1.CronJob, applied *policy, inForce settings, searches *searchCache) {
+func checkSchedule(r *reporter, cronJob *batchv1.CronJob, choice policyChoice, e *controller.Explanation, searches *searchCache) {
 	if cronJob.Spec.TimeZone != nil {
 		checkZone(r, *cronJob.Spec.TimeZone)
 	}
@@ -43,16 +45,17 @@ func checkSchedule(r *reporter, cronJob *batchv1.CronJob, applied *policy, inFor
 	warnAboutExpression(r, pathSchedule, expression)
 	warnAboutInterval(r, own)
 
-	switch {
-	case applied == nil:
-		warnAboutSlots(r, expression, nil, inForce, searches.search(expression, own.Zone(), nil, inForce))
-	case applied.validationErr != nil:
+	switch invalid := slices.IndexFunc(choice.applied, func(p *policy) bool { return p.validationErr != nil }); {
+	case invalid >= 0:
 		// The finding on the policy says what is wrong with it.
-		r.add(rulePolicy, "metadata.name", fmt.Sprintf("no Job starts while its policy %s is invalid", quote(applied.object.Name)))
-	case own.Interval() > 0 && len(applied.object.Spec.AlsoAt) > 0:
-		r.add(rulePolicy, pathSchedule, fmt.Sprintf("no Job starts, since @every cannot go with the alsoAt of the policy %s", quote(applied.object.Name)))
+		r.add(rulePolicy, "metadata.name", fmt.Sprintf("no Job starts while its policy %s is invalid", quote(choice.applied[invalid].object.Name)))
+	case own.Interval() > 0 && len(e.Settings.AlsoAt) > 0:
+		r.add(rulePolicy, pathSchedule, fmt.Sprintf("no Job starts, since @every cannot go with the alsoAt of the policy %s", quote(e.SetBy("alsoAt")[0])))
+	case e.PolicyProblem != "":
+		r.add(rulePolicy, "metadata.name", "no Job starts, because "+e.PolicyProblem)
 	default:
-		warnAboutSlots(r, expression, applied, inForce, searches.search(expression, own.Zone(), applied, inForce))
+		inForce := settingsOf(e)
+		warnAboutSlots(r, expression, e.Policies, inForce, searches.search(expression, own.Zone(), choice, inForce))
 	}
 }
 
@@ -85,7 +88,7 @@ func warnAboutInterval(r *reporter, s schedule.Schedule) {
 	}
 }
 
-func warnAboutSlots(r *reporter, expression string, applied *policy, inForce settings, result searchResult) {
+func warnAboutSlots(r *reporter, expression string, own cronjob.Policies, inForce settings, result searchResult) {
 	switch {
 	case result.hasSlot:
 		warnAboutMonths(r, pathSchedule, inForce, result.emptyMonths)
@@ -95,7 +98,7 @@ func warnAboutSlots(r *reporter, expression string, applied *policy, inForce set
 	case result.hasSlotWithoutPolicy && inForce.datesFrom != "":
 		r.add(ruleNeverFires, pathSchedule, "its calendar, with the dates of "+inForce.datesFrom+", leaves this schedule no slot in the next ten years")
 	case result.hasSlotWithoutPolicy:
-		r.add(ruleNeverFires, pathSchedule, fmt.Sprintf("the policy %s leaves this schedule no slot in the next ten years", quote(applied.object.Name)))
+		r.add(ruleNeverFires, pathSchedule, fmt.Sprintf("the policy %s%s leaves this schedule no slot in the next ten years", quote(own.Best()), own.Agree("", ", with the others that select it,")))
 	default:
 		r.add(ruleNeverFires, pathSchedule, quote(expression)+" names no real date, so Jobs start only by hand")
 	}

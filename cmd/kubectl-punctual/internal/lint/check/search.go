@@ -16,9 +16,7 @@ type searchResult struct {
 }
 
 type searchKey struct {
-	expression, zone string
-	policy           *policy
-	datesFrom        string
+	expression, zone, policies, datesFrom string
 }
 
 // searchCache does each distinct search once: one can take milliseconds under
@@ -33,9 +31,9 @@ func newSearchCache(now time.Time) *searchCache {
 	return &searchCache{now: now, results: map[searchKey]searchResult{}, withoutDay: map[*policy][]time.Time{}}
 }
 
-// search takes a valid expression with no zone prefix, and a valid policy or nil.
-func (c *searchCache) search(expression string, zone *time.Location, applied *policy, inForce settings) searchResult {
-	key := searchKey{expression: expression, zone: zone.String(), policy: applied, datesFrom: inForce.datesFrom}
+// search takes a valid expression with no zone prefix, and valid policies.
+func (c *searchCache) search(expression string, zone *time.Location, choice policyChoice, inForce settings) searchResult {
+	key := searchKey{expression: expression, zone: zone.String(), policies: choice.key(), datesFrom: inForce.datesFrom}
 	if result, found := c.results[key]; found {
 		return result
 	}
@@ -45,8 +43,8 @@ func (c *searchCache) search(expression string, zone *time.Location, applied *po
 	_, result.hasSlotWithoutPolicy = newSchedule(expression, zone, schedule.Rules{}).From(c.now).Next(c.now)
 	if result.hasSlot {
 		result.emptyMonths = slices.DeleteFunc(findEmptyMonths(expression, zone, rules, c.now), func(month time.Time) bool {
-			// The policy has a warning of its own for these.
-			return applied != nil && slices.Contains(c.monthsWithoutDay(applied), month)
+			// A policy has a warning of its own for these.
+			return slices.ContainsFunc(choice.applied, func(p *policy) bool { return slices.Contains(c.monthsWithoutDay(p), month) })
 		})
 	}
 	c.results[key] = result

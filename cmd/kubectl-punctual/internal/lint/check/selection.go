@@ -1,6 +1,8 @@
 package check
 
 import (
+	"cmp"
+	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -14,16 +16,31 @@ import (
 // maxNamesCompared bounds the search for a misspelt name, which is slow.
 const maxNamesCompared = 100
 
-// policyChoice is the policy that applies to a CronJob, and the next best. Either may be nil.
-type policyChoice struct{ applied, overruled *policy }
+// policyChoice is the policies that apply to a CronJob, best first, and their indexes in the input.
+type policyChoice struct {
+	applied []*policy
+	indexes []int
+}
+
+// key is the same for the same policies.
+func (c policyChoice) key() string {
+	key := make([]byte, 0, 4*len(c.indexes))
+	for _, index := range c.indexes {
+		key = binary.AppendUvarint(key, uint64(index))
+	}
+	return string(key)
+}
 
 // selection says which policies select which CronJobs.
 type selection struct {
+	parsed  controller.PolicySet
 	choices map[*cronJob]policyChoice
 	// used has the policies that select a CronJob, whether or not they apply to it.
 	used sets.Set[*policy]
 	// governed has the CronJobs to which each policy applies.
 	governed map[*policy][]*cronJob
+	// joined counts those of them for which it is not the best.
+	joined map[*policy]int
 	// names has the CronJobs' names in each namespace, and allNames those in any.
 	names    map[string]sets.Set[string]
 	allNames sets.Set[string]
@@ -35,28 +52,32 @@ func selectPolicies(cronJobs []*cronJob, policies []*policy) *selection {
 	for i, p := range policies {
 		untyped[i] = p.untyped
 	}
-	parsed := controller.NewPolicySet(untyped)
-
 	s := &selection{
-		choices: map[*cronJob]policyChoice{}, used: sets.New[*policy](), governed: map[*policy][]*cronJob{},
-		names: map[string]sets.Set[string]{}, allNames: sets.New[string](),
+		parsed: controller.NewPolicySet(untyped), choices: map[*cronJob]policyChoice{}, used: sets.New[*policy](), governed: map[*policy][]*cronJob{},
+		names: map[string]sets.Set[string]{}, allNames: sets.New[string](), joined: map[*policy]int{},
 	}
 	// A slice, since the inner loop may run once for every pair of CronJob and policy.
 	used := make([]bool, len(policies))
+	taken := sets.New[string]()
 	for _, c := range cronJobs {
 		var choice policyChoice
-		for i := range parsed.Selecting(c.object) {
+		clear(taken)
+		namespace := c.object.Namespace
+		for i := range s.parsed.Selecting(c.object) {
 			p := policies[i]
 			if !mayShareNamespace(p.object.Namespace, c.object.Namespace) {
 				continue
 			}
 			used[i] = true
-			if choice.applied == nil {
-				choice.applied = p
+			// Overlays in one folder give the same policy more than once, or one for each of several namespaces.
+			if !taken.Has(p.object.Name) && mayShareNamespace(p.object.Namespace, namespace) {
+				taken.Insert(p.object.Name)
+				namespace = cmp.Or(namespace, p.object.Namespace)
+				choice.applied, choice.indexes = append(choice.applied, p), append(choice.indexes, i)
 				s.governed[p] = append(s.governed[p], c)
-			} else if choice.overruled == nil && p.object.Name != choice.applied.object.Name {
-				// Overlays in one folder give the same policy more than once, which is no conflict.
-				choice.overruled = p
+				if len(choice.applied) > 1 {
+					s.joined[p]++
+				}
 			}
 		}
 		s.choices[c] = choice

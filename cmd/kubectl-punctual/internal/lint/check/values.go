@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,10 +43,17 @@ func checkRange(r *reporter, path string, value, least, most int, unit string) {
 	}
 }
 
-// checkTimeLengths looks at times as they were written, since decoding drops surplus digits.
-func checkTimeLengths(r *reporter, paths ...string) {
+// timeText is the CRDs' pattern.
+var timeText = regexp.MustCompile(`^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$`)
+
+// checkTimes looks at times as they were written, since decoding drops surplus digits and allows other forms.
+func checkTimes(r *reporter, paths ...string) {
 	for _, path := range paths {
-		checkRange(r, path, len(r.source.written.Text(path)), 0, 40, " characters")
+		text := r.source.written.Text(path)
+		checkRange(r, path, len(text), 0, 40, " characters")
+		if r.isSet(path) && !timeText.MatchString(text) {
+			r.add(ruleValue, path, "must be a time such as 2030-03-01T02:00:00Z or 2030-03-01T03:00:00+01:00, not "+quote(text))
+		}
 	}
 }
 

@@ -65,7 +65,7 @@ func (e *Entry) matches(filter Filter) bool {
 	if filter.Namespace != "" && filter.Namespace != e.Namespace {
 		return false
 	}
-	text := strings.ToLower(e.Namespace + "/" + e.Name + " " + e.Schedule + " " + e.Policy)
+	text := strings.ToLower(e.Namespace + "/" + e.Name + " " + e.Schedule + " " + strings.Join(e.Policies, " "))
 	return !slices.ContainsFunc(strings.Fields(strings.ToLower(filter.Text)), func(word string) bool { return !strings.Contains(text, word) })
 }
 

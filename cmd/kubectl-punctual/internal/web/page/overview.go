@@ -118,6 +118,8 @@ func noteOf(e *Entry, h *cronjob.History, axis Axis) string {
 		return controller.DescribeCause(e.Cause)
 	case hold.Reason != "" && hold.Reason != v1alpha1.ReasonSuspended:
 		return e.explanation.Summary
+	case e.Freeze.Name != "":
+		return "Also held by " + e.Freeze.Text(axis.zone(), axis.now) + "."
 	}
 	for _, line := range slices.Backward(history.Lines(h, axis.zone())) {
 		recent := !line.End.Time.Before(axis.from)
