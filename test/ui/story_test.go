@@ -111,6 +111,10 @@ func (s *stage) tell(t testing.TB, story *story, now time.Time) {
 	s.store(t, seed.HistoryKeys, history)
 
 	ledger := v1alpha1.Ledger{Schedule: story.schedule, TimeZone: *cronJob.Spec.TimeZone, Since: cronJob.CreationTimestamp.Time, LatestSlot: latest.Time, Runs: unmoved}
+	if story.suspended {
+		// Otherwise the controller would take the suspension for new, and the idle slots for lost.
+		ledger.Hold = v1alpha1.Hold{Reason: v1alpha1.ReasonSuspended, From: now.Add(-story.idleFor).Truncate(time.Second)}
+	}
 	for _, run := range runs {
 		switch run.Outcome {
 		case v1alpha1.OutcomeMissed:
