@@ -53,9 +53,7 @@ func TestJobsThatVanishAsTheyEndAreAllAccountedFor(t *testing.T) {
 		slot := minutesAgo(10)
 		var all []*subject
 		for i := range 20 {
-			all = append(all, n.createOwing(slot, cronJob().named(fmt.Sprint("brief", i)).template(func(template *batchv1.JobTemplateSpec) {
-				template.Spec.TTLSecondsAfterFinished = new(int32(0))
-			})))
+			all = append(all, n.createOwing(slot, cronJob().named(fmt.Sprint("brief", i)).ttl(0)))
 		}
 		for _, c := range all {
 			c.await(active(c.awaitJob(1)))
@@ -66,13 +64,8 @@ func TestJobsThatVanishAsTheyEndAreAllAccountedFor(t *testing.T) {
 
 		for _, c := range all {
 			run := c.await(deleted(c.awaitJob(1))).job
-			after := c.await(ended(run), active())
-			if n.driver == sweep && after.cronJob.Status.LastSuccessfulTime == nil {
-				// It ended and vanished between two sweeps, which must be said.
-				c.await(normal("MissingJob", run.Name))
-			} else {
-				c.await(lastSuccess(run))
-			}
+			c.await(ended(run), active())
+			c.await(lastSuccess(run))
 		}
 		n.letControllerAct()
 		for _, c := range all {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/punctual-cron/punctual/test/internal/cluster"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
 
@@ -46,24 +47,34 @@ spec: {policyName: %[1]s, validationActions: [Deny]}
 }
 
 func TestATTLOfZeroDeletesNoJobBeforeItsRunIsStored(t *testing.T) {
-	withOutages(t, func(t *testing.T, n *namespace, ctl *controller) {
-		slot := minutesAgo(10)
-		c := n.createOwing(slot, cronJob().ttl(0))
-		lift := n.admitOnly("cronjobs/status", "false", func() error {
-			_, err := n.cronJobs.Patch(t.Context(), c.Name, types.MergePatchType, []byte("{}"), metav1.PatchOptions{DryRun: dryRun}, "status")
-			return err
-		})
-		c.allow(warning("FailedRecord", ""))
-		ctl.start()
-		job := c.await(createdJobFor(slot)).job
-		ctl.stop()
-		n.endJob(job, kubelet.Succeed)
-		lift()
-
-		ctl.start()
-		c.await(lastSuccess(c.await(ended(job)).job), deleted(job))
-		c.checkOnlyJobIsFor(slot)
+	t.Parallel()
+	n, slot := alone(t, informers), minutesAgo(10)
+	_, err := n.plane.StartControllerManager(cluster.ControllerManagerOptions{Controllers: []string{"ttl-after-finished-controller"}})
+	must(t, err)
+	c := n.createOwing(slot, cronJob().ttl(0))
+	lift := n.admitOnly("cronjobs/status", "false", func() error {
+		_, err := n.cronJobs.Patch(t.Context(), c.Name, types.MergePatchType, []byte("{}"), metav1.PatchOptions{DryRun: dryRun}, "status")
+		return err
 	})
+	c.allow(warning("FailedRecord", ""))
+	first := n.runController(noElection)
+	job := c.await(createdJobFor(slot)).job
+	first.Kill()
+	n.endJob(job, kubelet.Succeed)
+
+	// Another Job with no TTL to spare shows that Kubernetes has had its chance.
+	canary := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "canary"}, Spec: jobSpec()}
+	canary.Spec.TTLSecondsAfterFinished = new(int32(0))
+	n.endJob(n.createJob(jobBuilder{canary}), kubelet.Succeed)
+	eventually(t, "the deletion of the other Job", func() bool {
+		_, err := n.jobs.Get(t.Context(), canary.Name, metav1.GetOptions{})
+		return apierrors.IsNotFound(err)
+	})
+	lift()
+
+	n.runController(noElection)
+	c.await(lastSuccess(c.await(ended(job)).job), deleted(job))
+	c.checkOnlyJobIsFor(slot)
 }
 
 func TestAJobStartsWithItsOwnTTLIfAdmissionRefusesMore(t *testing.T) {

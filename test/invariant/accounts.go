@@ -139,7 +139,7 @@ func excuseLoss(s *subject, v *version, slot time.Time, at int) Excuse {
 	if write := s.ledgers.before(at + 1); write != nil && write.at == at && write.overflowed {
 		return ExcuseLedgerFull
 	}
-	return cmp.Or(unseenSchedule(s, v), unseenPair(s, v, slot), unseenCalendar(s, v, slot), clockSteppedBack(s, slot, at), noLedger(s, slot, at))
+	return cmp.Or(unseenSchedule(s, v), unseenPair(s, v, slot), unseenCalendar(s, v, slot), clockSteppedBack(s, slot, at), noLedger(s, slot, at), guessedPhase(s, v, slot))
 }
 
 // unseenSchedule applies if the schedule was edited again, and no ledger was stored in its time.
@@ -185,6 +185,18 @@ func unseenCalendar(s *subject, v *version, slot time.Time) Excuse {
 			if known := s.settings.schedules.get(text, calendar); known != nil && !known.Names(slot) {
 				return ExcuseUnseenCalendar
 			}
+		}
+	}
+	return ""
+}
+
+// guessedPhase applies to an interval's slot if no slot has shown where it counts from since a leader had to guess that.
+func guessedPhase(s *subject, v *version, slot time.Time) Excuse {
+	last := s.ledgers.before(s.arrival(slot))
+	for _, b := range s.ledgers.blanks {
+		if v.schedule.Interval > 0 && last != nil && b.during.to <= last.at && !last.ledger.LatestSlot.After(s.timeline.shownBy(b.during.to)) &&
+			!s.settings.scheduleEdited(span{b.during.to, s.arrival(slot) - 1}) {
+			return b.excuse
 		}
 	}
 	return ""

@@ -120,7 +120,7 @@ func addUp(policies []*Policy) *Policy {
 	case 1:
 		return policies[0]
 	}
-	sum := &Policy{Name: policies[0].Name, parts: policies}
+	sum := &Policy{Name: policies[0].Name, parts: policies, setters: map[string][]string{}}
 	for _, policy := range policies {
 		sum.add(policy)
 	}
@@ -154,22 +154,21 @@ func (p *Policy) add(other *Policy) {
 			used, rival = false, map[string]string{"missedRuns": "whenBlocked", "whenBlocked": "missedRuns"}[f.name]
 		}
 		if used {
-			p.Spec = merged
+			p.Spec, p.setters[f.name] = merged, append(p.setters[f.name], other.Name)
 		} else {
-			p.conflicts = append(p.conflicts, Conflict{Field: f.name, Winner: p.setBy(rival)[0], Loser: other.Name})
+			p.conflicts = append(p.conflicts, Conflict{Field: f.name, Winner: p.setters[rival][0], Loser: other.Name})
 		}
 	}
 }
 
-func (p *Policy) setBy(name string) (policies []string) {
-	i := slices.IndexFunc(policyFields, func(f field) bool { return f.name == name })
-	for _, part := range p.parts {
-		lost := slices.ContainsFunc(p.conflicts, func(c Conflict) bool { return c.Field == name && c.Loser == part.Name })
-		if i >= 0 && policyFields[i].isSet(&part.Spec) && !lost {
-			policies = append(policies, part.Name)
-		}
+func (p *Policy) setBy(name string) []string {
+	if len(p.parts) > 1 {
+		return p.setters[name]
 	}
-	return policies
+	if slices.ContainsFunc(policyFields, func(f field) bool { return f.name == name && f.isSet(&p.Spec) }) {
+		return []string{p.Name}
+	}
+	return nil
 }
 
 func policyNames(policies []*Policy) string {

@@ -28,6 +28,8 @@ type Policy struct {
 	// parts are the policies that were added up, best first, or else only this one.
 	parts     []*Policy
 	conflicts []Conflict
+	// setters names the parts whose value of each field is in force. Only a sum has it.
+	setters map[string][]string
 }
 
 // NewPolicy parses a policy. An invalid one still selects its CronJobs, in order to hold them.

@@ -102,8 +102,9 @@ func (t *Timetable) holdForPolicy(because string) {
 
 // describeConflicts gives one message for all, since the ledger remembers each Warning.
 func describeConflicts(conflicts []Conflict) string {
+	const named = 8 // no more would fit
 	var sentences []string
-	for _, conflict := range conflicts {
+	for _, conflict := range conflicts[:min(len(conflicts), named)] {
 		sentences = append(sentences, conflict.String())
 	}
 	return strings.Join(sentences, "; ")
