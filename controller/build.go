@@ -37,14 +37,14 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 		c.table.Inherit(options.Predecessor.table)
 		c.options.Predecessor = nil // it is large
 	}
-	api := kube.New(client, options.Namespace, options.Clock)
+	c.api = kube.New(client, options.Namespace, options.Clock)
 	policyAPI := kube.Policies{Client: options.PolicyClient, Namespace: options.Namespace}
 	// Only a watch shows in time that the Job controller has reached a Job.
 	if watched && options.Mode != ModeShadow {
 		c.pacer = queue.NewPacer(options.MaxUnstartedJobs, options.Clock, c.enqueue)
 	}
 	c.watcher = state.Watcher{Table: c.table, Enqueue: c.enqueue, Pacer: c.pacer}
-	c.lister = state.Lister{Table: c.table, API: api, Watched: watched, Enqueue: c.enqueue}
+	c.lister = state.Lister{Table: c.table, API: c.api, Watched: watched, Enqueue: c.enqueue}
 	if options.PolicyClient != nil {
 		c.policies = &policyFollower{
 			client: options.PolicyClient, namespace: options.Namespace, watcher: c.watcher, sleep: c.sleep,
@@ -75,7 +75,7 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 			notifier, collectors = c.dispatcher, append(collectors, c.dispatcher)
 		}
 		c.reconciler = syncer.New(syncer.Config{
-			Table: c.table, API: api, PolicyAPI: policyAPI, Clock: options.Clock, Logger: klog.FromContext(ctx),
+			Table: c.table, API: c.api, PolicyAPI: policyAPI, Clock: options.Clock, Logger: klog.FromContext(ctx),
 			Counters: c.counters, Gauges: c.gauges, DefaultZone: options.DefaultTimeZone, Watched: watched,
 			Pacer: c.pacer, NormalEventQPS: options.NormalEventQPS, Histories: c.histories, Notifier: notifier, Enqueue: c.enqueue,
 		})

@@ -18,6 +18,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/punctual-cron/punctual/controller/internal/history"
+	"github.com/punctual-cron/punctual/controller/internal/kube"
 	"github.com/punctual-cron/punctual/controller/internal/metrics"
 	"github.com/punctual-cron/punctual/controller/internal/notify"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
@@ -34,6 +35,7 @@ const (
 // Controller runs the CronJobs that its options select: by default, all.
 type Controller struct {
 	options Options
+	api     *kube.Client
 	// The lister fills the table, and so does the watcher when there are informers.
 	table   *state.Table
 	lister  state.Lister
@@ -54,7 +56,7 @@ type Controller struct {
 	counters   *metrics.Counters
 	gauges     *metrics.Gauges
 
-	started, listFailed, restored atomic.Bool
+	started, listFailed atomic.Bool
 	// queue is nil until Run has taken charge.
 	queue atomic.Pointer[queue.Queue]
 }
@@ -84,10 +86,6 @@ func (c *Controller) HasSynced() bool { return c.driver.hasSynced() && !c.listFa
 
 // PacedSlots returns how many slots are waiting because of Options.MaxUnstartedJobs.
 func (c *Controller) PacedSlots() int { return c.pacer.Stats().Waiting }
-
-// Restored reports whether Run has returned because a list showed that etcd was restored.
-// Go on with new informers and a new Controller, whose Options.Predecessor is this one.
-func (c *Controller) Restored() bool { return c.restored.Load() }
 
 // Check is a liveness check, in the form that controller managers use. It fails
 // when a worker is stuck or etcd was restored, but not when the API server is slow or away.
@@ -188,7 +186,6 @@ func (c *Controller) list(ctx context.Context) error {
 		err = c.lister.List(ctx)
 	}
 	c.listFailed.Store(err != nil)
-	c.restored.Store(errors.Is(err, state.ErrRestored))
 	return err
 }
 

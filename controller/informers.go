@@ -98,6 +98,8 @@ func (d *informerDriver) wakeAt(q *queue.Queue, key queue.Key, at time.Time) { q
 func (d *informerDriver) run(ctx context.Context) {
 	var watches sync.WaitGroup
 	defer watches.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	if d.c.takeOvers != nil {
 		watches.Go(func() { d.c.takeOvers.watch(ctx) })
 	}
@@ -116,11 +118,12 @@ func (d *informerDriver) run(ctx context.Context) {
 
 // watchClock looks for steps of the wall clock. Timers count elapsed time, so
 // after a step, or after the machine has been asleep, all of them are wrong.
+// It returns when the context ends, or etcd was restored.
 func (d *informerDriver) watchClock(ctx context.Context) {
 	clock := d.c.options.Clock
 	began := clock.Now()
 	var drift time.Duration
-	for d.c.sleep(ctx, clockCheckEvery) {
+	for d.c.sleep(ctx, clockCheckEvery) && !d.c.Restored() {
 		// Round(0) drops the monotonic reading, which Since uses.
 		step := clock.Now().Round(0).Sub(began.Round(0)) - clock.Since(began) - drift
 		if step.Abs() >= minClockStep {

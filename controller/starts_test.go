@@ -11,6 +11,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/test/model"
@@ -171,7 +172,7 @@ func TestATTLThatCannotBeRaisedHasItsSlotStoredBeforeTheNextStart(t *testing.T) 
 		w.intercept("create jobs", func(context.Context, model.Request) error {
 			defer func() { raised = !raised }()
 			if raised {
-				return errQuota
+				return apierrors.NewBadRequest("the TTL is too long")
 			}
 			return nil
 		})

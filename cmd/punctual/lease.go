@@ -17,31 +17,43 @@ type describedLeases struct {
 	client coordinationclient.LeasesGetter
 	shard  *shard
 	report func() leader.Report
+	// saw is told the resource version of the Lease, each time that it is read or written.
+	saw func(version string)
 }
 
 func (d describedLeases) Leases(namespace string) coordinationclient.LeaseInterface {
-	return leaseDescriber{LeaseInterface: d.client.Leases(namespace), shard: d.shard, report: d.report}
+	return leaseDescriber{LeaseInterface: d.client.Leases(namespace), describedLeases: d}
 }
 
-// leaseDescriber changes two methods of the interface, and passes the others on.
+// leaseDescriber changes three methods of the interface, and passes the others on.
 type leaseDescriber struct {
 	coordinationclient.LeaseInterface
-	shard  *shard
-	report func() leader.Report
+	describedLeases
+}
+
+func (d leaseDescriber) Get(ctx context.Context, name string, options metav1.GetOptions) (*coordinationv1.Lease, error) {
+	return d.seen(d.LeaseInterface.Get(ctx, name, options))
+}
+
+func (d leaseDescriber) seen(lease *coordinationv1.Lease, err error) (*coordinationv1.Lease, error) {
+	if err == nil {
+		d.saw(lease.ResourceVersion)
+	}
+	return lease, err
 }
 
 func (d leaseDescriber) Create(ctx context.Context, lease *coordinationv1.Lease, options metav1.CreateOptions) (*coordinationv1.Lease, error) {
 	if err := d.setMetadata(lease); err != nil {
 		return nil, err
 	}
-	return d.LeaseInterface.Create(ctx, lease, options)
+	return d.seen(d.LeaseInterface.Create(ctx, lease, options))
 }
 
 func (d leaseDescriber) Update(ctx context.Context, lease *coordinationv1.Lease, options metav1.UpdateOptions) (*coordinationv1.Lease, error) {
 	if err := d.setMetadata(lease); err != nil {
 		return nil, err
 	}
-	return d.LeaseInterface.Update(ctx, lease, options)
+	return d.seen(d.LeaseInterface.Update(ctx, lease, options))
 }
 
 func (d leaseDescriber) setMetadata(lease *coordinationv1.Lease) error {

@@ -65,7 +65,7 @@ func TestTheLeaseCarriesAShadowsTotals(t *testing.T) {
 	r := newReporter(&o.shard, nil, fixedSource{
 		totals: controller.ShadowTotals{Agreements: 7, Differences: map[string]int64{"WouldWait/Blocked": 2}, WorstLateness: time.Minute},
 	})
-	leases := describedLeases{client: fake.NewClientset().CoordinationV1(), shard: &o.shard, report: r.report}
+	leases := describedLeases{saw: func(string) {}, client: fake.NewClientset().CoordinationV1(), shard: &o.shard, report: r.report}
 	lease, err := leases.Leases("shop").Create(t.Context(), &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: "punctual"}}, metav1.CreateOptions{})
 	if err != nil {
 		t.Fatal(err)

@@ -21,6 +21,25 @@ type restoreGuard struct {
 	// stop ends this round of the controller.
 	stop     func()
 	restored atomic.Bool
+	// leaseVersion is the latest that the election has seen.
+	leaseVersion atomic.Pointer[string]
+}
+
+func (g *restoreGuard) notice() {
+	g.restored.Store(true)
+	g.stop()
+}
+
+// sawLease is the quickest sign, since a watch may wait a minute before it connects again.
+func (g *restoreGuard) sawLease(version string) {
+	if last := g.leaseVersion.Swap(&version); last != nil && isOlder(version, *last) {
+		g.notice()
+	}
+}
+
+func isOlder(version, than string) bool {
+	order, err := resourceversion.CompareResourceVersion(version, than)
+	return err == nil && order < 0
 }
 
 func (g *restoreGuard) wrapTransport(next http.RoundTripper) http.RoundTripper {
@@ -49,9 +68,8 @@ func (c *watchChecker) RoundTrip(request *http.Request) (*http.Response, error) 
 	if err := json.NewDecoder(response.Body).Decode(&list); err != nil {
 		return nil, fmt.Errorf("reading the API server's resource version: %w", err)
 	}
-	if order, err := resourceversion.CompareResourceVersion(list.ResourceVersion, from); err == nil && order < 0 {
-		c.guard.restored.Store(true)
-		c.guard.stop()
+	if isOlder(list.ResourceVersion, from) {
+		c.guard.notice()
 		return nil, errRestored
 	}
 	return c.next.RoundTrip(request)

@@ -123,7 +123,11 @@ func runController(ctx context.Context, o *options, restores *restoreGuard, pred
 		c.Run(ctx)
 		return c, nil
 	}
+	if predecessor != nil {
+		c.StoreInherited(ctx)
+	}
 	reporter := newReporter(&o.shard, missing, c)
 	go reporter.recheck(ctx, clients.leases, clk)
-	return c, lead(ctx, &o.election, describedLeases{client: clients.leases.CoordinationV1(), shard: &o.shard, report: reporter.report}, fence, c.Run)
+	leases := describedLeases{client: clients.leases.CoordinationV1(), shard: &o.shard, report: reporter.report, saw: restores.sawLease}
+	return c, lead(ctx, &o.election, leases, fence, c.Run)
 }

@@ -188,7 +188,7 @@ spec:
                 description: |-
                   missedRuns says what to do with slots that were not started on time.
                   RunLatest starts the latest and records the others as missed. Skip drops
-                  those that came due while no controller ran, if they are over a minute late.
+                  those that could have started, over a minute before a controller came back.
                   RunAll starts each one, oldest first, within startingDeadlineSeconds.
                   The default is RunLatest.
                 enum:

@@ -10,10 +10,30 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/schedule"
+	"github.com/punctual-cron/punctual/test/internal/proxy"
 )
 
 // The recorder follows etcd's revisions, so this test reads the Jobs itself. The simulation has the checker judge restores.
 func TestAfterARestoreOfEtcdEveryReplicaStartsAfresh(t *testing.T) {
+	t.Parallel()
+	t.Run("a leader with no election", func(t *testing.T) {
+		checkRestore(t, func(s *scenario) (survivor *replica, whileDown, afterwards func()) {
+			return s.start(noElection), func() {}, func() {}
+		})
+	})
+	// This is the usual case: the leader loses its Lease and exits. Its replacement knows nothing, and leads.
+	t.Run("a standby that does not lead", func(t *testing.T) {
+		checkRestore(t, func(s *scenario) (survivor *replica, whileDown, afterwards func()) {
+			leader := s.start()
+			leader.awaitLog("Running CronJobs")
+			standby := s.start()
+			standby.Inject(proxy.Swallow(proxy.LeaseWrites))
+			return standby, leader.Kill, func() { s.start() }
+		})
+	})
+}
+
+func checkRestore(t *testing.T, start func(*scenario) (survivor *replica, whileDown, afterwards func())) {
 	t.Parallel()
 	s := newScenario(t)
 	s.recorder.Stop()
@@ -38,22 +58,23 @@ func TestAfterARestoreOfEtcdEveryReplicaStartsAfresh(t *testing.T) {
 	restore, err := s.BackUpEtcd(s.ctx)
 	s.must(err)
 
-	// The long Lease lets the leader outlive the restore.
-	slowElection := []string{"--leader-elect-lease-duration=100s", "--leader-elect-renew-deadline=90s"}
-	replicas := []*replica{s.start(slowElection...), s.start(slowElection...)}
+	survivor, whileDown, afterwards := start(s)
 	s.await("billing to run", func() bool { return len(jobsOf("billing")) == 1 })
 	// The restarted API server must not write so much that the revision catches up.
 	for i := range 200 {
 		s.must(s.patch(billing.Namespace, billing.Name, fmt.Sprintf(`{"metadata":{"labels":{"round":"%d"}}}`, i)))
 	}
+	whileDown()
 	s.must(restore())
 
 	s.must(s.patch(metav1.NamespaceDefault, "suspended", `{"spec":{"suspend":true}}`))
-	suspended := time.Now()
 	create("new", schedule.MinInterval)
-	for _, r := range replicas {
-		r.awaitLog("starting afresh")
-	}
+	survivor.awaitLog("starting afresh")
+	suspended := time.Now()
+	s.await("the slot of billing to be stored again", func() bool {
+		return s.read(billing.Namespace, billing.Name).Status.LastScheduleTime.After(billing.CreationTimestamp.Add(-2 * time.Hour))
+	})
+	afterwards()
 	s.await("the new CronJob to run twice", func() bool { return len(jobsOf("new")) >= 2 })
 	for _, job := range jobsOf("suspended") {
 		if job.CreationTimestamp.After(suspended) {

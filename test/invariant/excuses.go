@@ -95,7 +95,7 @@ func holdUndated(wait claim, reason v1alpha1.Reason) Excuse {
 	}
 	if reason == v1alpha1.ReasonSuspended {
 		// Its beginning is dated by a write, so that is never taken to be earlier than it was.
-		sinceLedger.during.to = s.arrival(wait.slot) - 1
+		sinceLedger.during.to = max(0, s.arrival(wait.slot)-1)
 		if !sinceLedger.holds(reason) || !writtenSince(s, wait.slot, wait.during.to) {
 			return ""
 		}

@@ -98,7 +98,7 @@ func checkReason(s *subject, m miss, slot time.Time) {
 	claim, excuse := wait, noLedger(s, slot, m.at)
 	// Such a hold is the reason only for the slots that came due in it.
 	if slices.Contains(holdsOfEverySlot, reason) {
-		claim.during.to = min(m.at, s.timeline.firstFrom(s.timeline.reached(wait.latestDue().Add(time.Second)))-1)
+		claim.during.to = min(m.at, max(0, s.timeline.firstFrom(s.timeline.reached(wait.latestDue().Add(time.Second)))-1))
 		excuse = cmp.Or(holdUndated(wait, reason), heldAfterStepBack(wait), excuse)
 	}
 	if !claim.holds(reason) {

@@ -26,6 +26,8 @@ type account struct {
 	holds []v1alpha1.Hold
 	// seenBefore is when the last stored hold began. A controller has planned for the slots that were due by then.
 	seenBefore time.Time
+	// resumeOver is the longest of any freeze.
+	resumeOver time.Duration
 
 	// timeline has no slots until follow is called.
 	timeline timeline
@@ -35,9 +37,9 @@ type account struct {
 	missedFor map[v1alpha1.Reason]v1alpha1.Hold
 }
 
-func newAccount(in *Input, before *previous, holds []v1alpha1.Hold, record *Record, now time.Time) account {
+func newAccount(in *Input, record *Record, now time.Time) account {
 	return account{
-		created: in.CronJob.Created, now: now, settings: in.Settings(), holds: holds, seenBefore: before.hold.From,
+		created: in.CronJob.Created, now: now, settings: in.Settings(),
 		timeline: timeline{spread: in.Spread()}, record: record,
 	}
 }

@@ -31,7 +31,9 @@ func (in *Input) Blocker() *Job {
 		return nil
 	}
 	holding := in.JobsWhere(func(job *Job) bool {
-		return job.Active() && (!job.Manual || in.Settings().ManualJobs != v1alpha1.ManualJobsIgnore)
+		// An expired Job could still be resumed, until it is deleted.
+		mayRun := job.Active() || job.detail().expired && job.deletable()
+		return mayRun && (!job.Manual || in.Settings().ManualJobs != v1alpha1.ManualJobsIgnore)
 	})
 	if len(holding) < limit {
 		return nil

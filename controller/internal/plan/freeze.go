@@ -121,18 +121,6 @@ func recallFreezes(in *Input, before *previous, now time.Time) (freezes []*Freez
 	return slices.Insert(freezes, 0, gone)
 }
 
-// holdsOf gives a freeze's end only once that has come, since it may yet be moved.
-func holdsOf(freezes []*Freeze, now time.Time) (holds []v1alpha1.Hold) {
-	for _, f := range freezes {
-		hold := f.hold()
-		if f.isOver(now) {
-			hold.Until = f.Until
-		}
-		holds = append(holds, hold)
-	}
-	return holds
-}
-
 // holdForFreeze holds every slot during a freeze, and after it until this CronJob's turn to
 // resume. The ledger tells of a freeze even while something else holds the CronJob.
 func holdForFreeze(in *Input, freezes []*Freeze, slots *account, out *Plan) {

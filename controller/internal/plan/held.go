@@ -13,31 +13,39 @@ const heldKept = 4
 // recallHolds dates the hold that stands now, and lists all that have kept slots from starting:
 // those in the ledger, the present one, and each freeze. No controller may have been running
 // when one began or ended, so a slot's reason goes by their dates.
-func recallHolds(in *Input, before *previous, freezes []*Freeze, out *Plan, now time.Time) []v1alpha1.Hold {
-	ledger := &out.Record.Ledger
+func recallHolds(in *Input, before *previous, freezes []*Freeze, slots *account) {
+	ledger, now := &slots.record.Ledger, slots.now
 	present, last := &ledger.Hold, before.hold
-	ledger.Held = before.held
+	goesOn := last.Reason == present.Reason && before.holdOverBy.IsZero()
 
+	ledger.Held = before.held
 	switch {
-	case last.Reason == "":
-	case !last.Slot.IsZero():
+	case goesOn, last.Reason == "":
+	case last.Slot.IsZero():
+		last.Until = Earliest(last.Until, before.holdOverBy, endOf(in, last, slots.record, freezes), now)
+		ledger.Held = append(slices.Clip(ledger.Held), last)
+	default:
 		// Only the oldest owed slot is ever held by itself.
 		ledger.Held = append(slices.DeleteFunc(slices.Clone(ledger.Held), func(hold v1alpha1.Hold) bool { return !hold.Slot.IsZero() }), last)
-	case last.Reason == present.Reason && before.holdOverBy.IsZero():
-		present.From = last.From
-		return slices.Concat(ledger.Held, []v1alpha1.Hold{*present}, holdsOf(freezes, now))
-	default:
-		last.Until = Earliest(last.Until, before.holdOverBy, endOf(in, last, &out.Record, freezes), now)
-		ledger.Held = append(slices.Clip(ledger.Held), last)
 	}
-	if present.Reason == "" {
-		return slices.Concat(ledger.Held, holdsOf(freezes, now))
+	slots.holds, slots.seenBefore = slices.Clip(ledger.Held), last.From
+
+	if present.Reason != "" {
+		// With no ledger to go by, it may have stood since long before Punctual had the CronJob.
+		if goesOn {
+			present.From = last.From
+		} else if before.knowsWhatHeld() {
+			present.From = Latest(before.holdOverBy, orNow(beginningOf(in, present.Reason, before, ledger), now))
+		}
+		slots.holds = append(slots.holds, *present)
 	}
-	// Otherwise it may have stood since long before Punctual had the CronJob.
-	if before.knowsWhatHeld() {
-		present.From = Latest(before.holdOverBy, orNow(beginningOf(in, present.Reason, before, ledger), now))
+	for _, f := range freezes {
+		hold := f.hold()
+		if f.isOver(now) { // until then its end may be moved
+			hold.Until = f.Until
+		}
+		slots.holds, slots.resumeOver = append(slots.holds, hold), max(slots.resumeOver, f.ResumeOver)
 	}
-	return slices.Concat(ledger.Held, []v1alpha1.Hold{*present}, holdsOf(freezes, now))
 }
 
 // beginningOf returns a time by which a hold had begun, or zero if it leaves no date.
@@ -67,7 +75,9 @@ func endOf(in *Input, hold v1alpha1.Hold, record *Record, freezes []*Freeze) (en
 	case v1alpha1.ReasonInvalidSchedule:
 		end = Latest(in.CronJob.ScheduleWritten, in.CronJob.TimeZoneWritten)
 	case v1alpha1.ReasonTooManyFailures:
-		end = record.Status.LastSuccess
+		if success := record.Status.LastSuccess; success.After(record.Ledger.LastFailure.Time) {
+			end = success
+		}
 	case v1alpha1.ReasonFrozen:
 		if i := slices.IndexFunc(freezes, func(f *Freeze) bool { return f.hold().By == hold.By }); i >= 0 {
 			end = freezes[i].Until

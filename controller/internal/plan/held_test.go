@@ -114,3 +114,31 @@ func TestTheLedgerTellsOfAFreezeThatHoldsASuspendedCronJob(t *testing.T) {
 	equal(t, "the hold", p.Record.Ledger.Hold.Reason, "Suspended")
 	equal(t, "the freeze after its end", s.run(plan.Stamp(p.WakeAt), did{}).Record.Ledger.Freeze, v1alpha1.Freeze{})
 }
+
+func TestSkipDropsASlotWhoseHoldEndedEarlyInAnOutage(t *testing.T) {
+	for back, want := range map[string]did{"09:10:30": {starts: "09:00"}, "23:00": {misses: "Frozen 09:00"}} {
+		s := governed(t, "0 9 * * *", "08:30", spec{MissedRuns: "Skip"})
+		s.freeze("upgrade", "08:50", "09:10", 0)
+		s.restartAt(back)
+		s.run(back, want)
+	}
+}
+
+func TestSkipDropsTheSlotsOfAnOutageThoughThePolicyIsInvalidAtItsEnd(t *testing.T) {
+	s := governed(t, "0 9 * * *", "08:30", spec{MissedRuns: "Skip"})
+	s.govern("19:00", spec{MissedRuns: "Skip", Calendar: exceptCron("noon")})
+	s.restartAt("20:00")
+	s.run("20:00", did{misses: "Skipped 09:00", warnings: "InvalidPolicy"})
+	s.govern("23:00", spec{MissedRuns: "Skip"})
+	s.run("23:00", did{})
+}
+
+func TestAStopWithNoDateEndsAtNoEarlierSuccess(t *testing.T) {
+	s := stopped(t, "Skip")
+	record := plan.NewCronJob(s.cronJob).Stored
+	record.Ledger.Hold.From, record.Ledger.Generation, record.Status.LastSuccess = time.Time{}, 0, at("08:40")
+	s.store(record)
+	s.restartAt("12:20")
+	s.editTemplate()
+	s.run("12:20", did{misses: "TooManyFailures 11:00 to 12:00 (2)"})
+}

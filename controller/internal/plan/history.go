@@ -18,7 +18,7 @@ func pruneHistory(in *Input, out *Plan, now time.Time) {
 	if in.CronJob.Deleting {
 		return
 	}
-	expired := in.JobsWhere(func(job *Job) bool { return job.detail().expired })
+	expired := in.JobsWhere(func(job *Job) bool { return job.detail().expired && job.deletable() })
 	for _, job := range slices.Concat(expired, overLimit(in, Succeeded, in.CronJob.SuccessfulLimit), overLimit(in, Failed, in.CronJob.FailedLimit)) {
 		builtInPrunes := in.Runner == PunctualBesideBuiltIn && !job.Uncontrolled && !job.detail().expired
 		if !builtInPrunes && canLetGo(in, job, out, now) {

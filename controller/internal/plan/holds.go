@@ -49,13 +49,16 @@ func reportHold(in *Input, before *previous, slots *account, out *Plan) {
 }
 
 // missBeforeHold settles the slots that were lost before a hold began, so that nobody has to wait for its end to be told.
-func missBeforeHold(in *Input, slots *account, hold v1alpha1.Hold) {
+func missBeforeHold(in *Input, timetable *Timetable, slots *account, hold v1alpha1.Hold) {
 	if hold.From.IsZero() {
 		return
 	}
 	earlier := slots.dueBefore(hold.From)
 	skipAfterOutage(in, slots, earlier)
-	slots.keepNewest(earlier)
+	// The policy that is missing or invalid may be one that keeps them.
+	if timetable.Hold == "" {
+		slots.keepNewest(earlier)
+	}
 }
 
 // skipAfterHold is onResume: Skip.
@@ -89,7 +92,9 @@ func skipAfterOutage(in *Input, slots *account, due time.Time) {
 	if !ok || slots.timeline.due(last).Before(slots.seenBefore) {
 		return
 	}
-	if slots.holdOf(last).Reason != "" {
+	// The hold may have ended early in the outage, and the slot's turn to resume with it.
+	hold := slots.holdOf(last)
+	if turn := hold.Until.Add(slots.resumeOver); hold.Reason != "" && (hold.Until.IsZero() || in.TookCharge.Sub(turn) <= SkipAfter) {
 		due = last.Add(-time.Second)
 	}
 	if !slots.seenBefore.IsZero() {

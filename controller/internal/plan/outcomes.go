@@ -55,7 +55,7 @@ func countOutcomes(in *Input, out *Plan, now time.Time) {
 		if in.Runner == PunctualAlone && (hadLedger || wasRunning(job)) {
 			out.report(Normal(EventSawCompletedJob, "Job "+job.Name+" "+job.Outcome.verb()))
 		}
-		// Before its first slot, a CronJob has no ledger, and its manual Jobs are news all the same.
+		// The manual Jobs of a CronJob that has never run are news, even if they ended before its first ledger.
 		if hadLedger || wasRunning(job) || status.LastSchedule.IsZero() {
 			enterOutcome(in, out, job)
 		}

@@ -92,7 +92,8 @@ func Make(input Input, now time.Time) Plan {
 	hold := &out.Record.Ledger.Hold
 	hold.Reason = holdReason(in, &timetable, &out.Record.Ledger)
 	freezes := recallFreezes(in, &before, now)
-	slots := newAccount(in, &before, recallHolds(in, &before, freezes, &out, now), &out.Record, now)
+	slots := newAccount(in, &out.Record, now)
+	recallHolds(in, &before, freezes, &slots)
 	followEdits(in, &before, &timetable, &slots)
 	slots.enterStarts(in.Jobs, now.Add(maxStepBack))
 
@@ -100,9 +101,7 @@ func Make(input Input, now time.Time) Plan {
 	if !in.CronJob.Deleting {
 		holdForFreeze(in, freezes, &slots, &out)
 	}
-	if timetable.Hold == "" {
-		missBeforeHold(in, &slots, *hold)
-	}
+	missBeforeHold(in, &timetable, &slots, *hold)
 	reportHold(in, &before, &slots, &out)
 
 	// 6. Otherwise miss the slots that are no longer wanted, and start or hold the oldest that is left.

@@ -151,7 +151,8 @@ func followRuns(in *Input, out *Plan, now time.Time) {
 	}
 
 	delay := fileAfter + schedule.Spread(in.CronJob.Namespace+"/"+in.CronJob.Name, fileSpread)
-	isDue := false
+	isDue := len(ledger.Runs) >= fileAtOnceFrom
+	hasRoom := !isDue
 	for i := range ledger.Runs {
 		run := &ledger.Runs[i]
 		if lacksCause(run) {
@@ -160,7 +161,7 @@ func followRuns(in *Input, out *Plan, now time.Time) {
 		}
 		due := run.End.Add(delay)
 		out.wakeBy(due, now)
-		if run.Outcome == v1alpha1.OutcomeDeleted && now.Sub(run.End.Time).Abs() < deletedWaits {
+		if hasRoom && run.Outcome == v1alpha1.OutcomeDeleted && now.Sub(run.End.Time).Abs() < deletedWaits {
 			continue // see enteredAsDeleted
 		}
 		out.File.Runs = append(out.File.Runs, *run)
@@ -168,7 +169,7 @@ func followRuns(in *Input, out *Plan, now time.Time) {
 		// An end in the future is from before the clock stepped back.
 		isDue = isDue || out.File.Urgent || !due.After(now) || run.End.After(now.Add(time.Minute))
 	}
-	out.File.Due = isDue || len(out.File.Runs) >= fileAtOnceFrom
+	out.File.Due = isDue
 }
 
 // fit shortens the messages in a list and then drops its oldest items, until it is within a size as JSON.

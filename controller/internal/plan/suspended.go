@@ -20,7 +20,7 @@ func expireSuspendedJobs(in *Input, out *Plan, now time.Time) {
 		return
 	}
 	in.Jobs = slices.Clone(in.Jobs)
-	for _, job := range in.JobsWhere(func(job *Job) bool { return job.Suspended && job.Outcome == Unfinished && job.deletable() }) {
+	for _, job := range in.JobsWhere(func(job *Job) bool { return job.Suspended && job.Outcome == Unfinished && !job.Gone }) {
 		expiry := job.Created.Add(limit)
 		out.wakeBy(expiry, now)
 		if expiry.After(now) {

@@ -61,3 +61,15 @@ func TestTheClustersTimeLimitFailsAndDeletesASuspendedJobByItsAge(t *testing.T) 
 		s.restartAt("09:10")
 	}
 }
+
+func TestAnExpiredJobBlocksUntilItIsDeletedAndIsNotActiveAgainThen(t *testing.T) {
+	s := newScene(t, everyHour, "08:30", forbid)
+	s.clusterPolicies = []*plan.ClusterPolicy{newClusterPolicy("cap", "07:00", clusterSpec{Limits: v1alpha1.Limits{Timeout: minutes(10)}})}
+	s.run("09:00", did{starts: "09:00"})
+	queued := s.newest()
+	queued.Spec.Suspend = new(true)
+	equal(t, "the hold", s.run("10:00", did{}).Record.Ledger.Hold.Job, queued.Name)
+
+	queued.DeletionTimestamp = stamp("10:01")
+	equal(t, "the active Jobs", names(s.run("10:01", did{starts: "10:00"}).Record.Status.Active), s.newest().Name)
+}

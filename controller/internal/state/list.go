@@ -148,6 +148,9 @@ func (l Lister) replaceCronJobs(ctx context.Context) error {
 		return err
 	}
 	if wentBack || laterThanList(before.newest, version) {
+		t.locked(func() { t.restored = true })
+	}
+	if t.Restored() {
 		return ErrRestored
 	}
 	var removed []queue.Key

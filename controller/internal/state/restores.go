@@ -14,6 +14,13 @@ import (
 // object, so it would take all that happens from now on for old news.
 var ErrRestored = errors.New("the API server's resource versions went back, as after a restore of etcd")
 
+// Restored reports whether a list or a watch has shown that.
+func (t *Table) Restored() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.restored
+}
+
 // versions are what a table knew of CronJobs before a list. A consistent list shows nothing older.
 type versions struct {
 	newest    string
@@ -36,7 +43,7 @@ func (t *Table) cronJobVersions() versions {
 	return known
 }
 
-// Inherit takes from a table that was given up the latest slot that each CronJob started. A
+// Inherit takes from a table that was given up the latest slot that Punctual started for each CronJob. A
 // restore takes the Job and its record away, and that slot would run again.
 func (t *Table) Inherit(from *Table) {
 	from.mu.Lock()
@@ -46,12 +53,24 @@ func (t *Table) Inherit(from *Table) {
 		if e.cronJob == nil {
 			continue
 		}
-		latest := plan.Latest(started[key.UID], e.cronJob.Fields.Stored.Status.LastSchedule)
+		latest, stored := started[key.UID], &e.cronJob.Fields.Stored
+		if !stored.Status.LastSchedule.After(stored.Ledger.LatestSlot) {
+			latest = plan.Latest(latest, stored.Status.LastSchedule)
+		}
 		for _, job := range e.jobs.byUID {
-			latest = plan.Latest(latest, job.fields.Slot)
+			if job.fields.Ours {
+				latest = plan.Latest(latest, job.fields.Slot)
+			}
 		}
 		started[key.UID] = latest
 	}
 	from.mu.Unlock()
 	t.locked(func() { t.startedBeforeRestore = started })
+}
+
+// StartedBeforeRestore returns what Inherit took for a CronJob, or zero.
+func (t *Table) StartedBeforeRestore(cronJob types.UID) time.Time {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.startedBeforeRestore[cronJob]
 }

@@ -36,3 +36,19 @@ func TestAListNoticesARestoreEvenIfTheRevisionHasCaughtUp(t *testing.T) {
 		}
 	}
 }
+
+func TestAWatchThatShowsAnOlderCronJobMeansARestore(t *testing.T) {
+	table := state.NewTable(state.Scope{}, testingclock.NewFakePassiveClock(time.Time{}))
+	watcher := state.Watcher{Table: table, Enqueue: func(queue.Key) {}}
+	var old *state.CronJob
+	for _, step := range []struct {
+		version  string
+		restored bool
+	}{{"7", false}, {"9", false}, {"9", false}, {"7", true}} {
+		current := state.NewCronJob(&batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{Name: "report", UID: "report", ResourceVersion: step.version}})
+		watcher.CronJobChanged(old, current)
+		if old = current; table.Restored() != step.restored {
+			t.Fatalf("at version %s, restored is %t", step.version, !step.restored)
+		}
+	}
+}

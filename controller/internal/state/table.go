@@ -50,6 +50,8 @@ type Table struct {
 	}
 	// deletedWhileListing keeps a list from bringing back what a watch saw deleted.
 	deletedWhileListing sets.Set[types.UID]
+	// restored means that the table has to be given up; see ErrRestored.
+	restored bool
 	// startedBeforeRestore is what Inherit took.
 	startedBeforeRestore map[types.UID]time.Time
 	// tookCharge is when a list first succeeded.

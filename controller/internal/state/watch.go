@@ -28,6 +28,8 @@ func (w Watcher) CronJobChanged(old, cronJob *CronJob) {
 	}
 	t, changed := w.Table, false
 	t.update(cronJob.Key(), func(e *entry) {
+		// Only an informer's new list can show an older version, as after a restore that bumped the revision.
+		t.restored = t.restored || old != nil && old.Key() == cronJob.Key() && laterThanList(old.Version, cronJob.Version)
 		// An event from before the list is for a CronJob that the list found deleted.
 		if e.cronJob != nil || newer(cronJob.Version, t.lastList.version) {
 			changed = e.setCronJob(cronJob, t.runner(cronJob), uneditedAt(e.cronJob, cronJob, t.clock.Now()))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
@@ -21,44 +22,38 @@ type cleaner struct {
 }
 
 func (c *cleaner) claim(ctx context.Context, e *evaluation) {
-	retries := &e.memory.claimRetries
-	for _, job := range retries.batch(e.plan.Claim) {
-		claimed, err := claimJob(ctx, c.api, e.cronJob(), job)
-		if err == nil {
-			e.row.UpdateJob(claimed)
-			continue
-		}
-		c.logger.V(2).Info("Could not claim a Job", "cronJob", e.logRef(), "job", job.Name, "err", err)
-		retries.fail(job, c.clock.Now())
-		if retries.failures[job.UID] == failuresBeforeWarning {
-			message := fmt.Sprintf("Could not make this CronJob the controller of Job %s, and will keep trying: %v", job.Name, err)
-			e.memory.outbox.Add(plan.Warning(plan.EventFailedRecord, message).About("claim"))
-		}
-	}
+	failed := plan.Warning(plan.EventFailedRecord, "Could not make this CronJob the controller of Job").About("claim")
+	c.patchEach(e, e.plan.Claim, &e.memory.claimRetries, failed, func(job plan.JobRef) (*batchv1.Job, error) {
+		return claimJob(ctx, c.api, e.cronJob(), job)
+	})
 }
 
 func (c *cleaner) restoreTTLs(ctx context.Context, e *evaluation) {
-	retries := &e.memory.ttlRetries
-	for _, ref := range retries.batch(e.plan.RestoreTTL) {
+	failed := plan.Warning(plan.EventTTLRefused, "Could not set the template's ttlSecondsAfterFinished on Job").About("restore")
+	c.patchEach(e, e.plan.RestoreTTL, &e.memory.ttlRetries, failed, func(ref plan.JobRef) (*batchv1.Job, error) {
 		job := e.known.Jobs[slices.IndexFunc(e.known.Jobs, func(job plan.Job) bool { return job.UID == ref.UID })]
 		patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"ttlSecondsAfterFinished":%d}}`, job.UID, job.OwnTTL())
 		patched, err := c.api.PatchJob(ctx, e.cronJob().Namespace, job.Name, patch)
-		switch {
-		case apierrors.IsNotFound(err):
-			e.row.MarkJob(ref, func(known *plan.Job) { known.Deleted = true })
-			continue
-		case err == nil && new(plan.NewJob(patched)).HasRaisedTTL():
-			err = errUndone
+		if err == nil && new(plan.NewJob(patched)).HasRaisedTTL() {
+			return nil, errUndone
 		}
+		return patched, err
+	})
+}
+
+// patchEach sends a Warning, which it completes with the Job's name, for a Job that keeps failing.
+func (c *cleaner) patchEach(e *evaluation, jobs []plan.JobRef, retries *jobRetries, failed plan.Event, patch func(plan.JobRef) (*batchv1.Job, error)) {
+	for _, job := range retries.batch(jobs) {
+		patched, err := patch(job)
 		if err == nil {
 			e.row.UpdateJob(patched)
 			continue
 		}
-		c.logger.V(2).Info("Could not restore a Job's TTL", "cronJob", e.logRef(), "job", job.Name, "err", err)
-		retries.fail(ref, c.clock.Now())
+		c.logger.V(2).Info("Could not patch a Job", "cronJob", e.logRef(), "job", job.Name, "purpose", failed.Topic, "err", err)
+		retries.fail(job, c.clock.Now())
 		if retries.failures[job.UID] == failuresBeforeWarning {
-			message := fmt.Sprintf("Could not give Job %s its template's ttlSecondsAfterFinished, and will keep trying: %v", job.Name, err)
-			e.memory.outbox.Add(plan.Warning(plan.EventTTLRefused, message).About("restore"))
+			message := fmt.Sprintf("%s %s, and will keep trying: %v", failed.Message, job.Name, err)
+			e.memory.outbox.Add(plan.Warning(failed.Reason, message).About(failed.Topic))
 		}
 	}
 }

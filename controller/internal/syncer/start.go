@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -190,7 +191,7 @@ func (s *starter) create(ctx context.Context, e *evaluation, job *batchv1.Job, i
 	raised := job.DeepCopy()
 	plan.RaiseTTL(raised)
 	created, refusal := s.api.CreateJob(ctx, raised, injected...)
-	if !apierrors.IsInvalid(refusal) && !apierrors.IsForbidden(refusal) && !apierrors.IsBadRequest(refusal) {
+	if !mayRefuseTTL(refusal) {
 		return created, refusal
 	}
 	created, err := s.api.CreateJob(ctx, job, injected...)
@@ -199,6 +200,11 @@ func (s *starter) create(ctx context.Context, e *evaluation, job *batchv1.Job, i
 		e.memory.outbox.Add(plan.Warning(plan.EventTTLRefused, message).About("raise"))
 	}
 	return created, err
+}
+
+// mayRefuseTTL leaves out a full quota, which has no reason of its own, and might have room a moment later.
+func mayRefuseTTL(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) && !strings.Contains(err.Error(), "exceeded quota")
 }
 
 func (s *starter) reportStart(e *evaluation, start *plan.Start, created time.Time) {
