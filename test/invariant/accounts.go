@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/test/oracle"
 )
@@ -14,6 +16,8 @@ type entry struct {
 	first, last time.Time
 	// anchorOnly marks a time that accounts for no slot, though an interval counts from it.
 	anchorOnly bool
+	// othersAt is the change at which someone else started or stored it, if that is who did.
+	othersAt int
 }
 
 // checkAccounted checks that each slot got a Job or a miss, or is still owed.
@@ -33,8 +37,12 @@ func checkAccounted(s *subject, settled []int) {
 }
 
 func entriesOf(s *subject) (entries []entry) {
-	for slot := range s.cronJob.runs {
-		entries = append(entries, entry{first: slot, last: slot})
+	for slot, j := range s.cronJob.runs {
+		run := entry{first: slot, last: slot}
+		if !j.createdByUs {
+			run.othersAt = j.created
+		}
+		entries = append(entries, run)
 	}
 	for _, m := range s.ledgers.misses {
 		entries = append(entries, entry{first: m.record.First, last: m.record.Last})
@@ -50,7 +58,7 @@ func entriesOf(s *subject) (entries []entry) {
 	}
 	for _, state := range s.cronJob.states {
 		if !state.ours {
-			entries = append(entries, entry{first: state.origin(), last: state.origin(), anchorOnly: true})
+			entries = append(entries, entry{first: state.origin(), last: state.origin(), anchorOnly: true, othersAt: state.at})
 		}
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(a.first.Compare(b.first), a.last.Compare(b.last)) })
@@ -61,6 +69,12 @@ func entriesOf(s *subject) (entries []entry) {
 // counts from the latest entry, and checkPhases sees to it that entries keep in step.
 func unaccounted(s *subject, v *version, entries []entry) (slots []time.Time) {
 	began, ended := beginning(s, v), s.timeline.shownBy(v.inForce.to)
+	if v.schedule.Interval > 0 {
+		// The built-in controller may start a later schedule's slot from before the edit. That did not shift this interval.
+		entries = slices.DeleteFunc(slices.Clone(entries), func(e entry) bool {
+			return e.othersAt > v.inForce.to && s.settings.versionAt(e.othersAt).text.expression != v.text.expression
+		})
+	}
 	// A new calendar or zone does not shift an interval, so the walk begins where the interval did.
 	first := v
 	for v.schedule.Interval > 0 && first != s.settings.versions[0] && s.settings.versionAt(first.inForce.from-1).text.expression == v.text.expression {
@@ -81,11 +95,23 @@ func unaccounted(s *subject, v *version, entries []entry) (slots []time.Time) {
 		}
 		// Until an entry shows where an interval counts from, any time in the interval may be the slot.
 		certain := anchored || v.schedule.Interval == 0 || namesAll(v.schedule, slot.Add(time.Second-v.schedule.Interval), slot)
+		if !anchored && len(entries) > 0 && countsFromLaterWrite(s, v, slot, entries[0].first) {
+			certain = false
+		}
 		if certain && slot.After(began) {
 			slots = append(slots, slot)
 		}
 		at = slot
 	}
+}
+
+// countsFromLaterWrite reports whether an entry is an interval's first slot, counted from a
+// write that came after the edit and before the slot. That write hid the edit's own date.
+func countsFromLaterWrite(s *subject, v *version, slot, entry time.Time) bool {
+	written := entry.Add(-v.schedule.Interval)
+	return v.schedule.Interval > 0 && written.Before(slot) && slices.ContainsFunc(s.cronJob.states, func(state state) bool {
+		return slices.ContainsFunc(state.object.ManagedFields, func(field metav1.ManagedFieldsEntry) bool { return timeOf(field.Time).Equal(written) })
+	})
 }
 
 // namesAll reports whether an interval's calendar drops no minute between two times.

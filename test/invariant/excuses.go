@@ -1,6 +1,7 @@
 package invariant
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -20,7 +21,7 @@ func gap(s *subject, j *job, at int) Excuse {
 	for _, lost := range s.faults.restores {
 		switch {
 		case !lost.contains(j.created):
-		case s.history.Changes[lost.to].Witnessed:
+		case witnessed(s, lost):
 			return ""
 		default:
 			return ExcuseRestored
@@ -43,6 +44,10 @@ func twoControllers(s *subject, at int) Excuse {
 			return ExcuseTwoControllers
 		}
 	}
+	return twoLeaders(s, at)
+}
+
+func twoLeaders(s *subject, at int) Excuse {
 	if s.faults.overlaps.contain(at) {
 		return ExcuseTwoControllers
 	}
@@ -76,6 +81,14 @@ func clockSteppedBack(s *subject, slot time.Time, at int) Excuse {
 	return ""
 }
 
+// datedAhead applies to a CronJob's first ledger if the clock has stepped back, so that older edits may seem to be yet to come.
+func datedAhead(s *subject, at int) Excuse {
+	if s.ledgers.before(at) == nil && len(s.timeline.steps) > 0 && s.timeline.shownBy(at).After(s.history.Changes[at].Time) {
+		return ExcuseClockSteppedBack
+	}
+	return ""
+}
+
 // heldAfterStepBack applies if the clock showed a slot's time again, and there was a hold by then.
 func heldAfterStepBack(wait claim) Excuse {
 	s := wait.subject
@@ -90,7 +103,8 @@ func heldAfterStepBack(wait claim) Excuse {
 func holdUndated(wait claim, reason v1alpha1.Reason) Excuse {
 	s, sinceLedger := wait.subject, wait
 	sinceLedger.during = s.sinceLedger(wait.during)
-	if !s.faults.affect(s.cronJob.key, wait.during) || !sinceLedger.holds(reason) {
+	isUnseen := s.faults.affect(s.cronJob.key, wait.during) || reason == v1alpha1.ReasonFrozen && relabelled(s, span{s.arrival(wait.slot), wait.during.to})
+	if !isUnseen || !sinceLedger.holds(reason) {
 		return ""
 	}
 	if reason == v1alpha1.ReasonSuspended {
@@ -101,6 +115,12 @@ func holdUndated(wait claim, reason v1alpha1.Reason) Excuse {
 		}
 	}
 	return ExcuseHoldUndated
+}
+
+// relabelled reports whether other freezes may have come to select the CronJob, even ones that had ended.
+func relabelled(s *subject, during span) bool {
+	return len(s.objects.cluster.namespace(s.cronJob.key.Namespace).in(during)) > 1 ||
+		!maps.Equal(s.cronJob.specAt(during.from-1).labels, s.cronJob.specAt(during.to).labels)
 }
 
 // writtenSince reports whether, by a change, the CronJob's managedFields had a time that is not before a slot.

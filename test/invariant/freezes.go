@@ -77,9 +77,8 @@ func (s *subject) mayBeFrozen(during span, from, to time.Time) bool {
 
 // frozen reports whether the slot may have come due in a freeze.
 func (c claim) frozen() bool {
-	due := c.latestDue()
 	return slices.ContainsFunc(slices.Concat(c.subject.freezesKnown(c.during)...), func(f freeze) bool {
-		return f.touches(c.slot, due) && !f.created.After(due)
+		return f.touches(c.slot, c.due) && !f.created.After(c.due)
 	})
 }
 
@@ -181,7 +180,11 @@ func checkSkippedOnResume(s *subject, j *job) {
 	// A start in the freeze itself is checkNotFrozen's to judge.
 	inFreeze := s.freezesAt(j.created).holdAt(s.history.Changes[j.created].Time)
 	if !endedThen && !inFreeze && !slices.ContainsFunc(s.freezesKnown(during), func(all freezes) bool { return !all.holdAt(due) }) {
-		s.breach(RuleResume, j.created, "", "%s came due in a freeze, and started as %s", stamp(j.slot), j.name)
+		var excuse Excuse
+		if withinSpreadAtEdit(s, j, views[0]) {
+			excuse = ExcuseSpreadAtEdit
+		}
+		s.breach(RuleResume, j.created, excuse, "%s came due in a freeze, and started as %s", stamp(j.slot), j.name)
 	}
 }
 

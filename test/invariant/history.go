@@ -104,4 +104,6 @@ const (
 	Restored
 	// undone stands for a change that a restore took back.
 	undone
+	// undeleted is the same for the deletion of the CronJob in Target.
+	undeleted
 )

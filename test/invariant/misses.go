@@ -30,7 +30,7 @@ func checkMisses(s *subject) {
 // checkReallyMissed reports whether a time was a slot and got no Job.
 func checkReallyMissed(s *subject, m miss, slot time.Time) bool {
 	if j := s.cronJob.runs[slot]; j != nil {
-		excuse := cmp.Or(gap(s, j, m.at), twoControllers(s, j.created), ranAfterGiveBack(s, j, m.record))
+		excuse := cmp.Or(gap(s, j, m.at), twoControllers(s, j.created), twoLeaders(s, m.at), ranAfterGiveBack(s, j, m.record))
 		if j.created > m.at {
 			excuse = cmp.Or(excuse, noLedger(s, slot, j.created))
 		}
@@ -83,7 +83,7 @@ func checkCount(s *subject, m miss) {
 		return
 	}
 	if !slices.ContainsFunc(known, func(schedule *oracle.Schedule) bool { return schedule.Count(after, m.record.Last) == added }) {
-		s.breach(RuleMiss, m.at, noLedger(s, after, m.at), "%d slots are counted from %s to %s, which is wrong", added, stamp(after), stamp(m.record.Last))
+		s.breach(RuleMiss, m.at, cmp.Or(noLedger(s, after, m.at), datedAhead(s, m.at)), "%d slots are counted from %s to %s, which is wrong", added, stamp(after), stamp(m.record.Last))
 	}
 	for _, j := range s.cronJob.jobs {
 		if j.slot.After(after) && j.slot.Before(m.record.Last) {
@@ -95,10 +95,11 @@ func checkCount(s *subject, m miss) {
 func checkReason(s *subject, m miss, slot time.Time) {
 	reason := m.record.Reason
 	wait := claim{subject: s, slot: slot, during: s.owedUntil(slot, m.at)}
-	claim, excuse := wait, noLedger(s, slot, m.at)
+	wait.due = wait.latestDue()
+	claim, excuse := wait, cmp.Or(noLedger(s, slot, m.at), datedAhead(s, m.at))
 	// Such a hold is the reason only for the slots that came due in it.
 	if slices.Contains(holdsOfEverySlot, reason) {
-		claim.during.to = min(m.at, max(0, s.timeline.firstFrom(s.timeline.reached(wait.latestDue().Add(time.Second)))-1))
+		claim.during.to = min(m.at, max(0, s.timeline.firstFrom(s.timeline.reached(wait.due.Add(time.Second)))-1))
 		excuse = cmp.Or(holdUndated(wait, reason), heldAfterStepBack(wait), excuse)
 	}
 	if !claim.holds(reason) {

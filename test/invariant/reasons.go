@@ -25,6 +25,8 @@ type claim struct {
 	subject *subject
 	slot    time.Time
 	during  span
+	// due is the latest time at which it may have come due. Only a freeze is judged by it.
+	due time.Time
 }
 
 // holds reports whether a reason is true, as docs/behaviour.md defines it.

@@ -47,7 +47,7 @@ const (
 	// ExcuseTwoControllers is a slot that two controllers dealt with at once: two leaders
 	// overlap, or the CronJob has just changed hands. The slot runs twice if someone deletes
 	// its Job then, or if only one of them names it in seconds, as for an @every under
-	// a minute. One can also record a miss for a slot that the other starts, or break Forbid.
+	// a minute. One can also record a miss for a slot that the other starts, overwrite its record, or break Forbid.
 	ExcuseTwoControllers Excuse = "TwoControllers"
 	// ExcuseStaleCache is an act that was right for what the caches held up to Lag ago.
 	ExcuseStaleCache Excuse = "StaleCache"
@@ -60,8 +60,8 @@ const (
 	ExcuseUnseenCalendar Excuse = "UnseenCalendar"
 	// ExcuseSpreadAtEdit is a start within the spread, at another offset because an edit moved the next slot.
 	ExcuseSpreadAtEdit Excuse = "SpreadAtEdit"
-	// ExcuseHoldUndated is a miss that blames a hold which began or ended during a fault, and left no true
-	// date: a freeze was deleted or came to select the CronJob, a policy changed, or a later edit hid a resume.
+	// ExcuseHoldUndated is a miss that blames a hold which left no true date. A new label made a freeze select
+	// the CronJob or, during a fault, a freeze was deleted or edited, a policy changed, or a later edit hid a resume.
 	ExcuseHoldUndated Excuse = "HoldUndated"
 	// ExcuseClockSteppedBack is a slot that was lost to an edit or blamed on a later hold, or a Job that went uncounted, because the clock stepped back.
 	ExcuseClockSteppedBack Excuse = "ClockSteppedBack"
@@ -80,7 +80,7 @@ const (
 	// ExcuseRunLost is a run or miss that is not in the history or was not sent, because the ledger that should have carried it was lost.
 	ExcuseRunLost Excuse = "RunLost"
 	// ExcuseRestored is a slot from between a backup of etcd and its restore. What was stored about it
-	// is gone. It runs again only if no replica that knew of its Job is left.
+	// is gone. It runs again only if no replica that knew of its Job is left, or its CronJob had been deleted.
 	ExcuseRestored Excuse = "Restored"
 )
 

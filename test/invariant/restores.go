@@ -26,9 +26,18 @@ func undoRestored(changes []Change) []Change {
 			}
 		case change.Job != nil && !inBackup.Has(change.Job.UID):
 			changes[at] = Change{Kind: change.Kind, Time: change.Time, Job: &batchv1.Job{ObjectMeta: change.Job.ObjectMeta}}
+		case change.CronJob != nil && change.Kind == Deleted:
+			changes[at] = Change{Kind: undeleted, Time: change.Time, Target: types.NamespacedName{Namespace: change.CronJob.Namespace, Name: change.CronJob.Name}}
 		case change.Kind != ClockStepped:
 			changes[at] = Change{Kind: undone, Time: change.Time}
 		}
 	}
 	return changes
+}
+
+// witnessed reports whether the leader after a restore knew what a CronJob had run. No replica remembers one that was deleted.
+func witnessed(s *subject, lost span) bool {
+	return s.history.Changes[lost.to].Witnessed && !slices.ContainsFunc(s.history.Changes[lost.from:lost.to], func(change Change) bool {
+		return change.Kind == undeleted && change.Target == s.cronJob.key
+	})
 }

@@ -1,6 +1,7 @@
 package invariant
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -37,7 +38,7 @@ func checkRuns(s *subject) {
 		}
 		// A slot that ran after all is judged by checkMisses, and its Job by the loop above.
 		if s.cronJob.runs[m.record.Last] == nil && !slices.ContainsFunc(filings, covers) {
-			s.breach(RuleHistory, m.at, runLost(s, m.at), "the miss of %s is not there", stamp(m.record.Last))
+			s.breach(RuleHistory, m.at, cmp.Or(runLost(s, m.at), twoLeaders(s, m.at)), "the miss of %s is not there", stamp(m.record.Last))
 		}
 	}
 }
@@ -134,7 +135,7 @@ func runExcuse(s *subject, j *job) Excuse {
 	if slices.ContainsFunc(s.timeline.steps, steppedBackOver) {
 		return ExcuseClockSteppedBack
 	}
-	return runLost(s, j.finished)
+	return cmp.Or(runLost(s, j.finished), twoLeaders(s, j.finished))
 }
 
 // carriedFor is how long a ledger carries a run while no fault is active.

@@ -62,7 +62,7 @@ func checkAllowed(s *subject, j *job) {
 		return
 	}
 	var excuse Excuse
-	for _, v := range s.settings.views(cached) {
+	for _, v := range withStaleGuard(s, s.settings.views(cached)) {
 		switch rule := brokenByStart(s, j, v, cached.from); {
 		case rule == "":
 			excuse = ExcuseStaleCache
@@ -73,6 +73,19 @@ func checkAllowed(s *subject, j *job) {
 		}
 	}
 	s.breach(broken, j.created, excuse, "%s started at %s as %s", stamp(j.slot), stamp(s.history.Changes[j.created].Time), j.name)
+}
+
+// withStaleGuard adds the views of a controller that has seen an edit, and not yet that its namespace was given back.
+func withStaleGuard(s *subject, views []view) []view {
+	if !slices.ContainsFunc(views, func(v view) bool { return v.spec.guarded }) {
+		return views
+	}
+	for _, v := range views {
+		at := v.spec.inForce.from
+		v.spec = newSpec(at, s.cronJob.stateAt(at).object, s.history.Alongside, true)
+		views = append(views, v)
+	}
+	return views
 }
 
 // brokenByStart returns the rule that a start breaks under a view, or "". Of other

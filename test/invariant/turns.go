@@ -40,6 +40,13 @@ func checkTurn(s *subject, j *job) {
 	if len(v.policy.limits) == 0 || v.holdsAll() || len(s.settings.views(recent)) > 1 {
 		return
 	}
+	// The waiter ahead of it had the place, and was paced. This slot could not wait for that.
+	if t := s.timeline; s.history.MaxUnstarted > 0 && pacerFull(s, t.elapsed[j.created].Add(-s.history.Reaction), t.elapsed[j.created].Add(-time.Nanosecond)) {
+		now := s.history.Changes[j.created].Time
+		if _, near := lastChance(s, v, j.slot, now, now.Add(pacingMargin+pacingSlack)); near {
+			return
+		}
+	}
 	// Some of its misses may be stored only after the start.
 	var misses []v1alpha1.Miss
 	for _, m := range s.ledgers.misses {

@@ -61,7 +61,8 @@ func dateChange(in *Input, ledger *v1alpha1.Ledger, current *Timetable, now time
 	if newSchedule {
 		by = orNow(in.CronJob.ScheduleWritten, now)
 	}
-	if newZone {
+	// An interval counts from its own edit, whatever the zone.
+	if newZone && (!newSchedule || current.Slots.Interval() == 0) {
 		by = Latest(by, orNow(in.CronJob.TimeZoneWritten, now))
 	}
 	// If the spec never changed, a new zone is this controller's own default.

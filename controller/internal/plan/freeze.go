@@ -98,6 +98,7 @@ func nextFreeze(in *Input, now time.Time) (first time.Time) {
 // The one in the ledger comes first, and ends now, if it was deleted, planned anew or selects the CronJob no longer.
 func recallFreezes(in *Input, before *previous, now time.Time) (freezes []*Freeze) {
 	recorded, isGone := before.freeze, before.freeze.Name != ""
+	hasWatched := in.Remembered != nil && !in.FirstPlan
 	for _, object := range in.Choice.Freezes() {
 		f := *object
 		switch {
@@ -105,8 +106,8 @@ func recallFreezes(in *Input, before *previous, now time.Time) (freezes []*Freez
 			f.From, isGone = recorded.From, false
 		case f.From.After(now), f.isOver(f.Began()):
 			continue
-		case before.record.Ledger.LatestSlot.After(f.Began()) && !f.isOver(f.written):
-			// Slots were dealt with since, so an edit has put an old freeze to new use.
+		case (hasWatched || before.record.Status.LastSchedule.After(f.Began())) && !f.isOver(f.written):
+			// It did not hold when it was made, so an edit may have put an old freeze to new use.
 			f.From = Latest(f.From, f.written)
 		}
 		// Another machine's clock gave some of these dates.

@@ -44,7 +44,15 @@ func recallHolds(in *Input, before *previous, freezes []*Freeze, slots *account)
 		if f.isOver(now) { // until then its end may be moved
 			hold.Until = f.Until
 		}
-		slots.holds, slots.resumeOver = append(slots.holds, hold), max(slots.resumeOver, f.ResumeOver)
+		slots.resumeOver = max(slots.resumeOver, f.ResumeOver)
+		// The ledger knows better when it began, since an edit leaves no date on a freeze that has ended.
+		if slices.ContainsFunc(ledger.Held, func(held v1alpha1.Hold) bool { return held.By == hold.By && held.Until.Equal(hold.Until) }) {
+			continue
+		}
+		slots.holds = append(slots.holds, hold)
+		if f.isOver(now) && f.Name == before.freeze.Name {
+			ledger.Held = append(slices.Clip(ledger.Held), hold)
+		}
 	}
 }
 
@@ -80,7 +88,7 @@ func endOf(in *Input, hold v1alpha1.Hold, record *Record, freezes []*Freeze) (en
 		}
 	case v1alpha1.ReasonFrozen:
 		if i := slices.IndexFunc(freezes, func(f *Freeze) bool { return f.hold().By == hold.By }); i >= 0 {
-			end = freezes[i].Until
+			return freezes[i].Until
 		}
 	}
 	if end.Before(hold.From) {

@@ -48,6 +48,8 @@ type Job struct {
 	// Deleted means that this controller deleted the Job, or is deleting it.
 	// Foreground means that the Job then stays until its Pods are gone.
 	Deleted, Foreground bool
+	// EndIsNews means that a manual Job has finished, and that no plan of this controller has seen that.
+	EndIsNews bool
 	// Gone means that the Job no longer exists and this is its last known state.
 	Gone bool
 }

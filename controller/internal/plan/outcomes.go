@@ -39,7 +39,7 @@ func countOutcomes(in *Input, out *Plan, now time.Time) {
 			lastSuccess = Latest(lastSuccess, job.Finished)
 		}
 		// A watch that lags can show a pruned Job running again, and then finishing again.
-		if wasRunning(job) && !slices.Contains(ledger.Counted, digest(string(job.UID))) || !counted(ledger, job) || in.KeepsHistory && enteredAsDeleted(ledger, job) {
+		if (wasRunning(job) || cameAndEnded(in, job)) && !slices.Contains(ledger.Counted, digest(string(job.UID))) || !counted(ledger, job) || in.KeepsHistory && enteredAsDeleted(ledger, job) {
 			finished = append(finished, job)
 		}
 	}
@@ -65,6 +65,12 @@ func countOutcomes(in *Input, out *Plan, now time.Time) {
 		cancelFailuresBefore(in, ledger, lastSuccess)
 	}
 	status.LastSuccess = lastSuccess
+}
+
+// cameAndEnded reports whether a manual Job did so between two plans. Its time does not
+// show that it is new, if the reply to a request has told of a later end first.
+func cameAndEnded(in *Input, job *Job) bool {
+	return job.EndIsNews && !in.FirstPlan && !in.TookCharge.IsZero() && job.Created.After(in.TookCharge)
 }
 
 func enterOutcome(in *Input, out *Plan, job *Job) {

@@ -126,9 +126,7 @@ func (w *world) changeFreeze() {
 // a wrong turn. Then the operator lifts the limit, which has to free them.
 func (w *world) runCrowded() {
 	const name, turns = "crowd", 16
-	for _, freeze := range w.server.Freezes() {
-		w.server.RemoveFreeze(freeze)
-	}
+	w.removeFreezes()
 	w.server.SetClusterPolicy(name, v1alpha1.ClusterCronJobPolicySpec{MaxActiveTotal: pick(w, []int32{1, 1, 2})})
 	for range turns {
 		w.reachJob(0.5)
@@ -145,4 +143,10 @@ func (w *world) runCrowded() {
 		}
 	}
 	w.runCalmly(sweepEvery)
+}
+
+func (w *world) removeFreezes() {
+	for _, freeze := range w.server.Freezes() {
+		w.server.RemoveFreeze(freeze)
+	}
 }

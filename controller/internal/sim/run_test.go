@@ -7,6 +7,7 @@ import (
 )
 
 func (w *world) run() invariant.Report {
+	w.server.Mark(invariant.Change{Kind: invariant.Interrupted}) // there is no leader yet
 	w.runStorm()
 	w.endFaults()
 	w.runPromptly(healthyFor)
@@ -91,6 +92,7 @@ func (w *world) finish() invariant.Report {
 	w.server.Mark(invariant.Change{Kind: invariant.Settled})
 
 	w.suspendAll()
+	w.removeFreezes() // the beginning or end of one is due a write, even for a suspended CronJob
 	w.runCalmly(calmFor)
 	if w.followsRuns {
 		// Times may be ahead by as much as the clock has stepped back.

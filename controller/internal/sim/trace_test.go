@@ -74,7 +74,10 @@ func describe(change invariant.Change) string {
 		text := fmt.Sprintf("%s stored: active=%d latest=%s since=%s failures=%d hold=%s", c.Name, len(c.Status.Active),
 			ledger.LatestSlot.Format(time.TimeOnly), ledger.Since.Format(time.TimeOnly), ledger.FailuresInARow, ledger.Hold.Reason)
 		if ledger.Hold.By != "" {
-			text += " by=" + ledger.Hold.By + " blockedSince=" + ledger.BlockedSince.Format(time.TimeOnly)
+			text += " by=" + ledger.Hold.By
+		}
+		if !ledger.BlockedSince.IsZero() {
+			text += " blockedSince=" + ledger.BlockedSince.Format(time.TimeOnly)
 		}
 		for _, miss := range ledger.Misses[max(0, len(ledger.Misses)-2):] {
 			text += fmt.Sprintf(" miss=%s-%s %s", miss.First.Format(time.TimeOnly), miss.Last.Format(time.TimeOnly), miss.Reason)

@@ -104,7 +104,7 @@ func (e *entry) recordShows(job *plan.Job) bool {
 		if latest := e.jobs.latestSuccess(); latest.After(job.Finished) {
 			record.Status.LastSuccess = latest
 		}
-	} else if job.Outcome != plan.Unfinished && (!record.HasLedger() || e.records.plansAsActive(job)) {
+	} else if job.Outcome != plan.Unfinished && (!record.HasLedger() || e.records.plansAsActive(job) || job.EndIsNews && e.records.planned != nil) {
 		// No plan may have seen its end. The leader forgets it once one has.
 		return false
 	}

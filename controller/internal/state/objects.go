@@ -103,7 +103,7 @@ type Job struct {
 // NewJob trims a Job.
 func NewJob(in *batchv1.Job) *Job {
 	out := &Job{fields: plan.NewJob(in), owner: queue.Key{Namespace: in.Namespace, UID: plan.Owner(in)}, version: in.ResourceVersion}
-	out.unstarted = IsUnstarted(in)
+	out.unstarted, out.fields.EndIsNews = IsUnstarted(in), out.fields.Manual && out.fields.Outcome != plan.Unfinished
 	if out.fields.Scheduled() {
 		manager := creator(in)
 		out.fields.Ours = manager == FieldManager

@@ -53,7 +53,13 @@ func (r Records) WithWritten() Records {
 }
 
 // Remembered is what the next plan goes on from. It may be nil.
-func (r Records) Remembered() *plan.Record { return cmp.Or(r.planned, r.wiped) }
+func (r Records) Remembered() *plan.Record {
+	// The plan for a CronJob that someone else runs has only what is stored.
+	if r.planned != nil && r.planned.HasLedger() {
+		return r.planned
+	}
+	return cmp.Or(r.wiped, r.planned)
+}
 
 // plansAsActive can be true though the built-in controller has taken the Job out of the stored status.
 func (r Records) plansAsActive(job *plan.Job) bool {

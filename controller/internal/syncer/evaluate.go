@@ -118,6 +118,11 @@ func (v *evaluator) remember(e *evaluation) {
 	if e.known.Runner.IsPunctual() && e.known.Records.Recorded() {
 		e.row.ForgetGone(e.known.Jobs)
 	}
+	for _, job := range e.known.Jobs {
+		if job.EndIsNews {
+			e.row.MarkJob(job.Ref(), func(known *plan.Job) { known.EndIsNews = false })
+		}
+	}
 
 	m := e.memory
 	m.hasPlanned = e.known.Runner.IsPunctual()
