@@ -73,10 +73,8 @@ func enterRun(in *Input, out *Plan, run v1alpha1.Run) {
 	}
 	if in.KeepsHistory {
 		// A Job's true end takes the place of its deletion.
-		others := slices.DeleteFunc(slices.Clone(out.Record.Ledger.Runs), func(old v1alpha1.Run) bool {
-			return old.Outcome == v1alpha1.OutcomeDeleted && old.ID == run.ID
-		})
-		out.Record.Ledger.Runs = append(others, run)
+		isItsDeletion := func(old v1alpha1.Run) bool { return old.Outcome == v1alpha1.OutcomeDeleted && old.ID == run.ID }
+		out.Record.Ledger.Runs = append(slices.DeleteFunc(slices.Clone(out.Record.Ledger.Runs), isItsDeletion), run)
 	}
 }
 
