@@ -49,7 +49,7 @@ spec: {policyName: %[1]s, validationActions: [Deny]}
 func TestATTLOfZeroDeletesNoJobBeforeItsRunIsStored(t *testing.T) {
 	t.Parallel()
 	n, slot := alone(t, informers), minutesAgo(10)
-	_, err := n.plane.StartControllerManager(cluster.ControllerManagerOptions{Controllers: []string{"ttl-after-finished-controller"}})
+	_, err := n.plane.StartControllerManager(cluster.ControllerManagerOptions{Controllers: []string{"ttl-after-finished-controller", "garbage-collector-controller"}})
 	must(t, err)
 	c := n.createOwing(slot, cronJob().ttl(0))
 	lift := n.admitOnly("cronjobs/status", "false", func() error {

@@ -207,7 +207,7 @@ func guessEdit(in *Input, current *Timetable, slots *account) {
 	// A schedule that was written at creation was not edited, whatever else was.
 	// Nor does it matter if that was before the first slot, and before a watch had to show the CronJob.
 	first, hasSlot := current.Slots.From(cronJob.Created).Next(cronJob.Created)
-	isFresh := written.Sub(cronJob.Created) < time.Minute && (!hasSlot || first.After(written))
+	isFresh := last.IsZero() && written.Sub(cronJob.Created) < time.Minute && (!hasSlot || first.After(written))
 	if cronJob.Generation > 1 && !fits && written.After(cronJob.Created) && !isFresh {
 		guess := edit{current: current.Slots, after: Latest(cronJob.UneditedAt, slots.settledThrough(), ledger.Since), by: written}
 		guess.missNewSlots(in.Jobs, nil, slots)

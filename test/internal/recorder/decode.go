@@ -70,18 +70,21 @@ func (r *Recorder) addCreate(change *invariant.Change) {
 }
 
 // wroteRecord reports whether Punctual changed the status or the ledger.
-// managedFields has whole seconds, so a tie with another writer goes to Punctual.
+// managedFields has whole seconds, so a tie with another writer goes to Punctual, unless that one moved lastScheduleTime.
 func wroteRecord(before, after *batchv1.CronJob) bool {
 	if before.Annotations[v1alpha1.LedgerAnnotation] == after.Annotations[v1alpha1.LedgerAnnotation] &&
 		equality.Semantic.DeepEqual(before.Status, after.Status) {
 		return false
 	}
+	movedSchedule := !before.Status.LastScheduleTime.Equal(after.Status.LastScheduleTime)
 	var ours, others time.Time
 	for _, entry := range after.ManagedFields {
 		switch {
 		case entry.Subresource != "status" || entry.Time == nil:
 		case entry.Manager == fieldManager:
 			ours = entry.Time.Time
+		case movedSchedule && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:lastScheduleTime"`)):
+			return false
 		case entry.Time.After(others):
 			others = entry.Time.Time
 		}
