@@ -158,6 +158,7 @@ func TestAStartIsCompletedAfterACrashBetweenItsSteps(t *testing.T) {
 			n := newTenant(t, alongsideRules)
 			first := n.start(alongside, noElection)
 			slot, owe := n.createDaily("report", takenOver, keepsRunning)
+			n.await("the first ledger", func() bool { return n.get("report").Annotations[v1alpha1.LedgerAnnotation] != "" })
 			first.Inject(proxy.Swallow(func(r proxy.Request) bool { return r.Method == http.MethodPatch && r.Resource == test.lostWrite }))
 			owe()
 			n.await("the write", func() bool { return len(first.Requests(proxy.Faulted)) > 0 })

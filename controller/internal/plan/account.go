@@ -26,6 +26,8 @@ type account struct {
 	holds []v1alpha1.Hold
 	// seenBefore is when the last stored hold began. A controller has planned for the slots that were due by then.
 	seenBefore time.Time
+	// isUnseen means that no earlier plan of this controller went on from the same place.
+	isUnseen bool
 	// resumeOver is the longest of any freeze.
 	resumeOver time.Duration
 

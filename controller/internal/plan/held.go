@@ -28,7 +28,7 @@ func recallHolds(in *Input, before *previous, freezes []*Freeze, slots *account)
 		// Only the oldest owed slot is ever held by itself.
 		ledger.Held = append(slices.DeleteFunc(slices.Clone(ledger.Held), func(hold v1alpha1.Hold) bool { return !hold.Slot.IsZero() }), last)
 	}
-	slots.holds, slots.seenBefore = slices.Clip(ledger.Held), last.From
+	slots.holds, slots.seenBefore, slots.isUnseen = slices.Clip(ledger.Held), last.From, in.FirstPlan || before.outdated
 
 	if present.Reason != "" {
 		// With no ledger to go by, it may have stood since long before Punctual had the CronJob.

@@ -82,7 +82,7 @@ func skipAfterHold(in *Input, slots *account) {
 // in the controller's own queue never causes a skip. A restart must not cost a slot that
 // an earlier controller saw in time either: one that was held, or that was owed when a hold began.
 func skipAfterOutage(in *Input, slots *account, due time.Time) {
-	if in.Settings().MissedRuns != v1alpha1.MissedRunsSkip || !in.FirstPlan || in.TookCharge.After(slots.now) {
+	if in.Settings().MissedRuns != v1alpha1.MissedRunsSkip || !slots.isUnseen || in.TookCharge.After(slots.now) {
 		return
 	}
 	if overdue := slots.dueBy(in.TookCharge.Add(-SkipAfter - time.Second)); overdue.Before(due) {
