@@ -181,18 +181,23 @@ func appendMiss(misses []v1alpha1.Miss, miss v1alpha1.Miss, settled time.Time) [
 	return append(slices.Clip(misses), miss)
 }
 
-// holdOf returns what held a slot, if anything did. A hold of that very slot comes first.
-func (a *account) holdOf(slot time.Time) v1alpha1.Hold {
+// holdOf returns what held a slot, if anything did. A hold of that very slot comes first,
+// and a freeze last, so that freezes do not cut a long hold's miss into pieces.
+func (a *account) holdOf(slot time.Time) (freeze v1alpha1.Hold) {
 	if i := slices.IndexFunc(a.holds, func(hold v1alpha1.Hold) bool { return hold.Slot.Equal(slot) }); i >= 0 {
 		return a.holds[i]
 	}
 	due := a.timeline.due(slot)
 	for _, hold := range a.holds {
-		if hold.Slot.IsZero() && !due.Before(hold.From) && !Reached(hold.Until, due) {
+		switch {
+		case !hold.Slot.IsZero() || due.Before(hold.From) || Reached(hold.Until, due):
+		case hold.Reason == v1alpha1.ReasonFrozen:
+			freeze = cmp.Or(freeze, hold)
+		default:
 			return hold
 		}
 	}
-	return v1alpha1.Hold{}
+	return freeze
 }
 
 // heldAlikeThrough returns a time up to which holdOf has the same answer as for a slot. It is zero if it always has.
