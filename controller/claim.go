@@ -8,8 +8,8 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/punctual-cron/punctual/controller/internal/kube"
-	"github.com/punctual-cron/punctual/controller/internal/plan"
 	"github.com/punctual-cron/punctual/controller/internal/syncer"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // ClaimJobs finishes the starts of a controller that stopped half way, so that

@@ -9,7 +9,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/utils/clock"
 
-	"github.com/punctual-cron/punctual/test/invariant"
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
 )
 
 // wallClock is the bubble's clock with steps. As on a real machine, a step moves

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/test/invariant"
-	"github.com/punctual-cron/punctual/test/model"
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
+	"github.com/punctual-cron/punctual/internal/testing/model"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/punctual-cron/punctual/test/model"
+	"github.com/punctual-cron/punctual/internal/testing/model"
 )
 
 func TestAJobStartsAtItsSlotAndNotBefore(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller"
-	"github.com/punctual-cron/punctual/test/model"
+	"github.com/punctual-cron/punctual/internal/testing/model"
 )
 
 // guardedWorld runs alongside, with the namespace "default" labelled and the guard in place.

@@ -16,8 +16,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/punctual-cron/punctual/controller"
-	"github.com/punctual-cron/punctual/test/invariant"
-	"github.com/punctual-cron/punctual/test/model"
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
+	"github.com/punctual-cron/punctual/internal/testing/model"
 )
 
 func TestMain(m *testing.M) {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/testing/oracle"
 	"github.com/punctual-cron/punctual/schedule"
-	"github.com/punctual-cron/punctual/test/oracle"
 )
 
 // randomHolidays has no cron that covers 18:00 and leaves the rest of that day.

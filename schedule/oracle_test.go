@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/punctual-cron/punctual/test/oracle"
+	"github.com/punctual-cron/punctual/internal/testing/oracle"
 )
 
 // checkAgainstOracle asks about each focus, about instants at or beside

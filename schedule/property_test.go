@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/punctual-cron/punctual/test/oracle"
+	"github.com/punctual-cron/punctual/internal/testing/oracle"
 )
 
 var seed = flag.Uint64("seed", 1, "seed of the property tests")

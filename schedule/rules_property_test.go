@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/punctual-cron/punctual/internal/testing/oracle"
 	"github.com/punctual-cron/punctual/schedule"
-	"github.com/punctual-cron/punctual/test/oracle"
 )
 
 func TestOnlyOnAgreesWithOracleInEveryKindOfMonth(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
 	"github.com/punctual-cron/punctual/schedule"
-	"github.com/punctual-cron/punctual/test/invariant"
 )
 
 func TestALaterLabelDoesNotHideASlotOfAnEditedSchedule(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
 	"github.com/punctual-cron/punctual/test/internal/proxy"
-	"github.com/punctual-cron/punctual/test/invariant"
 )
 
 func TestKillsDuringBurstsDoubleNoSlotAndLoseNone(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
 	"github.com/punctual-cron/punctual/schedule"
 	"github.com/punctual-cron/punctual/test/internal/proxy"
-	"github.com/punctual-cron/punctual/test/invariant"
 )
 
 func TestReplaceKeepsAJobWhoseSlotCannotBeStored(t *testing.T) {

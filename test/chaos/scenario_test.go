@@ -12,10 +12,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
 	"github.com/punctual-cron/punctual/test/internal/recorder"
-	"github.com/punctual-cron/punctual/test/invariant"
 )
 
 var full = flag.Bool("full", false, "run the full form, and enforce the timing targets")

@@ -8,9 +8,9 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
 	"github.com/punctual-cron/punctual/schedule"
 	"github.com/punctual-cron/punctual/test/internal/proxy"
-	"github.com/punctual-cron/punctual/test/invariant"
 )
 
 func TestRestartsOfEtcdAndTheAPIServerDoubleNoSlot(t *testing.T) {

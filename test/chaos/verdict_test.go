@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
 	"github.com/punctual-cron/punctual/schedule"
 	"github.com/punctual-cron/punctual/test/internal/proxy"
-	"github.com/punctual-cron/punctual/test/invariant"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/punctual-cron/punctual/controller/internal/plan"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 const (

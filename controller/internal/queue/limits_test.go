@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/punctual-cron/punctual/controller/internal/plan"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // fleet is CronJobs, by name, under shared limits.

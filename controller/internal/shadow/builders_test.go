@@ -1,6 +1,6 @@
 package shadow_test
 
-import "github.com/punctual-cron/punctual/controller/internal/plan/plantest"
+import "github.com/punctual-cron/punctual/internal/plan/plantest"
 
 type option = plantest.Option
 

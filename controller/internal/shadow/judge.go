@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/punctual-cron/punctual/controller/internal/plan"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // judge plans for the moment of a start, as if it had not happened, and then accepts it.

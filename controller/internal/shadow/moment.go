@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/punctual-cron/punctual/controller/internal/plan"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // moment is what a plan depends on, apart from the Jobs.

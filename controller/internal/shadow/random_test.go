@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/punctual-cron/punctual/controller/internal/plan"
 	"github.com/punctual-cron/punctual/controller/internal/shadow"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // ordinary is a CronJob that runs every minute under a built-in controller in good health.

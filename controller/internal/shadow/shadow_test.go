@@ -12,7 +12,7 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/shadow"
 	"github.com/punctual-cron/punctual/controller/internal/state"
-	"github.com/punctual-cron/punctual/test/model"
+	"github.com/punctual-cron/punctual/internal/testing/model"
 )
 
 func TestAShadowForgetsDeletedJobsThatStatusNeverShows(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/punctual-cron/punctual/controller/internal/plan"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // builtInStart is a slot that the built-in controller started.

@@ -3,7 +3,7 @@ package shadow
 import (
 	"time"
 
-	"github.com/punctual-cron/punctual/controller/internal/plan"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // Verdict is the finding on one slot.

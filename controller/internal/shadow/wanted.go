@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/punctual-cron/punctual/controller/internal/plan"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // wantedSlot is one that Punctual would have started.

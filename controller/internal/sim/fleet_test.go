@@ -14,8 +14,8 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller/internal/state"
-	"github.com/punctual-cron/punctual/test/invariant"
-	"github.com/punctual-cron/punctual/test/model"
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
+	"github.com/punctual-cron/punctual/internal/testing/model"
 )
 
 // firstFleetSeed begins the seeds that are fleets.

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/punctual-cron/punctual/controller/internal/state"
-	"github.com/punctual-cron/punctual/test/invariant"
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
 )
 
 // takeOver is the namespace's label and the guard. With both, the built-in controller can write nothing.

@@ -3,7 +3,7 @@ package sim
 import (
 	"time"
 
-	"github.com/punctual-cron/punctual/test/invariant"
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
 )
 
 func (w *world) run() invariant.Report {

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/punctual-cron/punctual/test/invariant"
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
 )
 
 var (

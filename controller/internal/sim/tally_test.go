@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/punctual-cron/punctual/test/invariant"
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
 )
 
 // caps says in how many seeds of 1,000 each excuse may be needed. Each is about

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/punctual-cron/punctual/test/invariant"
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
 )
 
 // watch behaves as one informer does, each with its own lag.

@@ -7,8 +7,8 @@ import (
 
 	clocktesting "k8s.io/utils/clock/testing"
 
-	"github.com/punctual-cron/punctual/test/invariant"
-	"github.com/punctual-cron/punctual/test/model"
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
+	"github.com/punctual-cron/punctual/internal/testing/model"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/punctual-cron/punctual/controller/internal/plan"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // maxGone bounds the deleted Jobs that are kept for one CronJob. They pile up on a

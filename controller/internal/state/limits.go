@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/punctual-cron/punctual/controller/internal/plan"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // WaitForPlace puts the CronJob in line for its shared limits, or takes it out if the waiter

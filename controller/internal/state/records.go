@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/punctual-cron/punctual/controller/internal/plan"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // Records holds every copy of one CronJob's record. They differ while a write is

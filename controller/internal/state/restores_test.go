@@ -11,7 +11,7 @@ import (
 
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/state"
-	"github.com/punctual-cron/punctual/test/model"
+	"github.com/punctual-cron/punctual/internal/testing/model"
 )
 
 func TestAListNoticesARestoreEvenIfTheRevisionHasCaughtUp(t *testing.T) {

@@ -3,7 +3,7 @@ package state
 import (
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/punctual-cron/punctual/controller/internal/plan"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // Mode is how this controller gets on with the built-in one.

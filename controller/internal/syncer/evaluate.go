@@ -10,9 +10,9 @@ import (
 
 	"github.com/punctual-cron/punctual/controller/internal/events"
 	"github.com/punctual-cron/punctual/controller/internal/metrics"
-	"github.com/punctual-cron/punctual/controller/internal/plan"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/state"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // evaluation is what was known about a CronJob at one moment, and the plan made from it.

@@ -20,8 +20,8 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/state"
+	"github.com/punctual-cron/punctual/internal/testing/model"
 	"github.com/punctual-cron/punctual/schedule"
-	"github.com/punctual-cron/punctual/test/model"
 )
 
 // gaugeRig has one hourly CronJob, made a minute before its first slot.

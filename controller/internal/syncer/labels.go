@@ -2,7 +2,7 @@ package syncer
 
 import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/controller/internal/plan"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // warnOfIgnoredLabels warns of a take-over label that has no effect. It does so once

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/controller/internal/plan"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // takeTurn puts the plan's start in line for its shared limits and for the pacer. If a

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/controller/internal/events"
-	"github.com/punctual-cron/punctual/controller/internal/plan"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // memory is what this process remembers about a CronJob from one sync to the next.

@@ -18,9 +18,9 @@ import (
 
 	"github.com/punctual-cron/punctual/controller/internal/kube"
 	"github.com/punctual-cron/punctual/controller/internal/metrics"
-	"github.com/punctual-cron/punctual/controller/internal/plan"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/state"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
-	"github.com/punctual-cron/punctual/controller/internal/plan"
 	"github.com/punctual-cron/punctual/controller/internal/state"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // failuresBeforeWarning lets a conflict or a short outage pass without a Warning.

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/test/invariant"
+	"github.com/punctual-cron/punctual/internal/testing/invariant"
 )
 
 const fieldManager = "punctual"
