@@ -16,9 +16,8 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/shadow"
 	"github.com/punctual-cron/punctual/controller/internal/state"
 	"github.com/punctual-cron/punctual/controller/internal/syncer"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
-
-var stateModes = map[Mode]state.Mode{ModeReplace: state.Replace, ModeAlongside: state.Alongside, ModeShadow: state.Shadow}
 
 // newController connects all the parts but the driver.
 func newController(ctx context.Context, client kubernetes.Interface, options Options, watched bool) (*Controller, error) {
@@ -28,7 +27,7 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 	}
 	c := &Controller{
 		options:  options,
-		table:    state.NewTable(state.Scope{Mode: stateModes[options.Mode], Selector: options.CronJobSelector}, options.Clock),
+		table:    state.NewTable(runner.Scope{Mode: runner.Mode(options.Mode), Selector: options.CronJobSelector}, options.Clock),
 		counters: metrics.NewCounters(),
 		gauges:   &metrics.Gauges{Clock: options.Clock, PerCronJob: !options.NoPerCronJobMetrics},
 	}

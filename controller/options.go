@@ -10,6 +10,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/clock"
+
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 // Mode is how a Controller gets on with the CronJob controller of kube-controller-manager.
@@ -86,7 +88,7 @@ func (o Options) withDefaults() (Options, error) {
 		return o, fmt.Errorf("options may not be negative: MaxUnstartedJobs is %d and NormalEventQPS is %v", o.MaxUnstartedJobs, o.NormalEventQPS)
 	}
 	o.Mode = cmp.Or(o.Mode, ModeReplace)
-	if _, known := stateModes[o.Mode]; !known {
+	if !runner.Mode(o.Mode).IsValid() {
 		return o, fmt.Errorf("the mode must be %s, %s or %s, not %q", ModeReplace, ModeShadow, ModeAlongside, o.Mode)
 	}
 	o.Workers = cmp.Or(o.Workers, 64)

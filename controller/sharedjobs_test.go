@@ -19,6 +19,7 @@ import (
 	"github.com/punctual-cron/punctual/controller"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/state"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 // oddJobs are the ways in which a Job can differ from a plain, unfinished one.
@@ -81,7 +82,7 @@ func TestExplainCountsTheSameJobsTowardALimitAsTheController(t *testing.T) {
 				if err := yaml.Unmarshal(fmt.Appendf(nil, "{%s, spec: {selector: {matchLabels: {db: 'yes'}}, maxActiveTotal: %d}}", head, limit), &objects[0].Object); err != nil {
 					t.Fatal(err)
 				}
-				table := state.NewTable(state.Scope{Mode: state.Alongside, Selector: labels.SelectorFromSet(labels.Set{"shard": "a"})}, clocktesting.NewFakePassiveClock(now))
+				table := state.NewTable(runner.Scope{Mode: runner.Alongside, Selector: labels.SelectorFromSet(labels.Set{"shard": "a"})}, clocktesting.NewFakePassiveClock(now))
 				watcher := state.Watcher{Table: table, Enqueue: func(queue.Key) {}}
 				watcher.PolicyChanged(state.NewPolicy(&objects[0]))
 				for i := range cronJobs {

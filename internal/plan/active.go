@@ -8,13 +8,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 // listActive rebuilds status.active from the Jobs, and reports the entries
 // whose Job vanished unfinished.
 func listActive(in *Input, out *Plan, now time.Time) {
 	status := &out.Record.Status
-	if in.Runner == PunctualAlone {
+	if in.Runner == runner.PunctualAlone {
 		for _, ref := range missingJobs(in, slices.Concat(status.Active, in.CronJob.Stored.Status.Active)) {
 			out.report(Normal(EventMissingJob, "Job "+ref.Name+" disappeared before it finished"))
 		}

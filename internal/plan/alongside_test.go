@@ -9,6 +9,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 // In these, the built-in controller runs the CronJob for a while and leaves the ledger as it was.
@@ -90,7 +91,7 @@ func TestAlongsideOnlyTheJobsThatTheBuiltInControllerIgnoresArePruned(t *testing
 	fromDashboard.Name, fromDashboard.Annotations = "from-dashboard", nil
 	fromDashboard.OwnerReferences = []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "CronJob", Name: "report", UID: "report-uid"}}
 	in := s.input()
-	in.Runner = plan.PunctualBesideBuiltIn
+	in.Runner = runner.PunctualBesideBuiltIn
 	p := makeChecked(t, in, at("03:00"))
 	equal(t, "pruned", names(p.Prune), "from-dashboard")
 	equal(t, "lastSuccessfulTime", short(p.Record.Status.LastSuccess), "02:01")

@@ -1,6 +1,10 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/punctual-cron/punctual/internal/runner"
+)
 
 // unclaimedJobs lists the Jobs that the built-in controller cannot see yet.
 //
@@ -18,7 +22,7 @@ func unclaimedJobs(in *Input) (refs []JobRef) {
 // go before the slot is stored, the built-in controller would prune the Job and run the slot again.
 func startsUnclaimed(in *Input) bool {
 	keepsNone := func(limit *int32) bool { return limit != nil && *limit == 0 }
-	return in.Runner == PunctualBesideBuiltIn ||
+	return in.Runner == runner.PunctualBesideBuiltIn ||
 		in.Guarded && (keepsNone(in.CronJob.SuccessfulLimit) || keepsNone(in.CronJob.FailedLimit))
 }
 
@@ -28,7 +32,7 @@ func startsUnclaimed(in *Input) bool {
 // it, or would prune it and run its slot again. Jobs also get their own TTL back.
 func leaveToOthers(in *Input) Plan {
 	out := Plan{Record: in.CronJob.Stored}
-	if in.Runner != BuiltIn {
+	if in.Runner != runner.BuiltIn {
 		return out
 	}
 	status := &out.Record.Status

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 // CronJob is the part of a batch/v1 CronJob that decisions depend on.
@@ -72,10 +73,9 @@ func NewCronJob(in *batchv1.CronJob) CronJob {
 		SuccessfulLimit: in.Spec.SuccessfulJobsHistoryLimit,
 		FailedLimit:     in.Spec.FailedJobsHistoryLimit,
 	}
-	if value, labelled := in.Labels[v1alpha1.TakeOverLabel]; labelled {
-		out.TakenOver = out.Suspend && (value == v1alpha1.TakeOverTrue || value == v1alpha1.TakeOverPaused)
+	if _, labelled := in.Labels[v1alpha1.TakeOverLabel]; labelled {
+		out.TakenOver, out.Suspend = runner.IsTakenOver(in), runner.IsPaused(in)
 		out.TakeOverIgnored = !out.TakenOver
-		out.Suspend = out.Suspend && value != v1alpha1.TakeOverTrue
 	}
 	// A take-over label pauses and resumes with no new generation.
 	if in.Generation > 1 || out.TakenOver {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 // minLockTime is how long a scheduled Job is kept. Its name is the lock on its
@@ -20,7 +21,7 @@ func pruneHistory(in *Input, out *Plan, now time.Time) {
 	}
 	expired := in.JobsWhere(func(job *Job) bool { return job.detail().expired && job.deletable() })
 	for _, job := range slices.Concat(expired, overLimit(in, Succeeded, in.CronJob.SuccessfulLimit), overLimit(in, Failed, in.CronJob.FailedLimit)) {
-		builtInPrunes := in.Runner == PunctualBesideBuiltIn && !job.Uncontrolled && !job.detail().expired
+		builtInPrunes := in.Runner == runner.PunctualBesideBuiltIn && !job.Uncontrolled && !job.detail().expired
 		if !builtInPrunes && canLetGo(in, job, out, now) {
 			out.Prune = append(out.Prune, job.Ref())
 		}

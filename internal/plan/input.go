@@ -7,12 +7,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 // Input is everything that a decision depends on, apart from the time.
 // Its times are in UTC and whole seconds.
 type Input struct {
-	Runner Runner
+	Runner runner.Runner
 	// Guarded means that only the guard keeps the built-in controller out, and it may go at any time.
 	Guarded bool
 	CronJob *CronJob
@@ -49,24 +50,6 @@ type Input struct {
 	Filed     []v1alpha1.Run
 	Delivered []Delivery
 }
-
-// Runner says who runs a CronJob.
-type Runner uint8
-
-const (
-	// PunctualAlone means this controller, with nothing else touching the Jobs.
-	PunctualAlone Runner = iota
-	// PunctualBesideBuiltIn means this controller. The built-in one takes the
-	// CronJob for suspended, and still prunes its history and reports Jobs that end.
-	PunctualBesideBuiltIn
-	// BuiltIn means the controller in kube-controller-manager.
-	BuiltIn
-	// OtherPunctual means another installation, such as another shard.
-	OtherPunctual
-)
-
-// IsPunctual reports whether this controller starts the CronJob's Jobs.
-func (r Runner) IsPunctual() bool { return r == PunctualAlone || r == PunctualBesideBuiltIn }
 
 // Refusal is a failed attempt to start a slot.
 type Refusal struct {

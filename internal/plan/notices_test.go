@@ -15,6 +15,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 // knownReceivers says of each whether it takes pings.
@@ -31,7 +32,7 @@ func (k knownReceivers) Check(receiver, _ string) (bool, error) {
 // audience is a scene with receivers, and a controller that reads Pods and delivers.
 type audience struct {
 	*scene
-	runner plan.Runner
+	runner runner.Runner
 	// unread keeps the Pods of failed Jobs from being read, and down names a receiver that takes nothing.
 	unread bool
 	down   string
@@ -233,14 +234,14 @@ func TestARecoveryIsNewsEvenIfTheBuiltInControllerStoresItFirst(t *testing.T) {
 	for name, trouble := range troubles {
 		t.Run(name+", and the watch of Jobs lags", func(t *testing.T) {
 			a := trouble(t)
-			a.runner, a.cronJob.Status.LastSuccessfulTime = plan.PunctualBesideBuiltIn, stamp("10:05")
+			a.runner, a.cronJob.Status.LastSuccessfulTime = runner.PunctualBesideBuiltIn, stamp("10:05")
 			a.hears("10:05", "ops Recovered at 10:05")
 			succeed(a.newest(), "10:05")
 			a.hears("10:06")
 		})
 		t.Run(name+", and a restart", func(t *testing.T) {
 			a := trouble(t)
-			a.runner, a.cronJob.Status.LastSuccessfulTime = plan.PunctualBesideBuiltIn, stamp("10:05")
+			a.runner, a.cronJob.Status.LastSuccessfulTime = runner.PunctualBesideBuiltIn, stamp("10:05")
 			succeed(a.newest(), "10:05")
 			a.restartAt("10:10")
 			a.hears("10:10", "ops Recovered 10:00")
@@ -367,6 +368,6 @@ func TestOnlyWhoeverRunsACronJobTellsOfIt(t *testing.T) {
 	fail(a.newest(), "09:05")
 	a.hears("09:05")
 	in := a.input()
-	in.Runner, in.Receivers = plan.OtherPunctual, knownReceivers{"ops": false}
+	in.Runner, in.Receivers = runner.OtherPunctual, knownReceivers{"ops": false}
 	equal(t, "the notices to send", len(plan.Make(in, at("09:06")).Send), 0)
 }

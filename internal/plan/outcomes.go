@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 // maxCounted caps Ledger.Counted. Past it, all of that second is taken as counted.
@@ -52,7 +53,7 @@ func countOutcomes(in *Input, out *Plan, now time.Time) {
 		if job.Outcome == Succeeded && job.Finished.After(status.LastSuccess) {
 			ledger.NoRecentSuccess = false
 		}
-		if in.Runner == PunctualAlone && (hadLedger || wasRunning(job)) {
+		if in.Runner == runner.PunctualAlone && (hadLedger || wasRunning(job)) {
 			out.report(Normal(EventSawCompletedJob, "Job "+job.Name+" "+job.Outcome.verb()))
 		}
 		// The manual Jobs of a CronJob that has never run are news, even if they ended before its first ledger.

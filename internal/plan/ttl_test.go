@@ -8,6 +8,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 func withTTL(job *batchv1.Job, seconds int32) *batchv1.Job {
@@ -41,7 +42,7 @@ func TestAGivenBackCronJobsJobsGetTheirOwnTTLAtOnce(t *testing.T) {
 	s := newScene(t, everyHour, "08:30")
 	job := s.add(withTTL(scheduledJob("09:00"), 0))
 	in := s.input()
-	in.Runner = plan.BuiltIn
+	in.Runner = runner.BuiltIn
 	equal(t, "the Jobs to restore", names(plan.Make(in, at("09:01")).RestoreTTL), job.Name)
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/state"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 // Shadow takes the place of the syncer. It is safe for concurrent use, provided
@@ -41,7 +42,7 @@ func (s *Shadow) Sync(_ context.Context, key queue.Key, _ queue.Priority) queue.
 	known, ok := s.table.Snapshot(key)
 	// No stored record will ever show these Jobs, and a comparison needs them only once.
 	s.table.Row(key).ForgetGone(known.Jobs)
-	if !ok || known.Runner != plan.BuiltIn {
+	if !ok || known.Runner != runner.BuiltIn {
 		s.comparisons.Delete(key)
 		return queue.Next{}
 	}

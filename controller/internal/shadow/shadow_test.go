@@ -12,12 +12,13 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/shadow"
 	"github.com/punctual-cron/punctual/controller/internal/state"
+	"github.com/punctual-cron/punctual/internal/runner"
 	"github.com/punctual-cron/punctual/internal/testing/model"
 )
 
 func TestAShadowForgetsDeletedJobsThatStatusNeverShows(t *testing.T) {
 	clock, ignore := clocktesting.NewFakePassiveClock(at("09:05")), func(queue.Key) {}
-	server, table := model.NewServer(clock), state.NewTable(state.Scope{Mode: state.Shadow}, clock)
+	server, table := model.NewServer(clock), state.NewTable(runner.Scope{Mode: runner.Shadow}, clock)
 	cronJob := server.AddCronJob(newScene(t, everyHour, "08:30").cronJob)
 	if err := (state.Lister{Table: table, API: server, Watched: true, Enqueue: ignore}).List(t.Context()); err != nil {
 		t.Fatal(err)

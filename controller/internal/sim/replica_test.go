@@ -19,6 +19,7 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/state"
 	"github.com/punctual-cron/punctual/controller/internal/syncer"
+	"github.com/punctual-cron/punctual/internal/runner"
 	"github.com/punctual-cron/punctual/internal/testing/invariant"
 	"github.com/punctual-cron/punctual/internal/testing/model"
 )
@@ -64,9 +65,9 @@ func (w *world) startReplica() *replica {
 		w: w, name: fmt.Sprintf("replica%d", w.started), laggard: w.chance(0.4),
 		queued: map[queue.Key]queue.Priority{}, timers: map[queue.Key]time.Duration{}, unanswered: map[string]bool{},
 	}
-	scope := state.Scope{Mode: state.Replace}
+	scope := runner.Scope{Mode: runner.Replace}
 	if w.alongside {
-		scope.Mode = state.Alongside
+		scope.Mode = runner.Alongside
 	}
 	enqueue := func(key queue.Key) {
 		if r.leading {

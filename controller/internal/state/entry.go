@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 // entry is what the table knows of one CronJob. The table's lock guards it.
@@ -15,7 +16,7 @@ type entry struct {
 	// deleted means that the CronJob is known to be gone. If a read found that out,
 	// cronJob stays until the watch agrees, or an older event would bring it back.
 	deleted bool
-	runner  plan.Runner
+	runner  runner.Runner
 	records Records
 	jobs    jobSet
 	// choice is the CronJob's policy, if chosen is set.
@@ -27,7 +28,7 @@ type entry struct {
 
 // setCronJob reports whether a plan could tell the difference. uneditedAt is when
 // the known version is last known to have been current.
-func (e *entry) setCronJob(cronJob *CronJob, runner plan.Runner, uneditedAt time.Time) bool {
+func (e *entry) setCronJob(cronJob *CronJob, runBy runner.Runner, uneditedAt time.Time) bool {
 	known := e.cronJob
 	if known != nil {
 		if cronJob.Version != known.Version && !newer(cronJob.Version, known.Version) {
@@ -37,7 +38,7 @@ func (e *entry) setCronJob(cronJob *CronJob, runner plan.Runner, uneditedAt time
 	}
 	e.deleted = e.deleted && known != nil
 	e.chosen = e.chosen && known != nil && known.labels == cronJob.labels
-	e.cronJob, e.runner = cronJob, runner
+	e.cronJob, e.runner = cronJob, runBy
 	e.records.setStored(cronJob)
 	e.sawWrite(cronJob.otherWrite)
 	for uid := range e.jobs.byUID {
@@ -97,7 +98,7 @@ func (e *entry) forgetIfRecorded(uid types.UID) {
 
 func (e *entry) recordShows(job *plan.Job) bool {
 	record := &e.cronJob.Fields.Stored
-	if e.runner == plan.BuiltIn {
+	if e.runner == runner.BuiltIn {
 		// Nobody updates a ledger that is left from before, so it would never show the Job.
 		record = &plan.Record{Status: record.Status}
 		// Nor does the built-in controller see every success. Only the latest is worth keeping.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/state"
+	"github.com/punctual-cron/punctual/internal/runner"
 	"github.com/punctual-cron/punctual/internal/testing/model"
 )
 
@@ -18,7 +19,7 @@ func TestAListNoticesARestoreEvenIfTheRevisionHasCaughtUp(t *testing.T) {
 	for _, laterWrites := range []int{0, 10} {
 		clock := testingclock.NewFakePassiveClock(time.Date(2027, 1, 12, 9, 0, 0, 0, time.UTC))
 		server := model.NewServer(clock)
-		lister := state.Lister{Table: state.NewTable(state.Scope{}, clock), API: server, Enqueue: func(queue.Key) {}}
+		lister := state.Lister{Table: state.NewTable(runner.Scope{}, clock), API: server, Enqueue: func(queue.Key) {}}
 		report := server.AddCronJob(&batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{Name: "report"}})
 		other := server.AddCronJob(&batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{Name: "other"}})
 		restore := server.BackUp()
@@ -38,7 +39,7 @@ func TestAListNoticesARestoreEvenIfTheRevisionHasCaughtUp(t *testing.T) {
 }
 
 func TestAWatchThatShowsAnOlderCronJobMeansARestore(t *testing.T) {
-	table := state.NewTable(state.Scope{}, testingclock.NewFakePassiveClock(time.Time{}))
+	table := state.NewTable(runner.Scope{}, testingclock.NewFakePassiveClock(time.Time{}))
 	watcher := state.Watcher{Table: table, Enqueue: func(queue.Key) {}}
 	var old *state.CronJob
 	for _, step := range []struct {

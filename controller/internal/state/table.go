@@ -16,6 +16,7 @@ import (
 
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 // WatchPatience is how far behind a watch may be before we stop relying on it.
@@ -28,7 +29,7 @@ type Table struct {
 	// Wake is told of a CronJob that has gained or lost its place in a shared limit. Set it before use.
 	Wake func(queue.Key)
 
-	scope Scope
+	scope runner.Scope
 	clock clock.PassiveClock
 
 	mu          sync.Mutex // guards all below, and every entry
@@ -59,7 +60,7 @@ type Table struct {
 }
 
 // NewTable returns a table that knows of no CronJob.
-func NewTable(scope Scope, clk clock.PassiveClock) *Table {
+func NewTable(scope runner.Scope, clk clock.PassiveClock) *Table {
 	return &Table{
 		scope: scope, clock: clk, entries: map[queue.Key]*entry{}, orphans: orphans{}, ownerless: map[queue.Key]time.Time{},
 		Wake: func(queue.Key) {},
@@ -69,7 +70,7 @@ func NewTable(scope Scope, clk clock.PassiveClock) *Table {
 // Snapshot is all that is known about one CronJob at one moment.
 type Snapshot struct {
 	CronJob   *CronJob
-	Runner    plan.Runner
+	Runner    runner.Runner
 	Namespace NamespaceTakeOver
 	Records   Records
 	Jobs      []plan.Job

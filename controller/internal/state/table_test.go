@@ -12,7 +12,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
-	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/runner"
 	"github.com/punctual-cron/punctual/internal/testing/model"
 )
 
@@ -26,9 +26,9 @@ type standby struct {
 	cronJob *batchv1.CronJob
 }
 
-func newStandby(t *testing.T, mode Mode) *standby {
+func newStandby(t *testing.T, mode runner.Mode) *standby {
 	s := &standby{t: t, clock: clocktesting.NewFakePassiveClock(time.Date(2027, 1, 12, 8, 0, 0, 0, time.UTC))}
-	s.server, s.table = model.NewServer(s.clock), NewTable(Scope{Mode: mode}, s.clock)
+	s.server, s.table = model.NewServer(s.clock), NewTable(runner.Scope{Mode: mode}, s.clock)
 	s.watcher = Watcher{Table: s.table, Enqueue: func(queue.Key) {}}
 	s.cronJob = s.server.AddCronJob(&batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "report"}})
 	return s
@@ -76,7 +76,7 @@ func (s *standby) jobNames() (names []string) {
 }
 
 func TestAStandbyDoesNotHoardSuccessesThatTheBuiltInControllerMissed(t *testing.T) {
-	s := newStandby(t, Alongside)
+	s := newStandby(t, runner.Alongside)
 	s.seeCronJob()
 	var latest string
 	for range 50 {
@@ -89,7 +89,7 @@ func TestAStandbyDoesNotHoardSuccessesThatTheBuiltInControllerMissed(t *testing.
 }
 
 func TestAStandbyKeepsABoundedNumberOfJobsThatTheLedgerNeverShows(t *testing.T) {
-	s := newStandby(t, Replace)
+	s := newStandby(t, runner.Replace)
 	frozen, err := v1alpha1.Ledger{UID: s.cronJob.UID, Revision: 1}.Encode()
 	if err != nil {
 		t.Fatal(err)
@@ -106,7 +106,7 @@ func TestAStandbyKeepsABoundedNumberOfJobsThatTheLedgerNeverShows(t *testing.T) 
 }
 
 func TestAShadowKeepsNoDeletedJobBeforeItTakesCharge(t *testing.T) {
-	s := newStandby(t, Shadow)
+	s := newStandby(t, runner.Shadow)
 	s.seeCronJob()
 	s.seeRunAndDeletion(batchv1.JobComplete)
 	if got := s.jobNames(); len(got) > 0 {
@@ -116,7 +116,7 @@ func TestAShadowKeepsNoDeletedJobBeforeItTakesCharge(t *testing.T) {
 
 // Jobs and CronJobs can be in different etcd clusters, each with versions of its own.
 func TestADeletedJobWaitsForItsCronJobWhateverTheirVersions(t *testing.T) {
-	s := newStandby(t, Replace)
+	s := newStandby(t, runner.Replace)
 	name := s.seeRunAndDeletion(batchv1.JobComplete)
 	other := &batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "other", UID: "other", ResourceVersion: "1000000"}}
 	s.watcher.CronJobChanged(nil, NewCronJob(other))
@@ -144,7 +144,7 @@ func TestNothingStaysOfACronJobThatIsGone(t *testing.T) {
 			s.watcher.CronJobDeleted(NewCronJob(s.cronJob))
 		},
 	} {
-		s := newStandby(t, Replace)
+		s := newStandby(t, runner.Replace)
 		story(s)
 		if len(s.table.entries) > 0 || len(s.table.ownerless) > 0 {
 			t.Errorf("%s: %d entries and %d ownerless are left", name, len(s.table.entries), len(s.table.ownerless))
@@ -154,7 +154,7 @@ func TestNothingStaysOfACronJobThatIsGone(t *testing.T) {
 
 func TestAJobThatAnyOtherControllerMadeIsNoticed(t *testing.T) {
 	for manager, want := range map[string]string{"kube-controller-manager": "kube-controller-manager", "k3s": "k3s", "punctual": "", "kubectl-create": ""} {
-		s := newStandby(t, Replace)
+		s := newStandby(t, runner.Replace)
 		s.seeCronJob()
 		job, fields := s.addJob().DeepCopy(), &metav1.FieldsV1{}
 		fields.SetRawString(`{"f:metadata":{"f:annotations":{"f:batch.kubernetes.io/cronjob-scheduled-timestamp":{}}}}`)
@@ -168,16 +168,16 @@ func TestAJobThatAnyOtherControllerMadeIsNoticed(t *testing.T) {
 
 func TestWhoRunsACronJob(t *testing.T) {
 	for _, c := range []struct {
-		mode      Mode
+		mode      runner.Mode
 		takenOver bool
-		want      plan.Runner
+		want      runner.Runner
 	}{
-		{Replace, false, plan.PunctualAlone},
-		{Replace, true, plan.PunctualAlone},
-		{Alongside, false, plan.BuiltIn},
-		{Alongside, true, plan.PunctualBesideBuiltIn},
-		{Shadow, false, plan.BuiltIn},
-		{Shadow, true, plan.OtherPunctual},
+		{runner.Replace, false, runner.PunctualAlone},
+		{runner.Replace, true, runner.PunctualAlone},
+		{runner.Alongside, false, runner.BuiltIn},
+		{runner.Alongside, true, runner.PunctualBesideBuiltIn},
+		{runner.Shadow, false, runner.BuiltIn},
+		{runner.Shadow, true, runner.OtherPunctual},
 	} {
 		s := newStandby(t, c.mode)
 		s.seeEdit(func(cronJob *batchv1.CronJob) {
@@ -198,7 +198,7 @@ func TestALateEventThatMayBeSeveralWritesDoesNotDateAnEdit(t *testing.T) {
 		"on time, with new label": {map[string]string{"revision": "2"}, time.Second, 0},
 		"late, with new label":    {map[string]string{"revision": "2"}, 5 * time.Second, WatchPatience},
 	} {
-		s := newStandby(t, Replace)
+		s := newStandby(t, runner.Replace)
 		s.seeCronJob()
 		edited := NewCronJob(s.server.EditCronJob(s.cronJob, func(cronJob *batchv1.CronJob) { cronJob.Spec.Schedule, cronJob.Labels = "@daily", c.labels }))
 		s.pass(c.delay)
@@ -211,7 +211,7 @@ func TestALateEventThatMayBeSeveralWritesDoesNotDateAnEdit(t *testing.T) {
 }
 
 func TestAListKeepsNoSecondCopyOfWhatAnInformerHolds(t *testing.T) {
-	s := newStandby(t, Replace)
+	s := newStandby(t, runner.Replace)
 	cronJob, job := NewCronJob(s.cronJob), NewJob(s.addJob())
 	s.watcher.CronJobChanged(nil, cronJob)
 	s.watcher.JobChanged(nil, job)

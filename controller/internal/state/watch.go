@@ -7,6 +7,7 @@ import (
 
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 // ownerlessPatience is how long a deleted Job waits for its CronJob to appear.
@@ -93,7 +94,7 @@ func (w Watcher) JobDeleted(job *Job) {
 		t.noteDeleted(job.fields.UID)
 		e.jobs.set(job)
 		e.removeJob(job.fields.UID)
-		if t.scope.Mode == Shadow && t.tookCharge.IsZero() {
+		if t.scope.Mode == runner.Shadow && t.tookCharge.IsZero() {
 			e.jobs.dropGone() // a shadow judges nothing from before it took charge
 		}
 		if e.cronJob == nil && !e.deleted {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/punctual-cron/punctual/controller/internal/state"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 var errUndone = errors.New("the API server undid the change")
@@ -38,7 +39,7 @@ func ClaimAll(ctx context.Context, api API, cronJob *batchv1.CronJob, jobs []pla
 		}
 		current = state.NewCronJob(object)
 		// This plan does not depend on the time.
-		p = plan.Make(plan.Input{Runner: plan.BuiltIn, CronJob: &current.Fields, Jobs: jobs}, current.Fields.Created)
+		p = plan.Make(plan.Input{Runner: runner.BuiltIn, CronJob: &current.Fields, Jobs: jobs}, current.Fields.Created)
 		if p.Record.Status.Equal(&current.Fields.Stored.Status) {
 			return nil
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/state"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 // evaluation is what was known about a CronJob at one moment, and the plan made from it.
@@ -145,7 +146,7 @@ const builtInPatience = 5 * time.Second
 // startBuiltInWait may let the built-in controller be first to take a Job out of status.active.
 func (v *evaluator) startBuiltInWait(e *evaluation) {
 	wait := &e.memory.builtInWait
-	if e.known.Runner == plan.PunctualBesideBuiltIn {
+	if e.known.Runner == runner.PunctualBesideBuiltIn {
 		// Otherwise it would warn of a Job that it still takes for unfinished.
 		wait.until = e.now.Add(builtInPatience)
 		return

@@ -3,23 +3,24 @@ package syncer
 import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 // warnOfIgnoredLabels warns of a take-over label that has no effect. It does so once
 // in each process, since such a CronJob may have no ledger to remember it in.
 func warnOfIgnoredLabels(e *evaluation) {
-	m, runner := e.memory, e.known.Runner
-	ignored := e.cronJob().TakeOverIgnored && runner != plan.OtherPunctual
+	m, runBy := e.memory, e.known.Runner
+	ignored := e.cronJob().TakeOverIgnored && runBy != runner.OtherPunctual
 	if ignored && !m.warnedOfTakeOver {
 		message := "The label " + v1alpha1.TakeOverLabel + ` has no effect unless it is "true" or "paused" and spec.suspend is true`
-		if runner == plan.BuiltIn {
+		if runBy == runner.BuiltIn {
 			message += "; this CronJob is left to the built-in controller"
 		}
 		m.outbox.Add(plan.Warning(plan.EventTakeOverIgnored, message))
 	}
 	m.warnedOfTakeOver = ignored
 
-	unguarded := e.known.Namespace.Labelled && runner == plan.BuiltIn
+	unguarded := e.known.Namespace.Labelled && runBy == runner.BuiltIn
 	if unguarded && !m.warnedOfGuard {
 		m.outbox.Add(plan.Warning(plan.EventGuardMissing, "The namespace's label "+v1alpha1.TakeOverLabel+
 			" has no effect, because the guard (a ValidatingAdmissionPolicy and its binding) is missing; this CronJob is left to the built-in controller"))

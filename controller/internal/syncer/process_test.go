@@ -9,6 +9,7 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/state"
 	"github.com/punctual-cron/punctual/controller/internal/syncer"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 type server interface {
@@ -35,7 +36,7 @@ type process struct {
 
 func newProcess(api server, clk clock.PassiveClock, watched bool) *process {
 	p := &process{
-		to: connection{api}, table: state.NewTable(state.Scope{}, clk),
+		to: connection{api}, table: state.NewTable(runner.Scope{}, clk),
 		counters: metrics.NewCounters(), gauges: &metrics.Gauges{Clock: clk, PerCronJob: true},
 	}
 	enqueue := func(key queue.Key) { p.enqueued = append(p.enqueued, key) }

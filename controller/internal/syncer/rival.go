@@ -10,6 +10,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 const (
@@ -49,7 +50,7 @@ func (d *rivalDetector) report(e *evaluation) {
 		return
 	}
 	e.memory.otherWrite = write.Time
-	if e.known.Runner != plan.PunctualAlone || write.Time.Before(aloneSince(e)) || e.now.Sub(write.Time) > rivalLogEvery {
+	if e.known.Runner != runner.PunctualAlone || write.Time.Before(aloneSince(e)) || e.now.Sub(write.Time) > rivalLogEvery {
 		return
 	}
 	d.writes.Inc()
@@ -76,7 +77,7 @@ func (d *rivalDetector) reportProbe(e *evaluation) {
 		return
 	}
 	m.probedActive = nil
-	if namespace.Guarded() && e.known.Runner == plan.PunctualAlone && !e.now.Before(aloneSince(e)) {
+	if namespace.Guarded() && e.known.Runner == runner.PunctualAlone && !e.now.Before(aloneSince(e)) {
 		d.writes.Inc()
 		m.outbox.Add(plan.Warning(plan.EventGuardBypassed,
 			"Another controller got a status write past the guard. "+bypassAdvice))
@@ -89,7 +90,7 @@ func (d *rivalDetector) reportProbe(e *evaluation) {
 // Given the time, it takes the Job out of status.active itself. A start is no use
 // for this: on 1.34 it writes nothing when it finds that the slot has a Job.
 func (d *rivalDetector) takeProbe(e *evaluation) bool {
-	if !e.known.Namespace.Guarded() || e.known.Runner != plan.PunctualAlone || e.now.Before(aloneSince(e)) {
+	if !e.known.Namespace.Guarded() || e.known.Runner != runner.PunctualAlone || e.now.Before(aloneSince(e)) {
 		return false
 	}
 	d.mu.Lock()
