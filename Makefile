@@ -8,10 +8,10 @@ FLEET_SEEDS ?= 2000
 # The linter's cache holds absolute paths, so two checkouts that shared it would get each other's findings.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
-# Tests in these packages, and below them, start a real control plane.
-HARNESS_TESTS := test/internal/cluster test/cmd/demo
-CLUSTER_TESTS := $(HARNESS_TESTS) test/conformance test/chaos test/modes test/guard test/monitoring test/plugin test/ui test/install
-UNIT_TESTS = $(shell go list -e ./... | grep -v -e /test/compat $(CLUSTER_TESTS:%=-e /%))
+# test/ is a module of its own. Not `go run`, which would run the program in there.
+FETCH := go build -C test -o ../bin/tools/fetch ./cmd/fetch && bin/tools/fetch
+
+HARNESS_TESTS := internal/cluster cmd/demo
 
 .DEFAULT_GOAL := build
 .PHONY: build tools run test test-unit test-sim sim test-compat test-harness test-conformance test-chaos test-modes test-guard test-monitoring test-plugin test-ui chaos lint clean help
@@ -23,17 +23,18 @@ build: ## Build bin/punctual and bin/kubectl-punctual
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/punctual ./cmd/kubectl-punctual
 
 tools: ## Get etcd, the Kubernetes servers and kubectl, and link them into bin/tools
-	go run ./test/cmd/fetch etcd kubernetes
+	$(FETCH) etcd kubernetes
 
 # Not `go run`, which would keep a SIGTERM from the demo.
 run: build tools ## Run Punctual and example CronJobs on a throwaway local cluster
-	go build -o bin/demo ./test/cmd/demo
+	go build -C test -o ../bin/demo ./cmd/demo
 	@exec bin/demo
 
 test: test-unit test-sim test-compat test-harness test-conformance test-chaos test-modes test-guard test-monitoring test-plugin test-ui test-install ## Run the suites below
 
 test-unit: ## Run the unit tests, with the race detector
-	go test -race $(TESTFLAGS) $(filter-out %/sim,$(UNIT_TESTS))
+	go test -race $(TESTFLAGS) $$(go list -e ./... | grep -v '/sim$$')
+	go test -C test $(TESTFLAGS) ./cmd/bench ./cmd/fetch ./docs ./internal/report
 
 # The race detector would make these several times slower.
 test-sim: ## Run 2,000 seeds of the simulation, 130 of a fleet, and 5,000 CronJobs over a simulated day
@@ -45,41 +46,43 @@ sim: ## Run 10,000 seeds of the simulation and 2,000 of a fleet, or as many as S
 
 # Go's test cache cannot see that bin/punctual has changed, hence -count=1.
 test-compat: build ## Test that what the last release's manual shows still works, and that stored data opens
-	go test -count=1 ./test/compat $(TESTFLAGS)
+	go test -C test -count=1 ./compat $(TESTFLAGS)
 
 test-harness: build tools ## Test the local cluster and `make run`
-	go test -count=1 -p 1 $(TESTFLAGS) $(HARNESS_TESTS:%=./%)
+	go test -C test -count=1 -p 1 $(TESTFLAGS) $(HARNESS_TESTS:%=./%)
 
 test-conformance: build tools ## Test bin/punctual on a real control plane
-	go test -count=1 -timeout 45m $(TESTFLAGS) ./test/conformance/...
+	go test -C test -count=1 -timeout 45m $(TESTFLAGS) ./conformance/...
 
 # These mostly wait, so more can run at once than there are processors.
 test-chaos: build tools ## Run the short form of the fault tests
-	go test -count=1 -timeout 20m -parallel 5 $(TESTFLAGS) ./test/chaos
+	go test -C test -count=1 -timeout 20m -parallel 5 $(TESTFLAGS) ./chaos
 
 chaos: build tools ## Run the fault tests in full, and print their figures
-	go test -count=1 -timeout 45m -parallel 2 -v $(TESTFLAGS) ./test/chaos -full
+	go test -C test -count=1 -timeout 45m -parallel 2 -v $(TESTFLAGS) ./chaos -full
 
 test-modes: build tools ## Test shadow mode, alongside mode and shards beside the built-in controller
-	go test -count=1 $(TESTFLAGS) ./test/modes
+	go test -C test -count=1 $(TESTFLAGS) ./modes
 
 test-guard: build tools ## Test the take-over of namespaces beside the built-in controller
-	go test -count=1 $(TESTFLAGS) ./test/guard
+	go test -C test -count=1 $(TESTFLAGS) ./guard
 
 test-monitoring: build tools ## Test the alerts and the dashboard with a real Prometheus
-	go run ./test/cmd/fetch prometheus
-	go test -count=1 ./test/monitoring $(TESTFLAGS)
+	$(FETCH) prometheus
+	go test -C test -count=1 ./monitoring $(TESTFLAGS)
 
 test-plugin: build tools ## Test bin/kubectl-punctual on a real control plane
-	go test -count=1 -timeout 30m $(TESTFLAGS) ./test/plugin
+	go test -C test -count=1 -timeout 30m $(TESTFLAGS) ./plugin
 
 test-ui: build tools ## Test the page of `kubectl punctual ui` in Chromium, which must be installed
-	go test -count=1 ./test/ui $(TESTFLAGS)
+	go test -C test -count=1 ./ui $(TESTFLAGS)
 
 lint: ## Run go vet and golangci-lint
-	go run ./test/cmd/fetch golangci-lint
+	$(FETCH) golangci-lint
 	go vet ./...
+	go vet -C test ./...
 	bin/tools/golangci-lint run ./...
+	cd test && ../bin/tools/golangci-lint run ./...
 
 clean: ## Remove bin/; the programs stay in the user's cache directory
 	rm -rf bin

@@ -5,5 +5,5 @@ BENCH_FLAGS ?=
 
 # Not `go run`, which would keep a SIGTERM from the benchmark.
 bench: build tools ## Measure Punctual against the built-in controller; results go in bin/bench
-	go build -o bin/tools/bench ./test/cmd/bench
+	go build -C test -o ../bin/tools/bench ./cmd/bench
 	@exec bin/tools/bench $(BENCH_FLAGS)

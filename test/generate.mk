@@ -19,7 +19,7 @@ endef
 .PHONY: helm generate check-generated
 
 helm:
-	go run ./test/cmd/fetch helm
+	$(FETCH) helm
 
 generate: helm ## Write the CRD, the deep-copy methods, the chart's copies and the plain manifests
 	@$(call generate-into,.)

@@ -1,9 +1,6 @@
 # A real node needs root. With SUDO=sudo only the node gets it, and all is built as you.
 SUDO ?=
 
-# Its tests start a control plane, but `make test` leaves them out, since it needs no root.
-CLUSTER_TESTS += test/node
-
 # Only `make test-upgrade` runs this one, since it needs the last release's image.
 UPGRADE_TEST := ^TestAnUpgradeAndARollback
 
@@ -15,16 +12,16 @@ node-rights:
 		{ echo 'A real node needs root. Run this as root, or as `make $(MAKECMDGOALS) SUDO=sudo`.' >&2; exit 1; }
 
 node-tools: tools
-	go run ./test/cmd/fetch node
+	$(FETCH) node
 
 node-image: release-tool
 	bin/tools/release -version '$(VERSION)' -platforms "linux/$$(go env GOARCH)" -image '$(DEFAULT_IMAGE)' -out bin/node-image.tar image
 
 run-node: node-rights node-tools build ## Like run, with a real kubelet and real containers; needs root
-	go build -o bin/demo ./test/cmd/demo
+	go build -C test -o ../bin/demo ./cmd/demo
 	@exec $(SUDO) bin/demo -node
 
 # Each test has a node of its own, and mostly waits.
 test-node: node-rights node-tools helm build node-image ## Install the image with the chart and the manifests on a real node; needs root
-	go build -o bin/demo ./test/cmd/demo
-	go test -count=1 -timeout 20m -parallel 3 -skip '$(UPGRADE_TEST)' -exec '$(SUDO)' $(TESTFLAGS) ./test/node
+	go build -C test -o ../bin/demo ./cmd/demo
+	go test -C test -count=1 -timeout 20m -parallel 3 -skip '$(UPGRADE_TEST)' -exec '$(SUDO)' $(TESTFLAGS) ./node

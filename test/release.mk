@@ -35,16 +35,16 @@ dist: release-tool ## Build archives, checksums and a krew manifest in bin/dist
 # The tests build an image and archives of their own, for this machine only. Those that start a control plane mostly wait.
 test-install: build tools helm release-tool ## Test the chart's output, the roles, the image and the archives
 	go test -C $(RELEASE_MODULE) ./...
-	go test -count=1 -timeout 30m -parallel 4 $(TESTFLAGS) ./test/install
+	go test -C test -count=1 -timeout 30m -parallel 4 $(TESTFLAGS) ./install
 
 lint: lint-release lint-workflows
 
 lint-release: helm
-	go run ./test/cmd/fetch golangci-lint
+	$(FETCH) golangci-lint
 	cd $(RELEASE_MODULE) && '$(CURDIR)/bin/tools/golangci-lint' run ./...
 	$(HELM) lint --strict --quiet deploy/chart
 
 # It would also run shellcheck and pyflakes, but only on machines that have them.
 lint-workflows:
-	go run ./test/cmd/fetch actionlint
+	$(FETCH) actionlint
 	bin/tools/actionlint -shellcheck= -pyflakes= .github/workflows/*.yaml

@@ -1,8 +1,8 @@
 // Command fetch links the programs that development needs into bin/tools. It
 // prefers those that are installed, and keeps what it must get in the user's
-// cache directory, for every clone to share. Run it from the module's root:
+// cache directory, for every clone to share. The Makefile runs it from the repository's root:
 //
-//	go run ./test/cmd/fetch etcd kubernetes node prometheus helm golangci-lint actionlint
+//	bin/tools/fetch etcd kubernetes node prometheus helm golangci-lint actionlint
 package main
 
 import (

@@ -15,7 +15,7 @@ type Admin struct {
 	// Kubeconfig names a file with the same credentials.
 	Kubeconfig string
 
-	// root is the module's, where the manifests are.
+	// root is the repository's, where the manifests are.
 	root      string
 	apiServer func() *Process
 }

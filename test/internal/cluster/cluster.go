@@ -59,7 +59,7 @@ type Cluster struct {
 
 // Start returns once the cluster serves requests and deploy/rbac.yaml is in force.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
-	root, err := ModuleRoot()
+	root, err := SourceRoot()
 	if err != nil {
 		return nil, err
 	}

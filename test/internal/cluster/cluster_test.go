@@ -129,7 +129,8 @@ func TestAFailedStartQuotesTheLogAndCleansUp(t *testing.T) {
 
 func TestAMissingProgramNamesTheMakeTarget(t *testing.T) {
 	t.Chdir(t.TempDir())
-	must(t, os.WriteFile("go.mod", nil, 0o600))
+	must(t, os.Mkdir("test", 0o700))
+	must(t, os.WriteFile("test/go.mod", nil, 0o600))
 	_, err := cluster.Start(t.Context(), cluster.Options{})
 	if err == nil || !strings.Contains(err.Error(), "make tools") {
 		t.Errorf("got %v, want advice to run make tools", err)

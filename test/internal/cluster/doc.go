@@ -30,7 +30,7 @@
 // StartControllerManager adds the built-in CronJob controller, under its own
 // service account, and ApplyGuard keeps it out of the namespaces that are taken over.
 //
-// The programs come from bin/ in the module's root: `make tools build` puts
+// The programs come from bin/ in the repository's root: `make tools build` puts
 // them there. A context bounds only the call that it is given to; programs run
 // until they are stopped, or, on Linux, until this process dies.
 //

@@ -9,7 +9,7 @@ import (
 
 // A program is an executable that the Makefile provides.
 type program struct {
-	path       string // from the module's root
+	path       string // from the repository's root
 	makeTarget string
 }
 
@@ -34,14 +34,14 @@ func (c *Cluster) Kubectl() (string, error) {
 	return kubectlProgram.find(c.root)
 }
 
-// ModuleRoot returns the root of the source tree. It searches upwards, since `go test` runs in the package's directory.
-func ModuleRoot() (string, error) {
+// SourceRoot returns the root of the source tree. It searches upwards, since `go test` runs in the package's directory.
+func SourceRoot() (string, error) {
 	dir, err := os.Getwd()
 	if err != nil {
 		return "", err
 	}
 	for {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+		if _, err := os.Stat(filepath.Join(dir, "test", "go.mod")); err == nil {
 			return dir, nil
 		}
 		parent := filepath.Dir(dir)

@@ -16,7 +16,7 @@ const selfPath = "/run/program"
 // mountTree covers /run, in the calling thread's mount namespace, and fills
 // treeDir. It returns the directory there that stands for the current one.
 func mountTree() (workDir string, err error) {
-	root, err := cluster.ModuleRoot()
+	root, err := cluster.SourceRoot()
 	if err != nil {
 		return "", err
 	}
@@ -54,8 +54,7 @@ func copySources() error {
 			return err
 		}
 	}
-	// cluster.ModuleRoot looks for this name.
-	return os.WriteFile(filepath.Join(treeDir, "go.mod"), nil, 0o644)
+	return nil
 }
 
 // bindPrograms binds each file by itself, since the links in bin/tools lead into a home directory.
