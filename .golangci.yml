@@ -23,6 +23,11 @@ linters:
           deny:
             - pkg: k8s.io/kubernetes
               desc: it is not a library, and needs replace directives in every module that imports ours
+        plugin:
+          files: ["**/cmd/kubectl-punctual/**"]
+          deny:
+            - pkg: github.com/punctual-cron/punctual/controller
+              desc: what the plugin shares with the controller belongs in the top-level internal directory
   exclusions:
     presets:
       - std-error-handling

@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/controller"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/state"
+	"github.com/punctual-cron/punctual/internal/explain"
 	"github.com/punctual-cron/punctual/internal/runner"
 )
 
@@ -93,7 +93,7 @@ func TestExplainCountsTheSameJobsTowardALimitAsTheController(t *testing.T) {
 				}
 				want := table.Row(state.NewCronJob(&cronJobs[0]).Key()).WaitForPlace(&queue.Waiter{}).Limit.By
 
-				e := controller.Explain(&cronJobs[0], jobs, controller.NewPolicySet(objects).WithCluster(objects, nil).WithJobs(cronJobs, jobs), nil, now)
+				e := explain.Explain(&cronJobs[0], jobs, explain.NewPolicySet(objects).WithCluster(objects, nil).WithJobs(cronJobs, jobs), nil, now)
 				if e.FullLimit != want {
 					t.Fatalf("seed %d: the controller waits for %q, and Explain for %q, with %+v", seed, want, e.FullLimit, e.SharedLimits)
 				}

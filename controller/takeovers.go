@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	admissioninformers "k8s.io/client-go/informers/admissionregistration/v1"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/punctual-cron/punctual/controller/internal/kube"
 	"github.com/punctual-cron/punctual/controller/internal/state"
+	"github.com/punctual-cron/punctual/internal/guard"
 )
 
 const (
@@ -23,12 +23,6 @@ const (
 	// rightsRetry is how soon rights that are granted later are noticed.
 	rightsRetry = time.Minute
 )
-
-// Guards returns the admission policies that keep the built-in controller out of
-// the namespaces with v1alpha1.TakeOverLabel. That label has an effect only while there is one.
-func Guards(ctx context.Context, client kubernetes.Interface) ([]admissionv1.ValidatingAdmissionPolicy, error) {
-	return kube.ListGuards(ctx, client)
-}
 
 // takeOverFollower keeps the table's namespace take-overs up to date. Only one
 // goroutine uses it at a time.
@@ -109,11 +103,11 @@ func (f *takeOverFollower) listUntilDone(ctx context.Context) {
 
 func (f *takeOverFollower) informers() []cache.SharedIndexInformer {
 	takenOver := func(options *metav1.ListOptions) { options.LabelSelector = kube.TakenOverSelector }
-	guard := func(options *metav1.ListOptions) { options.LabelSelector = kube.GuardSelector }
+	guards := func(options *metav1.ListOptions) { options.LabelSelector = guard.Selector }
 	return []cache.SharedIndexInformer{
 		coreinformers.NewFilteredNamespaceInformer(f.client, 0, nil, takenOver),
-		admissioninformers.NewFilteredValidatingAdmissionPolicyInformer(f.client, 0, nil, guard),
-		admissioninformers.NewFilteredValidatingAdmissionPolicyBindingInformer(f.client, 0, nil, guard),
+		admissioninformers.NewFilteredValidatingAdmissionPolicyInformer(f.client, 0, nil, guards),
+		admissioninformers.NewFilteredValidatingAdmissionPolicyBindingInformer(f.client, 0, nil, guards),
 	}
 }
 

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"encoding/json"
+	"hash/crc32"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -105,6 +106,9 @@ func NewCronJob(in *batchv1.CronJob) CronJob {
 	}
 	return out
 }
+
+// TemplateChecksum returns CronJob.Template for a Job template in protobuf.
+func TemplateChecksum(encoded []byte) uint32 { return max(1, crc32.ChecksumIEEE(encoded)) }
 
 // DescribeRequiredPolicy puts RequiredPolicy into words.
 func (c *CronJob) DescribeRequiredPolicy() string {

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/history"
 	"github.com/punctual-cron/punctual/schedule"
 	"github.com/punctual-cron/punctual/test/internal/seed"
 )
@@ -103,12 +103,12 @@ func (s *stage) tell(t testing.TB, story *story, now time.Time) {
 
 	// The last runs stay in the ledger. When the controller moves them, it cuts the history to its limits.
 	moved, unmoved := runs[:len(runs)-3], runs[len(runs)-3:]
-	history := &v1alpha1.CronJobHistory{TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.SchemeGroupVersion.String(), Kind: "CronJobHistory"}, ObjectMeta: meta()}
+	stored := &v1alpha1.CronJobHistory{TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.SchemeGroupVersion.String(), Kind: "CronJobHistory"}, ObjectMeta: meta()}
 	for some := range slices.Chunk(moved, 10) {
 		setLedger(t, cronJob, v1alpha1.Ledger{Runs: some})
-		history = controller.MergeHistory(history, cronJob, nil, now)
+		stored = history.Merge(stored, cronJob, nil, now)
 	}
-	s.store(t, seed.HistoryKeys, history)
+	s.store(t, seed.HistoryKeys, stored)
 
 	ledger := v1alpha1.Ledger{Schedule: story.schedule, TimeZone: *cronJob.Spec.TimeZone, Since: cronJob.CreationTimestamp.Time, LatestSlot: latest.Time, Runs: unmoved}
 	if story.suspended {

@@ -1,3 +1,4 @@
+// Package history keeps each CronJob's CronJobHistory. It caches none of them.
 package history
 
 import (
@@ -13,12 +14,13 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/history"
 )
 
 const (
 	// orphanedAnnotation says since when a history has had no CronJob.
 	orphanedAnnotation = "punctual.dev/orphaned-since"
-	orphansKeptFor     = 35 * day
+	orphansKeptFor     = 35 * 24 * time.Hour
 	// probeTimeout is short, because a new leader starts nothing meanwhile.
 	probeTimeout = 2 * time.Second
 	// maxUpdates bounds the histories in memory. The API server would write more no faster.
@@ -75,8 +77,8 @@ func (s *Store) Probe(ctx context.Context) error {
 // File adds runs to a CronJob's history. It may be repeated.
 func (s *Store) File(ctx context.Context, namespace, name string, runs []v1alpha1.Run) error {
 	err := s.update(ctx, namespace, name, func(h *v1alpha1.CronJobHistory) bool {
-		changed := Add(h, runs, s.clock.Now())
-		Trim(h)
+		changed := history.Add(h, runs, s.clock.Now())
+		history.Trim(h)
 		delete(h.Annotations, orphanedAnnotation)
 		return changed
 	})

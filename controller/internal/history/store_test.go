@@ -16,6 +16,11 @@ import (
 	"github.com/punctual-cron/punctual/internal/testing/model"
 )
 
+var (
+	midnight = time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
+	success  = v1alpha1.Run{ID: "1", Job: "report-1", Outcome: v1alpha1.OutcomeSucceeded, End: metav1.NewTime(midnight)}
+)
+
 type failingList struct {
 	API
 	err error
@@ -60,7 +65,7 @@ func TestWritesThatHangDoNotHoldUpOtherNamespaces(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		clock := clocktesting.NewFakePassiveClock(midnight)
 		store := NewStore(hangingPuts{model.NewServer(clock)}, clock, logr.Discard())
-		runs := []v1alpha1.Run{ran(1, v1alpha1.OutcomeSucceeded, midnight, time.Minute)}
+		runs := []v1alpha1.Run{success}
 		for range maxUpdates {
 			go func() { _ = store.File(t.Context(), "stuck", "report", runs) }()
 		}
@@ -76,7 +81,7 @@ func TestWritesThatHangDoNotHoldUpOtherNamespaces(t *testing.T) {
 func TestAHistoryGoes35DaysAfterItsCronJob(t *testing.T) {
 	clock := clocktesting.NewFakePassiveClock(midnight)
 	store := NewStore(model.NewServer(clock), clock, logr.Discard())
-	if err := store.File(t.Context(), "ns", "report", []v1alpha1.Run{ran(1, v1alpha1.OutcomeSucceeded, midnight, time.Minute)}); err != nil {
+	if err := store.File(t.Context(), "ns", "report", []v1alpha1.Run{success}); err != nil {
 		t.Fatal(err)
 	}
 	for _, step := range []struct {
@@ -89,7 +94,7 @@ func TestAHistoryGoes35DaysAfterItsCronJob(t *testing.T) {
 		{74, false, true},
 		{75, false, false},
 	} {
-		clock.SetTime(midnight.Add(step.day * day))
+		clock.SetTime(midnight.Add(step.day * 24 * time.Hour))
 		if err := store.RemoveOrphans(t.Context(), func(string, string) bool { return step.hasCronJob }); err != nil {
 			t.Fatal(err)
 		}

@@ -4,7 +4,6 @@ package kube
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -16,6 +15,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/punctual-cron/punctual/controller/internal/state"
+	"github.com/punctual-cron/punctual/internal/patch"
 )
 
 const (
@@ -115,12 +115,10 @@ func (c *Client) GetJob(ctx context.Context, namespace, name string) (*batchv1.J
 	return c.clientset.BatchV1().Jobs(namespace).Get(ctx, name, metav1.GetOptions{})
 }
 
-// ClaimJob makes an owner of a Job its controller. The API server refuses that if
-// the Job has another UID or has lost that owner, which would leave a bare reference.
+// ClaimJob makes an owner of a Job its controller.
 func (c *Client) ClaimJob(ctx context.Context, namespace, name string, uid, owner types.UID) (*batchv1.Job, error) {
 	defer timeWrite(ctx)()
-	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"ownerReferences":[{"uid":%q,"controller":true}]}}`, uid, owner)
-	return c.clientset.BatchV1().Jobs(namespace).Patch(ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+	return c.clientset.BatchV1().Jobs(namespace).Patch(ctx, name, types.StrategicMergePatchType, patch.ClaimJob(uid, owner), metav1.PatchOptions{FieldManager: fieldManager})
 }
 
 // ListPods reads a Job's Pods, up to maxPods of them.

@@ -3,7 +3,6 @@ package state
 import (
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -36,7 +35,7 @@ type CronJob struct {
 func NewCronJob(in *batchv1.CronJob) *CronJob {
 	out := &CronJob{Fields: plan.NewCronJob(in), Version: in.ResourceVersion, labels: labels.Set(in.Labels).String(), otherWrite: otherStatusWrite(in)}
 	out.template, out.templateErr = in.Spec.JobTemplate.Marshal()
-	out.Fields.Template = max(1, crc32.ChecksumIEEE(out.template))
+	out.Fields.Template = plan.TemplateChecksum(out.template)
 	return out
 }
 

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+
+	"github.com/punctual-cron/punctual/internal/patch"
 )
 
 // Write is another CronJob controller's write, as managedFields tells of it.
@@ -15,7 +17,7 @@ type Write struct {
 }
 
 // FieldManager is the name under which Punctual writes.
-const FieldManager = "punctual"
+const FieldManager = patch.FieldManager
 
 // isOtherController cannot look for one name: the built-in controller's is that
 // of its binary, such as kube-controller-manager or k3s.

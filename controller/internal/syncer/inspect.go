@@ -2,17 +2,16 @@ package syncer
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/patch"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 
@@ -99,28 +98,9 @@ func (i *inspector) applyStartTimeout(ctx context.Context, e *evaluation, known 
 }
 
 func (i *inspector) end(ctx context.Context, job *batchv1.Job, cause v1alpha1.Cause) (*batchv1.Job, error) {
-	patch, err := EndJobPatch(job, cause)
+	body, err := patch.EndJob(job, cause)
 	if err != nil {
 		return nil, err
 	}
-	return i.api.PatchJob(ctx, job.Namespace, job.Name, patch)
-}
-
-// EndJobPatch has the Job controller fail a Job in the ordinary way. That deletes its
-// Pods, so the cause goes on the Job in the same write, where a crash cannot lose it.
-func EndJobPatch(job *batchv1.Job, cause v1alpha1.Cause) ([]byte, error) {
-	text, err := json.Marshal(cause)
-	if err != nil {
-		return nil, err
-	}
-	type spec struct {
-		ActiveDeadlineSeconds int64 `json:"activeDeadlineSeconds"`
-	}
-	return json.Marshal(struct {
-		Metadata metav1.ObjectMeta `json:"metadata"`
-		Spec     spec              `json:"spec"`
-	}{
-		metav1.ObjectMeta{UID: job.UID, ResourceVersion: job.ResourceVersion, Annotations: map[string]string{plan.CauseAnnotation: string(text)}},
-		spec{ActiveDeadlineSeconds: 1},
-	})
+	return i.api.PatchJob(ctx, job.Namespace, job.Name, body)
 }

@@ -77,10 +77,11 @@ func (s *starter) tryStart(ctx context.Context, e *evaluation, start *plan.Start
 		}
 		return err // the next plan is made from what was read
 	}
-	job, injected, err := NewJob(e.known.CronJob, start)
+	template, err := e.known.CronJob.JobTemplate()
 	if err != nil {
 		return err
 	}
+	job, injected := start.Job(e.known.CronJob.GetObjectMeta(), template)
 	admitted := s.admit(e, job)
 	if !admitted {
 		return nil

@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/plan"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
 )
 
@@ -91,7 +91,7 @@ func (f feed) recorded(before, runs []v1alpha1.Run) {
 	for _, run := range runs {
 		isNew := !slices.ContainsFunc(before, func(old v1alpha1.Run) bool { return old.ID == run.ID })
 		if isNew && run.Outcome == v1alpha1.OutcomeFailed {
-			f.print("cause", run.Job, controller.DescribeCause(run.Cause))
+			f.print("cause", run.Job, plan.DescribeCause(run.Cause))
 		}
 	}
 }

@@ -19,7 +19,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // for a kubeconfig with an auth-provider, such as oidc
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 const pageSize = 500
@@ -88,7 +88,7 @@ func (c *Client) Jobs(ctx context.Context, namespace string) (map[types.UID][]ba
 			for i := range job.ManagedFields {
 				job.ManagedFields[i].FieldsV1 = nil
 			}
-			if owner := controller.OwnerOf(&job); owner != "" {
+			if owner := plan.Owner(&job); owner != "" {
 				byOwner[owner] = append(byOwner[owner], job)
 			}
 		}

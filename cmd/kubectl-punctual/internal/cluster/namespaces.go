@@ -14,7 +14,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/guard"
 )
 
 // Namespaces reads and changes which namespaces are taken over.
@@ -55,7 +55,7 @@ func (n Namespaces) read(ctx context.Context, name, selector string) (all []core
 // Guard reads the guard. Not being able to is no error, and the result says why.
 func (n Namespaces) Guard(ctx context.Context) cronjob.Guard {
 	const action = "list ValidatingAdmissionPolicies and their bindings"
-	policies, err := controller.Guards(ctx, n.client.Clientset)
+	policies, err := guard.List(ctx, n.client.Clientset)
 	// An API server before 1.30 has no such resource.
 	if apierrors.IsNotFound(err) {
 		return cronjob.Guard{}

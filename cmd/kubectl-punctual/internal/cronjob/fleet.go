@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // These begin the name of an object in the form KIND/NAME.
@@ -31,12 +31,12 @@ type Fleet struct {
 
 // rules is every policy and freeze, parsed once for many views.
 type rules struct {
-	withFleet, withoutFleet controller.PolicySet
+	withFleet, withoutFleet explain.PolicySet
 	fleetUnread             error
 }
 
 func newRules(policies []unstructured.Unstructured, fleet *Fleet) *rules {
-	own := controller.NewPolicySet(policies)
+	own := explain.NewPolicySet(policies)
 	r := &rules{withFleet: own, withoutFleet: own.WithCluster(nil, nil), fleetUnread: fleet.Unread}
 	if fleet.Unread == nil {
 		r.withFleet = own.WithCluster(slices.Concat(fleet.Policies, fleet.Freezes), fleet.Namespaces)
@@ -66,7 +66,7 @@ func FleetUnreadText(unread error) string {
 }
 
 // FleetObjects names, as KIND/NAME, the cluster policies that change something for a CronJob, and its freezes that are not over.
-func FleetObjects(e *controller.Explanation, now time.Time) []string {
+func FleetObjects(e *explain.Explanation, now time.Time) []string {
 	names := map[string]bool{}
 	for _, sources := range e.Sources {
 		for source := range strings.SplitSeq(sources, ", ") {
@@ -86,11 +86,11 @@ func FleetObjects(e *controller.Explanation, now time.Time) []string {
 
 // explainInFleet is what a Punctual that reads the cluster's kinds would make of a CronJob
 // that none runs. It returns nil for any other CronJob, and if those kinds are not known.
-func (v *View) explainInFleet(now time.Time) *controller.Explanation {
+func (v *View) explainInFleet(now time.Time) *explain.Explanation {
 	if v.InFleet() || v.FleetUnread() != nil {
 		return nil
 	}
-	return controller.Explain(v.CronJob, v.Jobs, v.rules.withFleet, v.defaultZone, now)
+	return explain.Explain(v.CronJob, v.Jobs, v.rules.withFleet, v.defaultZone, now)
 }
 
 // UnusedFleetObjects is FleetObjects for a CronJob whose controller ignores them.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // Freeze is a CronJobFreeze as the commands print it. Its JSON only ever gains fields.
@@ -25,7 +25,7 @@ type Freeze struct {
 // PendingFreezes returns those that are in force or to come, of the ones that the controller does not ignore.
 func (f *Fleet) PendingFreezes(now time.Time) (pending []Freeze) {
 	for i := range f.Freezes {
-		if freeze, ignored := controller.ReadFreeze(&f.Freezes[i]); !ignored && !FreezeOf(freeze).IsOver(now) {
+		if freeze, ignored := explain.ReadFreeze(&f.Freezes[i]); !ignored && !FreezeOf(freeze).IsOver(now) {
 			pending = append(pending, FreezeOf(freeze))
 		}
 	}
@@ -41,7 +41,7 @@ func FreezeOf(in *v1alpha1.CronJobFreeze) Freeze {
 }
 
 // Freezes returns those of a CronJob that are in force or to come.
-func Freezes(e *controller.Explanation, now time.Time) (pending []Freeze) {
+func Freezes(e *explain.Explanation, now time.Time) (pending []Freeze) {
 	for _, selecting := range e.Freezes {
 		if f := Freeze(selecting); !f.IsOver(now) {
 			pending = append(pending, f)

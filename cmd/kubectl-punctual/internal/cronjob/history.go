@@ -10,7 +10,9 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/history"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // These are promises of the CronJobHistory's.
@@ -34,7 +36,7 @@ type History struct {
 
 // NewHistory takes nil for a CronJobHistory or a CronJob that does not exist.
 func NewHistory(stored *v1alpha1.CronJobHistory, cronJob *batchv1.CronJob, jobs []batchv1.Job, now time.Time) *History {
-	merged := controller.MergeHistory(stored, cmp.Or(cronJob, &batchv1.CronJob{}), jobs, now)
+	merged := history.Merge(stored, cmp.Or(cronJob, &batchv1.CronJob{}), jobs, now)
 	h := &History{Runs: merged.Runs, Days: merged.Days}
 	if stored == nil {
 		return h
@@ -92,8 +94,8 @@ func (h *History) AddCauses(jobs []batchv1.Job, pods Pods) {
 		}
 		if job := JobOf(run, jobs); job != nil {
 			// Pods that were not read may well show a cause.
-			if own, read := pods[job.UID]; read || controller.CauseOf(job, nil).Reason != v1alpha1.CauseUnknown {
-				run.Cause = controller.CauseOf(job, own)
+			if own, read := pods[job.UID]; read || explain.CauseOf(job, nil).Reason != v1alpha1.CauseUnknown {
+				run.Cause = explain.CauseOf(job, own)
 			}
 		}
 	}
@@ -130,7 +132,7 @@ func Ending(run *v1alpha1.Run, now time.Time) string {
 // WithCause ends a sentence, with the cause if there is one.
 func WithCause(text string, cause v1alpha1.Cause) string {
 	if cause.Reason != "" {
-		text += ": " + controller.DescribeCause(cause)
+		text += ": " + plan.DescribeCause(cause)
 	}
 	return strings.TrimRight(text, ". ") + "."
 }

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // SharedLimit is a maxActiveTotal as the commands print it. Its JSON only ever gains fields.
@@ -25,15 +25,15 @@ type SharedLimit struct {
 	Jobs []string `json:"jobs,omitempty"`
 }
 
-func isClusterLimit(limit controller.SharedLimit) bool {
+func isClusterLimit(limit explain.SharedLimit) bool {
 	return strings.HasPrefix(limit.By, ClusterPolicyKind)
 }
 
 // SharedLimits returns those that a CronJob counts toward, as they would be without some of its Jobs.
-func SharedLimits(v *View, e *controller.Explanation, leaving ...string) (limits []SharedLimit) {
+func SharedLimits(v *View, e *explain.Explanation, leaving ...string) (limits []SharedLimit) {
 	all := e.SharedLimits
-	if e.FullLimit != "" && !slices.ContainsFunc(all, func(l controller.SharedLimit) bool { return l.By == e.FullLimit }) {
-		all = append(slices.Clip(all), controller.SharedLimit{By: e.FullLimit})
+	if e.FullLimit != "" && !slices.ContainsFunc(all, func(l explain.SharedLimit) bool { return l.By == e.FullLimit }) {
+		all = append(slices.Clip(all), explain.SharedLimit{By: e.FullLimit})
 	}
 	for _, in := range all {
 		limit := SharedLimit{By: in.By, Max: in.Max}
@@ -52,7 +52,7 @@ func SharedLimits(v *View, e *controller.Explanation, leaving ...string) (limits
 }
 
 // FullLimit returns one that leaves no room for a manual Job once some of the CronJob's Jobs have left, or nil.
-func FullLimit(v *View, e *controller.Explanation, leaving ...string) *SharedLimit {
+func FullLimit(v *View, e *explain.Explanation, leaving ...string) *SharedLimit {
 	for _, limit := range SharedLimits(v, e, leaving...) {
 		if limit.Full {
 			return &limit

@@ -7,7 +7,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // Run is a Job that still exists.
@@ -21,7 +21,7 @@ type Run struct {
 }
 
 // Runs returns the newest first.
-func Runs(e *controller.Explanation) []Run {
+func Runs(e *explain.Explanation) []Run {
 	runs := make([]Run, len(e.Runs))
 	for i, in := range e.Runs {
 		r := Run{Job: in.Job.Name, Manual: in.Manual, Outcome: Unfinished, Created: in.Job.CreationTimestamp.In(e.Zone)}
@@ -41,7 +41,7 @@ func Runs(e *controller.Explanation) []Run {
 }
 
 // JobNamed returns nil unless the CronJob has such a Job.
-func JobNamed(e *controller.Explanation, name string) *batchv1.Job {
+func JobNamed(e *explain.Explanation, name string) *batchv1.Job {
 	for _, r := range e.Runs {
 		if r.Job.Name == name {
 			return r.Job
@@ -51,12 +51,12 @@ func JobNamed(e *controller.Explanation, name string) *batchv1.Job {
 }
 
 // AllSlotsHeld reports whether something holds every slot, and not only the one that is due.
-func AllSlotsHeld(e *controller.Explanation) bool {
+func AllSlotsHeld(e *explain.Explanation) bool {
 	return e.Ledger.Hold.Reason != "" && e.Ledger.Hold.Slot.IsZero()
 }
 
 // SlotsUnknown returns an error if the schedule or the policy that decides the slots cannot be used.
-func SlotsUnknown(e *controller.Explanation) error {
+func SlotsUnknown(e *explain.Explanation) error {
 	switch e.Ledger.Hold.Reason {
 	case v1alpha1.ReasonInvalidSchedule, v1alpha1.ReasonInvalidPolicy, v1alpha1.ReasonPolicyRequired:
 		return errors.New(e.Summary)
@@ -67,7 +67,7 @@ func SlotsUnknown(e *controller.Explanation) error {
 
 // LastSlot returns the last slot up to a time, or the last that is due by then.
 // It looks back in doubling steps, to visit few slots.
-func LastSlot(e *controller.Explanation, at time.Time, dueOnly bool) (last time.Time) {
+func LastSlot(e *explain.Explanation, at time.Time, dueOnly bool) (last time.Time) {
 	for back := time.Minute; last.IsZero() && back < 2*366*24*time.Hour; back *= 2 {
 		for slot, due := range e.Slots(at.Add(-back), 0) {
 			if slot.After(at) || dueOnly && due.After(at) {
@@ -80,7 +80,7 @@ func LastSlot(e *controller.Explanation, at time.Time, dueOnly bool) (last time.
 }
 
 // MissReason returns why a slot was missed, or "" if the ledger does not say.
-func MissReason(e *controller.Explanation, slot time.Time) v1alpha1.Reason {
+func MissReason(e *explain.Explanation, slot time.Time) v1alpha1.Reason {
 	for _, miss := range e.Ledger.Misses {
 		if !slot.Before(miss.First) && !slot.After(miss.Last) {
 			return miss.Reason

@@ -12,7 +12,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // Setting is a field as a manifest spells it, and the objects that it comes from. Its JSON only ever gains fields.
@@ -31,7 +32,7 @@ const (
 )
 
 // Settings returns those in force, but for the schedule. It leaves out the policy fields that have their defaults.
-func Settings(v *View, e *controller.Explanation) []Setting {
+func Settings(v *View, e *explain.Explanation) []Setting {
 	spec := &v.CronJob.Spec
 	settings := []Setting{{"concurrencyPolicy", string(cmp.Or(spec.ConcurrencyPolicy, batchv1.AllowConcurrent)), sourceCronJob}}
 	if seconds := spec.StartingDeadlineSeconds; seconds != nil {
@@ -61,7 +62,7 @@ func Settings(v *View, e *controller.Explanation) []Setting {
 }
 
 // ClusterTimeout names the cluster policy that decides how long a Job may run, if one does.
-func ClusterTimeout(v *View, e *controller.Explanation) string {
+func ClusterTimeout(v *View, e *explain.Explanation) string {
 	switch own := v.CronJob.Spec.JobTemplate.Spec.ActiveDeadlineSeconds; {
 	case own == nil:
 		return e.Sources["timeout"]
@@ -73,7 +74,7 @@ func ClusterTimeout(v *View, e *controller.Explanation) string {
 }
 
 // SourceOf names the objects that a policy field's value comes from, as KIND/NAME.
-func SourceOf(e *controller.Explanation, field string) string {
+func SourceOf(e *explain.Explanation, field string) string {
 	var sources []string
 	// The cluster's dates add to the policies'. Any other value of the cluster's stands in their place.
 	cluster := e.Sources[field]
@@ -91,7 +92,7 @@ func SourceOf(e *controller.Explanation, field string) string {
 // WithDefaults fills in the fields that have a value even if no policy sets them.
 func WithDefaults(policy v1alpha1.CronJobPolicySpec) v1alpha1.CronJobPolicySpec {
 	policy.MissedRuns = cmp.Or(policy.MissedRuns, v1alpha1.MissedRunsRunLatest)
-	policy.MaxCatchUp = cmp.Or(policy.MaxCatchUp, controller.DefaultMaxCatchUp)
+	policy.MaxCatchUp = cmp.Or(policy.MaxCatchUp, plan.DefaultMaxCatchUp)
 	policy.OnResume = cmp.Or(policy.OnResume, v1alpha1.OnResumeCatchUp)
 	policy.WhenBlocked = cmp.Or(policy.WhenBlocked, v1alpha1.WhenBlockedWait)
 	policy.Replace = cmp.Or(policy.Replace, v1alpha1.ReplaceImmediately)

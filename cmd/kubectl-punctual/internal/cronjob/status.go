@@ -8,7 +8,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // The states, other than most of the holds' reasons, and the outcomes of a run.
@@ -68,7 +68,7 @@ type Status struct {
 }
 
 // StatusOf sums up an explanation that was made for the given time.
-func StatusOf(v *View, e *controller.Explanation, now time.Time) Status {
+func StatusOf(v *View, e *explain.Explanation, now time.Time) Status {
 	status := Status{
 		Namespace: v.CronJob.Namespace, Name: v.CronJob.Name, Schedule: v.CronJob.Spec.Schedule, TimeZone: e.Zone.String(),
 		RunBy: RunByPunctual, TakenOver: IsTakenOver(v.CronJob), NamespaceTakenOver: v.NamespaceTakenOver(), NoController: v.Runner == Nobody,

@@ -11,7 +11,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 const (
@@ -49,7 +49,7 @@ func TroubleOf(job *batchv1.Job, pods []corev1.Pod, now time.Time) Trouble {
 		return Trouble{}
 	}
 	if hasCondition(job, batchv1.JobFailureTarget) {
-		if cause := controller.CauseOf(job, pods); cause.Reason != v1alpha1.CauseUnknown {
+		if cause := explain.CauseOf(job, pods); cause.Reason != v1alpha1.CauseUnknown {
 			return Trouble{StateFailing, cause}
 		}
 		return Trouble{State: StateFailing}
@@ -58,7 +58,7 @@ func TroubleOf(job *batchv1.Job, pods []corev1.Pod, now time.Time) Trouble {
 		return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 	})
 	status := &job.Status
-	switch cause := controller.CauseOf(job, pending); {
+	switch cause := explain.CauseOf(job, pending); {
 	case cause.Reason == v1alpha1.CauseImagePull, cause.Reason == v1alpha1.CauseContainerConfig:
 		return Trouble{StateStuck, cause}
 	case cause.Reason == v1alpha1.CauseUnschedulable:
@@ -71,7 +71,7 @@ func TroubleOf(job *batchv1.Job, pods []corev1.Pod, now time.Time) Trouble {
 	case slices.ContainsFunc(pending, func(pod corev1.Pod) bool { return idleFor(&pod, now) > pendingPatience }):
 		return Trouble{StateStuck, v1alpha1.Cause{Reason: v1alpha1.CausePodPending}}
 	case status.Failed > 0:
-		return Trouble{StateRetrying, controller.CauseOf(job, pods)}
+		return Trouble{StateRetrying, explain.CauseOf(job, pods)}
 	case len(pods) == 0 && status.Active == 0 && status.Succeeded == 0 && status.StartTime != nil && now.Sub(status.StartTime.Time) > noPodPatience &&
 		job.DeletionTimestamp == nil && ptr.Deref(status.Terminating, 0) == 0 && !hasUncounted(job):
 		return Trouble{StateStuck, v1alpha1.Cause{Reason: v1alpha1.CausePodRefused}}
@@ -109,7 +109,7 @@ func hasCondition(job *batchv1.Job, anyOf ...batchv1.JobConditionType) bool {
 }
 
 // worstTrouble is that of the newest stuck Job, or else of the newest that has any.
-func worstTrouble(v *View, e *controller.Explanation, now time.Time) (worst Trouble) {
+func worstTrouble(v *View, e *explain.Explanation, now time.Time) (worst Trouble) {
 	for _, run := range e.Runs {
 		trouble := TroubleOf(run.Job, v.Pods[run.Job.UID], now)
 		if trouble.State == StateStuck {

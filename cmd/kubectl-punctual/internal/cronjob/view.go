@@ -12,7 +12,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 	"github.com/punctual-cron/punctual/schedule"
 )
 
@@ -90,7 +90,7 @@ func (v *View) In(namespace Namespace) *View {
 }
 
 // Explain speaks for whichever controller runs the CronJob.
-func (v *View) Explain(at time.Time) *controller.Explanation {
+func (v *View) Explain(at time.Time) *explain.Explanation {
 	if v.Runner.IsBuiltIn() {
 		return v.ExplainBuiltIn(at)
 	}
@@ -98,12 +98,12 @@ func (v *View) Explain(at time.Time) *controller.Explanation {
 }
 
 // ExplainPunctual speaks for Punctual, whoever runs the CronJob.
-func (v *View) ExplainPunctual(at time.Time) *controller.Explanation {
+func (v *View) ExplainPunctual(at time.Time) *explain.Explanation {
 	policies := v.rules.withFleet
 	if v.Lease.ignoresFleet() {
 		policies = v.rules.withoutFleet
 	}
-	return controller.Explain(v.CronJob, v.Jobs, policies, v.defaultZone, at)
+	return explain.Explain(v.CronJob, v.Jobs, policies, v.defaultZone, at)
 }
 
 // ledger returns false unless the CronJob has one of its own that can be read.
@@ -114,7 +114,7 @@ func (v *View) ledger() (v1alpha1.Ledger, bool) {
 
 // ExplainBuiltIn predicts the built-in controller with Punctual's plan, by
 // hiding what only Punctual knows: the ledger, edits, policies and manual Jobs.
-func (v *View) ExplainBuiltIn(at time.Time) *controller.Explanation {
+func (v *View) ExplainBuiltIn(at time.Time) *explain.Explanation {
 	zone := v.defaultZone
 	if ledger, stored := v.ledger(); stored && ledger.TimeZone != "" {
 		if recorded, err := schedule.LoadZone(ledger.TimeZone); err == nil {
@@ -129,22 +129,22 @@ func (v *View) ExplainBuiltIn(at time.Time) *controller.Explanation {
 		"cronJobNames": []any{v.CronJob.Name}, "manualJobs": string(v1alpha1.ManualJobsIgnore),
 	}})
 	rules.SetNamespace(v.CronJob.Namespace)
-	e := controller.Explain(&bare, v.Jobs, controller.NewPolicySet([]unstructured.Unstructured{rules}), zone, at)
+	e := explain.Explain(&bare, v.Jobs, explain.NewPolicySet([]unstructured.Unstructured{rules}), zone, at)
 	// The built-in controller records no misses, and these would be only a guess.
 	e.Policies, e.Policy, e.Settings, e.Misses, e.Ledger.Misses = nil, nil, v1alpha1.CronJobPolicySpec{}, nil, nil
 	return e
 }
 
 // ManualJob sets the policy's scheduledTimeEnv whoever runs the CronJob, since a rerun needs to know its slot.
-func (v *View) ManualJob(name string, slot, now time.Time) (*batchv1.Job, error) {
+func (v *View) ManualJob(name string, slot, now time.Time) *batchv1.Job {
 	if !v.InFleet() {
-		return controller.Explain(v.CronJob, v.Jobs, v.rules.withoutFleet, v.defaultZone, now).ManualJob(name, slot)
+		return explain.Explain(v.CronJob, v.Jobs, v.rules.withoutFleet, v.defaultZone, now).ManualJob(name, slot)
 	}
 	return v.ExplainPunctual(now).ManualJob(name, slot)
 }
 
 // IgnoresManualJobs reports whether a slot starts beside an unfinished manual Job.
-func (v *View) IgnoresManualJobs(e *controller.Explanation) bool {
+func (v *View) IgnoresManualJobs(e *explain.Explanation) bool {
 	return v.Runner.IsBuiltIn() || e.Settings.ManualJobs == v1alpha1.ManualJobsIgnore
 }
 

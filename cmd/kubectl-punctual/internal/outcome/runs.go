@@ -14,7 +14,8 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/history"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // History has the runs in a CronJob's history, its ledger and its finished Jobs, oldest first.
@@ -28,13 +29,13 @@ func History(ctx context.Context, client *cluster.Client, cronJob *batchv1.CronJ
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("reading the history: %w", err)
 	}
-	return controller.MergeHistory(&stored, cronJob, jobs, now), nil
+	return history.Merge(&stored, cronJob, jobs, now), nil
 }
 
 // runOf returns a Job as a run with no cause. It has no outcome if the Job is unfinished.
 func runOf(cronJob *batchv1.CronJob, job *batchv1.Job, now time.Time) v1alpha1.Run {
 	withoutLedger := &batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{UID: cronJob.UID}}
-	return lastOf(controller.MergeHistory(nil, withoutLedger, []batchv1.Job{*job}, now).Runs, job.Name)
+	return lastOf(history.Merge(nil, withoutLedger, []batchv1.Job{*job}, now).Runs, job.Name)
 }
 
 func lastOf(runs []v1alpha1.Run, job string) v1alpha1.Run {
@@ -56,7 +57,7 @@ func Describe(run *v1alpha1.Run) string {
 		if cause.Reason == "" {
 			cause.Reason = v1alpha1.CauseUnknown
 		}
-		return "failed after " + run.Duration().String() + ": " + controller.DescribeCause(cause)
+		return "failed after " + run.Duration().String() + ": " + plan.DescribeCause(cause)
 	case v1alpha1.OutcomeDeleted:
 		return "was deleted before it finished"
 	default:

@@ -16,7 +16,8 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/podlogs"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/history"
 )
 
 const (
@@ -76,7 +77,7 @@ func (w *Waiter) Wait(ctx context.Context, name string, report func(trouble v1al
 // Cause says what is wrong with a Job. If its Pods cannot be read, it goes by the Job alone.
 func Cause(ctx context.Context, client *cluster.Client, job *batchv1.Job) v1alpha1.Cause {
 	pods, _ := podlogs.Pods(ctx, client.Clientset, job)
-	return controller.CauseOf(job, pods)
+	return explain.CauseOf(job, pods)
 }
 
 // complete fills in an outcome or a cause that went with the Job or its Pods.
@@ -85,7 +86,7 @@ func (w *Waiter) complete(ctx context.Context, run v1alpha1.Run) (v1alpha1.Run, 
 		now := w.env.Clock.Now()
 		if job := w.deleted.get(run.Job); job != nil && run.Outcome == "" {
 			run = runOf(w.view.CronJob, job, now)
-			run.Outcome, run.Cause = cmp.Or(run.Outcome, v1alpha1.OutcomeDeleted), controller.CauseOf(job, nil)
+			run.Outcome, run.Cause = cmp.Or(run.Outcome, v1alpha1.OutcomeDeleted), explain.CauseOf(job, nil)
 			continue
 		}
 		if recorded := w.recorded(ctx, run.Job); recorded.Outcome != "" {
@@ -119,10 +120,10 @@ func (w *Waiter) recorded(ctx context.Context, job string) v1alpha1.Run {
 		cronJob = w.view.CronJob
 	}
 	now := w.env.Clock.Now()
-	history, err := History(ctx, w.client, cronJob, nil, now)
+	past, err := History(ctx, w.client, cronJob, nil, now)
 	if err != nil {
-		history = controller.MergeHistory(nil, cronJob, nil, now)
+		past = history.Merge(nil, cronJob, nil, now)
 	}
 	// An earlier CronJob of this name may have had a Job of this name.
-	return lastOf(slices.DeleteFunc(history.Runs, func(run v1alpha1.Run) bool { return run.End.Before(&w.view.CronJob.CreationTimestamp) }), job)
+	return lastOf(slices.DeleteFunc(past.Runs, func(run v1alpha1.Run) bool { return run.End.Before(&w.view.CronJob.CreationTimestamp) }), job)
 }

@@ -14,7 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 const (
@@ -123,9 +124,9 @@ func (f *follower) copy(ctx context.Context, a attempt) error {
 func (f *follower) tellObstacle(pods []corev1.Pod) {
 	pending := slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.Status.Phase != corev1.PodPending })
 	// An exit code is that of an init container's earlier attempt.
-	if cause := controller.CauseOf(&batchv1.Job{}, pending); cause.Reason != "" && cause.ExitCode == 0 && cause.Reason != f.obstacle {
+	if cause := explain.CauseOf(&batchv1.Job{}, pending); cause.Reason != "" && cause.ExitCode == 0 && cause.Reason != f.obstacle {
 		f.obstacle = cause.Reason
-		f.copier.tell("Waiting: " + controller.DescribeCause(cause))
+		f.copier.tell("Waiting: " + plan.DescribeCause(cause))
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/outcome"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 const (
@@ -175,7 +175,7 @@ func (b *backfiller) prepare(ctx context.Context, slots []time.Time, o options) 
 	}
 }
 
-func slotsToRerun(e *controller.Explanation, o options, now time.Time) (slots []time.Time, _ error) {
+func slotsToRerun(e *explain.Explanation, o options, now time.Time) (slots []time.Time, _ error) {
 	from, err := when.Parse(o.from, e.Zone, now)
 	if err != nil {
 		return nil, fmt.Errorf("--from: %w", err)
@@ -213,7 +213,7 @@ func slotsToRerun(e *controller.Explanation, o options, now time.Time) (slots []
 }
 
 // risksToSchedule says how a backfill can harm the regular schedule.
-func risksToSchedule(v *cronjob.View, e *controller.Explanation) (risks []string) {
+func risksToSchedule(v *cronjob.View, e *explain.Explanation) (risks []string) {
 	policy := &e.Settings
 	concurrency := v.CronJob.Spec.ConcurrencyPolicy
 	limited := concurrency == batchv1.ForbidConcurrent || concurrency != batchv1.ReplaceConcurrent && policy.MaxActive > 0

@@ -11,7 +11,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/outcome"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // outcomeUnknown is that of a Job that is gone and has left no record.
@@ -106,7 +106,7 @@ func waitingFor(job string, trouble v1alpha1.Cause) string {
 	}
 	// A message changes with each try, and would give a pipe a line each time.
 	trouble.Message = ""
-	return job + ": " + controller.DescribeCause(trouble)
+	return job + ": " + plan.DescribeCause(trouble)
 }
 
 func (r *rerun) setOutcome(run *v1alpha1.Run) {

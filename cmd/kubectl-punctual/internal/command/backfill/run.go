@@ -108,10 +108,7 @@ func (b *backfiller) rerun(ctx context.Context, through Range, done int) (rerun,
 			b.bar.Show(done, "letting a regular slot go first")
 		default:
 			b.waitedFor = e.Starting
-			job, err := b.view.ManualJob(name, slot, now)
-			if err != nil {
-				return rerun{}, err
-			}
+			job := b.view.ManualJob(name, slot, now)
 			b.bar.Advance(done)
 			return rerun{Slot: slot, Job: name, Result: resultStarted}, b.start(ctx, job, through)
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/rollback"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // change is what became of one CronJob. Its JSON only ever gains fields.
@@ -43,7 +43,7 @@ type change struct {
 func (c *change) set(result, phrase string) { c.Result, c.phrase = result, phrase }
 
 // addStart says whether a CronJob that may now run starts a Job at once.
-func (c *change) addStart(v *cronjob.View, e *controller.Explanation) {
+func (c *change) addStart(v *cronjob.View, e *explain.Explanation) {
 	switch {
 	case v.Runner == cronjob.Nobody:
 		c.phrase += ", but no controller is alive to run it"

@@ -14,7 +14,6 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/rollback"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
-	"github.com/punctual-cron/punctual/controller"
 )
 
 const (
@@ -78,7 +77,7 @@ func (o *options) finishStarts(ctx context.Context, client *cluster.Client, v *c
 		return nil
 	}
 	// The built-in controller would keep trying to create an unclaimed Job, and never see it end.
-	if err := controller.ClaimJobs(ctx, client.Clientset, v.CronJob, v.Jobs); err != nil {
+	if err := client.ClaimJobs(ctx, v.CronJob, v.Jobs); err != nil {
 		return fmt.Errorf("%w; --force leaves it as it is", err)
 	}
 	return nil

@@ -14,7 +14,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 type options struct {
@@ -114,7 +114,7 @@ func showOne(ctx context.Context, env *cli.Env, client *cluster.Client, name str
 	zone := time.UTC
 	var hold v1alpha1.Hold
 	if past.CronJob != nil {
-		explained := controller.Explain(past.CronJob, nil, controller.PolicySet{}, nil, now)
+		explained := explain.Explain(past.CronJob, nil, explain.PolicySet{}, nil, now)
 		zone, hold = explained.Zone, explained.Ledger.Hold
 	}
 	q, err := o.query(zone, now)

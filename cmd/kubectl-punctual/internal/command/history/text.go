@@ -14,7 +14,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // nameWidths are those of the first columns. One of 0 is left out.
@@ -130,7 +130,7 @@ func details(r *run, zone *time.Location) string {
 		parts = append(parts, number(r.Missed)+" slots, to "+when.Format(r.End.Time, zone))
 	}
 	if r.Cause.Reason != "" {
-		parts = append(parts, controller.DescribeCause(r.Cause))
+		parts = append(parts, plan.DescribeCause(r.Cause))
 	} else if cronjob.IsFailure(&r.Run) {
 		parts = append(parts, "no cause is recorded")
 	}

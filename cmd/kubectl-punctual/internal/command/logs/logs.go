@@ -18,7 +18,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/podlogs"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 type options struct {
@@ -102,7 +102,7 @@ func run(ctx context.Context, env *cli.Env, name string, o *options) error {
 	}
 	pods, err := podlogs.Pods(ctx, client.Clientset, job)
 	if err == nil {
-		env.Printer.Note(cronjob.WithCause("It has no log yet", controller.CauseOf(job, pods)) + " --follow waits for one.")
+		env.Printer.Note(cronjob.WithCause("It has no log yet", explain.CauseOf(job, pods)) + " --follow waits for one.")
 	}
 	return err
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 const (
@@ -34,7 +34,7 @@ func listTable(statuses []cronjob.Status, withNamespace, wide bool, now time.Tim
 		table = append(table, []terminal.Cell{
 			{Text: s.Namespace}, {Text: s.Name}, {Text: s.Schedule}, {Text: s.TimeZone}, {Text: next},
 			{Text: last, Style: cronjob.StyleOf(s.LastOutcome)}, {Text: fmt.Sprint(s.FailuresInARow)}, {Text: fmt.Sprint(s.ActiveJobs)},
-			{Text: s.State, Style: cronjob.StyleOf(s.State)}, {Text: s.RunBy}, {Text: cmp.Or(strings.Join(s.Policies, ","), "-")}, {Text: cmp.Or(controller.DescribeCause(s.Cause), heldBy(&s), "-")},
+			{Text: s.State, Style: cronjob.StyleOf(s.State)}, {Text: s.RunBy}, {Text: cmp.Or(strings.Join(s.Policies, ","), "-")}, {Text: cmp.Or(plan.DescribeCause(s.Cause), heldBy(&s), "-")},
 		})
 	}
 	if !withNamespace {

@@ -12,7 +12,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 const (
@@ -92,7 +92,7 @@ one in a CronJobPolicy. It changes nothing in the cluster.`,
 
 func forecastFor(views []cronjob.View, spread time.Duration, now time.Time) *forecast {
 	f := &forecast{From: now.Truncate(time.Minute).Add(time.Minute), TimeZone: now.Location().String()}
-	var running []*controller.Explanation
+	var running []*explain.Explanation
 	for i := range views {
 		if e := views[i].Explain(now); heldWithNoEnd(e, now) || views[i].CronJob.DeletionTimestamp != nil {
 			f.Held++
@@ -108,7 +108,7 @@ func forecastFor(views []cronjob.View, spread time.Duration, now time.Time) *for
 }
 
 // heldWithNoEnd is false for a freeze whose end is known, since the slots after that start.
-func heldWithNoEnd(e *controller.Explanation, now time.Time) bool {
+func heldWithNoEnd(e *explain.Explanation, now time.Time) bool {
 	if e.Ledger.Hold.Reason != v1alpha1.ReasonFrozen {
 		return cronjob.AllSlotsHeld(e)
 	}
@@ -116,7 +116,7 @@ func heldWithNoEnd(e *controller.Explanation, now time.Time) bool {
 	return frozen && freeze.Until.IsZero()
 }
 
-func profileOf(running []*controller.Explanation, from time.Time, spread time.Duration) profile {
+func profileOf(running []*explain.Explanation, from time.Time, spread time.Duration) profile {
 	out := profile{StartsPerMinute: make([]int, minutesInDay), Worst: []minute{}}
 	for _, e := range running {
 		for _, due := range e.Slots(from.Add(-time.Second), spread) {

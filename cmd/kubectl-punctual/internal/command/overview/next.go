@@ -18,7 +18,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/lint"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 	"github.com/punctual-cron/punctual/schedule"
 )
 
@@ -35,7 +35,7 @@ type calendar struct {
 	zone  *time.Location
 	after func(from, anchor time.Time) iter.Seq[time.Time]
 	// freezeAt is nil for a bare schedule.
-	freezeAt func(time.Time) (controller.Freeze, bool)
+	freezeAt func(time.Time) (explain.Freeze, bool)
 }
 
 // NewNext returns the next command.
@@ -158,7 +158,7 @@ func cronJobCalendar(ctx context.Context, env *cli.Env, name string) (calendar, 
 	return calendar{zone: e.Zone, freezeAt: e.FreezeAt, after: func(from, _ time.Time) iter.Seq[time.Time] { return dueTimes(e, from) }}, nil
 }
 
-func dueTimes(e *controller.Explanation, after time.Time) iter.Seq[time.Time] {
+func dueTimes(e *explain.Explanation, after time.Time) iter.Seq[time.Time] {
 	return func(yield func(time.Time) bool) {
 		for _, due := range e.Slots(after, 0) {
 			if !yield(due) {

@@ -11,7 +11,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/lint"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // fileCalendar takes it that Punctual runs the CronJob. It reads no kubeconfig.
@@ -45,7 +45,7 @@ func fileCalendar(ctx context.Context, env *cli.Env, files lint.Files, name stri
 }
 
 // describeSources shows when a policy that was meant for the CronJob does not select it.
-func describeSources(e *controller.Explanation) string {
+func describeSources(e *explain.Explanation) string {
 	sentences := []string{"No CronJobPolicy in the files selects this CronJob."}
 	policies := cronjob.Policies(e.Policies)
 	if len(policies) > 0 {

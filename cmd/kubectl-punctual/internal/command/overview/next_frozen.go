@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // frozenTimes has the freeze that holds a due time, by the time's index.
-type frozenTimes map[int]controller.Freeze
+type frozenTimes map[int]explain.Freeze
 
 func findFrozen(c calendar, times []time.Time, now time.Time) frozenTimes {
 	if c.freezeAt == nil {
@@ -30,7 +30,7 @@ func findFrozen(c calendar, times []time.Time, now time.Time) frozenTimes {
 
 // describe gives a sentence for each freeze, in the order of their times.
 func (f frozenTimes) describe(zone *time.Location, now time.Time) (sentences []string) {
-	var freezes []controller.Freeze
+	var freezes []explain.Freeze
 	held := map[string]int{}
 	for _, i := range slices.Sorted(maps.Keys(f)) {
 		if held[f[i].Name] == 0 {

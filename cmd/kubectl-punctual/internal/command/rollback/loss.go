@@ -8,7 +8,7 @@ import (
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // Loss is what stops applying to a CronJob under the built-in controller. Its JSON only ever gains fields.
@@ -22,7 +22,7 @@ type Loss struct {
 }
 
 // LossOf takes Punctual's explanation.
-func LossOf(v *cronjob.View, e *controller.Explanation, counter RunCounter, now time.Time) Loss {
+func LossOf(v *cronjob.View, e *explain.Explanation, counter RunCounter, now time.Time) Loss {
 	loss := Loss{LosesPolicies: e.Policies, LosesClusterObjects: cronjob.FleetObjects(e, now)}
 	loss.LosesPolicy = loss.LosesPolicies.Best()
 	if loss.LosesAny() {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 	"github.com/punctual-cron/punctual/schedule"
 )
 
@@ -24,7 +24,7 @@ type MonthlyRuns struct {
 type RunCounter map[string]*MonthlyRuns
 
 // count returns the first of the next twelve months that the policy changes most, or nil if it changes none.
-func (c RunCounter) count(v *cronjob.View, e *controller.Explanation, now time.Time) *MonthlyRuns {
+func (c RunCounter) count(v *cronjob.View, e *explain.Explanation, now time.Time) *MonthlyRuns {
 	key := fmt.Sprintf("%q %q %q", v.CronJob.Spec.Schedule, e.Zone, e.Settings.Calendar)
 	if _, counted := c[key]; !counted {
 		c[key] = mostChangedMonth(v, e, now)
@@ -32,7 +32,7 @@ func (c RunCounter) count(v *cronjob.View, e *controller.Explanation, now time.T
 	return c[key]
 }
 
-func mostChangedMonth(v *cronjob.View, e *controller.Explanation, now time.Time) (most *MonthlyRuns) {
+func mostChangedMonth(v *cronjob.View, e *explain.Explanation, now time.Time) (most *MonthlyRuns) {
 	in := &e.Settings.Calendar
 	rules := schedule.Rules{AlsoAt: in.AlsoAt, OnlyOn: in.OnlyOn}
 	for _, exception := range in.Except {

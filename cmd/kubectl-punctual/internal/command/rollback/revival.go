@@ -7,7 +7,7 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // reasonExcluded is for a time that the schedule names and a policy's calendar does not.
@@ -26,7 +26,7 @@ type Revival struct {
 }
 
 // RevivalOf compares Punctual's explanation with the built-in controller's, were it to have the CronJob now.
-func RevivalOf(v *cronjob.View, e *controller.Explanation, now time.Time) *Revival {
+func RevivalOf(v *cronjob.View, e *explain.Explanation, now time.Time) *Revival {
 	builtIn := v.With(cronjob.GiveBack(v.CronJob)).ExplainBuiltIn(now)
 	r := &Revival{Slot: builtIn.Starting}
 	if hold := builtIn.Ledger.Hold; hold.Reason == v1alpha1.ReasonBlocked {
@@ -40,7 +40,7 @@ func RevivalOf(v *cronjob.View, e *controller.Explanation, now time.Time) *Reviv
 	return r
 }
 
-func whyNotStarted(e *controller.Explanation, slot time.Time) string {
+func whyNotStarted(e *explain.Explanation, slot time.Time) string {
 	switch missed := cronjob.MissReason(e, slot); {
 	case missed != "":
 		return string(missed)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	punctual "github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // fleet is the cluster's own kinds. One that is invalid is a finding, and is listed here only if it still has an effect.
@@ -29,7 +29,7 @@ func fleetOf(seen *evidence, now time.Time) (f fleet) {
 		f.Unread = seen.fleet.Unread.Error()
 	}
 	for i := range seen.fleet.Policies {
-		if policy := &seen.fleet.Policies[i]; punctual.ValidateClusterObject(policy) == nil {
+		if policy := &seen.fleet.Policies[i]; explain.ValidateClusterObject(policy) == nil {
 			f.ClusterPolicies = append(f.ClusterPolicies, policy.GetName())
 		}
 	}
@@ -47,7 +47,7 @@ func fleetOf(seen *evidence, now time.Time) (f fleet) {
 
 func checkFleet(seen *evidence, now time.Time) (found []finding) {
 	for _, object := range slices.Concat(seen.fleet.Policies, seen.fleet.Freezes) {
-		if err := punctual.ValidateClusterObject(&object); err != nil {
+		if err := explain.ValidateClusterObject(&object); err != nil {
 			found = append(found, finding{warning, "ClusterObjectInvalid", describeInvalid(&object, err)})
 		}
 	}
@@ -70,7 +70,7 @@ func checkFleet(seen *evidence, now time.Time) (found []finding) {
 func describeInvalid(object *unstructured.Unstructured, problem error) string {
 	name := object.GetKind() + "/" + object.GetName()
 	if strings.HasPrefix(name, cronjob.FreezeKind) {
-		if _, ignored := punctual.ReadFreeze(object); !ignored {
+		if _, ignored := explain.ReadFreeze(object); !ignored {
 			return fmt.Sprintf("%s is invalid: %v. Correct it, or end it with unfreeze.", name, problem)
 		}
 	}

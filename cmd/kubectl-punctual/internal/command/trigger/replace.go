@@ -21,7 +21,8 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/outcome"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/patch"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 const (
@@ -189,12 +190,12 @@ func (r *replacer) end(ctx context.Context, listed *batchv1.Job) error {
 	if cause.Reason == "" {
 		cause.Reason = v1alpha1.CauseReplaced
 	}
-	patch, err := controller.EndJobPatch(job, cause)
+	body, err := patch.EndJob(job, cause)
 	if err == nil && !r.dryRun {
-		_, err = r.loader.Client.Clientset.BatchV1().Jobs(job.Namespace).Patch(ctx, job.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: cronjob.FieldManager})
+		_, err = r.loader.Client.Clientset.BatchV1().Jobs(job.Namespace).Patch(ctx, job.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: cronjob.FieldManager})
 	}
 	if err == nil {
-		r.env.Printer.Note("job.batch/" + job.Name + " ended" + terminal.DryRun(r.dryRun) + ": " + controller.DescribeCause(cause))
+		r.env.Printer.Note("job.batch/" + job.Name + " ended" + terminal.DryRun(r.dryRun) + ": " + plan.DescribeCause(cause))
 	}
 	return err
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/outcome"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 const (
@@ -105,10 +105,7 @@ func run(ctx context.Context, env *cli.Env, name string, o *options) error {
 		}
 	}
 	// The letter keeps it from every slot's name, which ends in digits alone.
-	job, err := v.ManualJob(v.CronJob.Name+"-m"+rand.String(6), env.Now(), env.Now())
-	if err != nil {
-		return err
-	}
+	job := v.ManualJob(v.CronJob.Name+"-m"+rand.String(6), env.Now(), env.Now())
 	if err := o.overrides.apply(&job.Spec.Template); err != nil {
 		return err
 	}
@@ -184,7 +181,7 @@ func start(ctx context.Context, env *cli.Env, loader *cluster.Loader, v *cronjob
 }
 
 // checkSharedLimits says why there is no room for a Job, even once some others have made way.
-func checkSharedLimits(v *cronjob.View, e *controller.Explanation, leaving []*batchv1.Job) error {
+func checkSharedLimits(v *cronjob.View, e *explain.Explanation, leaving []*batchv1.Job) error {
 	var names []string
 	for _, job := range leaving {
 		names = append(names, job.Name)
@@ -213,7 +210,7 @@ func createJob(ctx context.Context, env *cli.Env, client *cluster.Client, job *b
 }
 
 // jobsToReplace returns the Jobs that a manual start replaces, or says why it may not start.
-func jobsToReplace(v *cronjob.View, e *controller.Explanation, now time.Time) (replaced []*batchv1.Job, _ error) {
+func jobsToReplace(v *cronjob.View, e *explain.Explanation, now time.Time) (replaced []*batchv1.Job, _ error) {
 	for _, r := range slices.Backward(cronjob.Runs(e)) {
 		if !slices.Contains(e.InTheWay, r.Job) {
 			continue

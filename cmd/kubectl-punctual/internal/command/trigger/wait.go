@@ -12,7 +12,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/outcome"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/podlogs"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // printLog leaves it to the Job whether the command fails.
@@ -33,7 +33,7 @@ func awaitSuccess(ctx context.Context, env *cli.Env, waiter *outcome.Waiter, job
 		// The kubelet's message changes with each try.
 		if trouble.Reason != "" && trouble.Reason != told {
 			told = trouble.Reason
-			env.Printer.Note("Waiting: " + controller.DescribeCause(trouble))
+			env.Printer.Note("Waiting: " + plan.DescribeCause(trouble))
 		}
 	})
 	switch {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 func controllerAdvice(v *cronjob.View, a *answer) (advice []string) {
@@ -39,7 +39,7 @@ func controllerAdvice(v *cronjob.View, a *answer) (advice []string) {
 	return advice
 }
 
-func cronJobAdvice(v *cronjob.View, e *controller.Explanation, a *answer) (advice []string) {
+func cronJobAdvice(v *cronjob.View, e *explain.Explanation, a *answer) (advice []string) {
 	// Waiting for a stuck Job is bad advice.
 	if e.Advice != "" && !slices.Contains(a.stuckJobs, e.Ledger.Hold.Job) {
 		advice = append(advice, e.Advice)

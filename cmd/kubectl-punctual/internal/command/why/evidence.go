@@ -17,7 +17,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // podSuffix is what the Job controller adds to a Job's name, with the index of an Indexed Job.
@@ -38,7 +38,7 @@ type evidence struct {
 }
 
 // loadEvidence also gives the view its Pods, and the Jobs that fill its shared limits.
-func loadEvidence(ctx context.Context, client *cluster.Client, v *cronjob.View, e *controller.Explanation, now time.Time) *evidence {
+func loadEvidence(ctx context.Context, client *cluster.Client, v *cronjob.View, e *explain.Explanation, now time.Time) *evidence {
 	seen := evidence{history: client.Histories().Of(ctx, v.CronJob.Name, v.CronJob, v.Jobs, now)}
 	// A cluster without the CRD is for status to warn of.
 	if err := seen.history.Unread; err != nil && !errors.Is(err, cluster.ErrNoHistoryCRD) {
@@ -65,7 +65,7 @@ func loadEvidence(ctx context.Context, client *cluster.Client, v *cronjob.View, 
 }
 
 // warnings returns those that the controller's own explanation lacks.
-func warnings(v *cronjob.View, e *controller.Explanation, seen *evidence, now time.Time) []string {
+func warnings(v *cronjob.View, e *explain.Explanation, seen *evidence, now time.Time) []string {
 	found := append(slices.Clone(seen.unread), cronjob.LabelProblem(v.CronJob), v.Namespace.LabelProblem())
 	if v.Namespace.TakenOver() {
 		found = append(found, latestWarning(seen.warnings, func(event *corev1.Event) bool {
@@ -84,7 +84,7 @@ func warnings(v *cronjob.View, e *controller.Explanation, seen *evidence, now ti
 	return slices.DeleteFunc(found, func(text string) bool { return text == "" })
 }
 
-func noRecentSuccess(v *cronjob.View, e *controller.Explanation, now time.Time) string {
+func noRecentSuccess(v *cronjob.View, e *explain.Explanation, now time.Time) string {
 	text := "No Job has succeeded since the CronJob was created, " + when.Age(v.CronJob.CreationTimestamp.Time, now) + " ago"
 	if last := v.CronJob.Status.LastSuccessfulTime; last != nil {
 		text = "No Job has succeeded for " + when.Age(last.Time, now)
@@ -93,7 +93,7 @@ func noRecentSuccess(v *cronjob.View, e *controller.Explanation, now time.Time) 
 }
 
 // claimWarnings tells of the Jobs that Punctual started in alongside mode and has failed to claim.
-func claimWarnings(v *cronjob.View, e *controller.Explanation, seen *evidence, now time.Time) (warnings []string) {
+func claimWarnings(v *cronjob.View, e *explain.Explanation, seen *evidence, now time.Time) (warnings []string) {
 	for _, r := range e.Runs {
 		if !r.Unclaimed {
 			continue
@@ -111,7 +111,7 @@ func claimWarnings(v *cronjob.View, e *controller.Explanation, seen *evidence, n
 }
 
 // addStuckJobs tells of the Job that holds a slot, and of Jobs whose Pods cannot start.
-func (a *answer) addStuckJobs(v *cronjob.View, e *controller.Explanation, seen *evidence, now time.Time) {
+func (a *answer) addStuckJobs(v *cronjob.View, e *explain.Explanation, seen *evidence, now time.Time) {
 	inTheWay := inTheWayOfASlot(v, e, now)
 	for _, r := range slices.Backward(e.Runs) {
 		if !r.Finished.IsZero() {
@@ -145,7 +145,7 @@ func (a *answer) addStuckJobs(v *cronjob.View, e *controller.Explanation, seen *
 }
 
 // inTheWayOfASlot names the Job that holds the slot that is due, or would hold the next.
-func inTheWayOfASlot(v *cronjob.View, e *controller.Explanation, now time.Time) string {
+func inTheWayOfASlot(v *cronjob.View, e *explain.Explanation, now time.Time) string {
 	if e.Ledger.Hold.Job != "" || v.CronJob.Spec.ConcurrencyPolicy == batchv1.ReplaceConcurrent {
 		return e.Ledger.Hold.Job
 	}

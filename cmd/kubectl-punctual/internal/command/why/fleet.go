@@ -6,14 +6,14 @@ import (
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // longestValue keeps a long calendar from filling the screen. The JSON has it whole.
 const longestValue = 120
 
 // addFleet adds the settings, freezes and shared limits.
-func (a *answer) addFleet(v *cronjob.View, e *controller.Explanation, now time.Time) {
+func (a *answer) addFleet(v *cronjob.View, e *explain.Explanation, now time.Time) {
 	a.Settings, a.Freezes, a.SharedLimits = cronjob.Settings(v, e), cronjob.Freezes(e, a.At), cronjob.SharedLimits(v, e)
 	a.clusterTimeout, a.startTimeout = cronjob.ClusterTimeout(v, e), e.Settings.StartTimeout
 	a.timeoutBy = cronjob.Policies(e.SetBy("timeout")).Best()

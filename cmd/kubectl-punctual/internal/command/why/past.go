@@ -13,11 +13,11 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // addPastSlot says what happened to the last slot up to a past time.
-func (a *answer) addPastSlot(v *cronjob.View, e *controller.Explanation, h *cronjob.History, at time.Time) {
+func (a *answer) addPastSlot(v *cronjob.View, e *explain.Explanation, h *cronjob.History, at time.Time) {
 	slot, recorded := cronjob.LastSlot(e, at, false), lastRecordedSlot(v, e, h, at)
 	// Before a change, the present schedule and policy may name slots that never
 	// were, and lack some that ran.
@@ -53,7 +53,7 @@ func (a *answer) addPastSlot(v *cronjob.View, e *controller.Explanation, h *cron
 }
 
 // runFor returns a slot's scheduled or latest manual run, which may be unfinished, or nil.
-func runFor(e *controller.Explanation, h *cronjob.History, slot time.Time, manual bool) *v1alpha1.Run {
+func runFor(e *explain.Explanation, h *cronjob.History, slot time.Time, manual bool) *v1alpha1.Run {
 	if slot.IsZero() {
 		return nil
 	}
@@ -70,7 +70,7 @@ func runFor(e *controller.Explanation, h *cronjob.History, slot time.Time, manua
 }
 
 // lastRecordedSlot returns the last slot up to a time that a Job, the status, a miss or the history names.
-func lastRecordedSlot(v *cronjob.View, e *controller.Explanation, h *cronjob.History, at time.Time) (last time.Time) {
+func lastRecordedSlot(v *cronjob.View, e *explain.Explanation, h *cronjob.History, at time.Time) (last time.Time) {
 	slots := []time.Time{ptr.Deref(v.CronJob.Status.LastScheduleTime, metav1.Time{}).Time}
 	for _, r := range e.Runs {
 		slots = append(slots, r.Slot)
@@ -105,7 +105,7 @@ func describeReach(h *cronjob.History, slot time.Time, zone *time.Location) stri
 	}
 }
 
-func describeSlotWithoutJob(v *cronjob.View, e *controller.Explanation, h *cronjob.History, slot time.Time) string {
+func describeSlotWithoutJob(v *cronjob.View, e *explain.Explanation, h *cronjob.History, slot time.Time) string {
 	ledger, reach := &e.Ledger, describeReach(h, slot, e.Zone)
 	inHistory := !h.RunsFrom.IsZero() && slot.After(h.RunsFrom)
 	if reason := cronjob.MissReason(e, slot); reason != "" {
@@ -140,7 +140,7 @@ func describeSlotWithoutJob(v *cronjob.View, e *controller.Explanation, h *cronj
 
 // describeOpenSlot is for a slot that is neither started nor missed. While all
 // slots are held, the controller records no misses: it counts them when the hold ends.
-func describeOpenSlot(e *controller.Explanation, slot time.Time) string {
+func describeOpenSlot(e *explain.Explanation, slot time.Time) string {
 	if !cronjob.AllSlotsHeld(e) {
 		return "has not started yet."
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // noteAddingUp says what changes for a CronJob against the earlier rule: only its best
 // policy applied, and of the label's values only "required" had an effect.
-func noteAddingUp(r *reporter, c *cronJob, e *controller.Explanation, s *selection, x *explainer) {
+func noteAddingUp(r *reporter, c *cronJob, e *explain.Explanation, s *selection, x *explainer) {
 	choice := s.choices[c]
 	best := policyChoice{indexes: choice.indexes[:min(1, len(choice.indexes))]}
 	var changes []string
@@ -25,7 +25,7 @@ func noteAddingUp(r *reporter, c *cronJob, e *controller.Explanation, s *selecti
 	case e.PolicyProblem != "":
 		// Too many dates of the cluster's did not hold a CronJob either.
 		alone := s.parsed.Only(c.object.Namespace, best.indexes).WithCluster(nil, nil)
-		if controller.Explain(c.object, nil, alone, time.UTC, x.now).PolicyProblem == "" {
+		if explain.Explain(c.object, nil, alone, time.UTC, x.now).PolicyProblem == "" {
 			changes = append(changes, "no Job starts, because "+e.PolicyProblem)
 		}
 	}
@@ -47,7 +47,7 @@ func noteAddingUp(r *reporter, c *cronJob, e *controller.Explanation, s *selecti
 	r.add(rulePoliciesAddUp, "", opening+strings.Join(changes, "; "))
 }
 
-func changedSettings(before, after *controller.Explanation) (changes []string) {
+func changedSettings(before, after *explain.Explanation) (changes []string) {
 	was, is := cronjob.PolicyFields(before.Settings), cronjob.PolicyFields(after.Settings)
 	for _, field := range slices.Sorted(maps.Keys(is)) {
 		source := cronjob.SourceOf(after, field)
@@ -62,7 +62,7 @@ func changedSettings(before, after *controller.Explanation) (changes []string) {
 		}
 	}
 	for _, limit := range after.SharedLimits {
-		if !slices.ContainsFunc(before.SharedLimits, func(known controller.SharedLimit) bool { return known.By == limit.By }) {
+		if !slices.ContainsFunc(before.SharedLimits, func(known explain.SharedLimit) bool { return known.By == limit.By }) {
 			changes = append(changes, fmt.Sprintf("it counts toward the maxActiveTotal of %s (%d)", limit.By, limit.Max))
 		}
 	}

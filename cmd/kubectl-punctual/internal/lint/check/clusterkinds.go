@@ -11,7 +11,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // checkClusterObject repeats the CRDs' schemas, as checkPolicy does.
@@ -30,7 +30,7 @@ func checkClusterObject(r *reporter, o *clusterObject, now time.Time) {
 			checkFreeze(r, &o.freeze.Spec)
 		}
 	}
-	switch err := controller.ValidateClusterObject(&o.untyped); {
+	switch err := explain.ValidateClusterObject(&o.untyped); {
 	case len(r.findings) > 0:
 		// The controller's own check would mostly repeat these findings.
 	case err != nil:

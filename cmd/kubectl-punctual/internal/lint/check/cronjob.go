@@ -11,7 +11,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/lint/manifest"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 	pathConcurrency = "spec.concurrencyPolicy"
 )
 
-func checkCronJob(r *reporter, cronJob *batchv1.CronJob, choice policyChoice, e *controller.Explanation, searches *searchCache) {
+func checkCronJob(r *reporter, cronJob *batchv1.CronJob, choice policyChoice, e *explain.Explanation, searches *searchCache) {
 	spec := &cronJob.Spec
 	if !r.fromCluster() {
 		r.addDecodeErrors()
@@ -66,7 +66,7 @@ func warnAboutDeadline(r *reporter, deadline *int64) {
 	}
 }
 
-func warnAboutForbid(r *reporter, spec *batchv1.CronJobSpec, e *controller.Explanation) {
+func warnAboutForbid(r *reporter, spec *batchv1.CronJobSpec, e *explain.Explanation) {
 	if spec.ConcurrencyPolicy != batchv1.ForbidConcurrent {
 		return
 	}
@@ -93,7 +93,7 @@ func warnAboutTakeOver(r *reporter, spec *batchv1.CronJobSpec) {
 	}
 }
 
-func warnAboutPolicies(r *reporter, e *controller.Explanation) {
+func warnAboutPolicies(r *reporter, e *explain.Explanation) {
 	path := manifest.Entry("metadata.labels", v1alpha1.PolicyLabel)
 	switch required := r.meta.Labels[v1alpha1.PolicyLabel]; {
 	case !e.LacksPolicy:

@@ -12,7 +12,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/lint/manifest"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 const (
@@ -124,7 +124,7 @@ func (in *Input) AddManifest(file string, written manifest.Object, defaultNamesp
 		from.decodeErrors = written.Decode(p.object)
 		p.object.Namespace = cmp.Or(p.object.Namespace, defaultNamespace)
 		p.untyped.Object, p.conversionErr = runtime.DefaultUnstructuredConverter.ToUnstructured(p.object)
-		p.validationErr = controller.ValidatePolicy(p.object)
+		p.validationErr = explain.ValidatePolicy(p.object)
 		in.policies = append(in.policies, p)
 	case kindClusterPolicy, kindFreeze:
 		o, typed := newClusterObject(kind)
@@ -151,7 +151,7 @@ func (in *Input) AddStored(cronJobs []batchv1.CronJob, policies []unstructured.U
 		p := &policy{object: &v1alpha1.CronJobPolicy{}, untyped: untyped}
 		p.conversionErr = runtime.DefaultUnstructuredConverter.FromUnstructured(untyped.Object, p.object)
 		p.object.Name, p.object.Namespace = untyped.GetName(), untyped.GetNamespace()
-		p.validationErr = controller.ValidatePolicy(p.object)
+		p.validationErr = explain.ValidatePolicy(p.object)
 		in.policies = append(in.policies, p)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/lint/manifest"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // Preview is one CronJob from files, with all in them that governs it.
@@ -24,7 +24,7 @@ type Preview struct {
 	LabelsUnknown bool
 
 	cronJob  *batchv1.CronJob
-	policies controller.PolicySet
+	policies explain.PolicySet
 }
 
 // Preview chooses a CronJob among the manifests. The name and the namespace may be empty.
@@ -61,8 +61,8 @@ func (in *Input) Preview(namespace, name string, now time.Time) (*Preview, error
 }
 
 // Explain gives what Punctual makes of the CronJob at a time. One that is not an export counts as created then.
-func (p *Preview) Explain(defaultZone *time.Location, at time.Time) *controller.Explanation {
-	return controller.Explain(created(p.cronJob, at), nil, p.policies, defaultZone, at)
+func (p *Preview) Explain(defaultZone *time.Location, at time.Time) *explain.Explanation {
+	return explain.Explain(created(p.cronJob, at), nil, p.policies, defaultZone, at)
 }
 
 func (in *Input) chooseCronJob(namespace, name string) (*cronJob, error) {

@@ -10,7 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 	"github.com/punctual-cron/punctual/schedule"
 )
 
@@ -22,7 +22,7 @@ const (
 // zonePart is what the API server allows between the slashes of a zone's name.
 var zonePart = regexp.MustCompile(`^[A-Za-z0-9_+][-.A-Za-z0-9_+]{0,13}$`)
 
-func checkSchedule(r *reporter, cronJob *batchv1.CronJob, choice policyChoice, e *controller.Explanation, searches *searchCache) {
+func checkSchedule(r *reporter, cronJob *batchv1.CronJob, choice policyChoice, e *explain.Explanation, searches *searchCache) {
 	if cronJob.Spec.TimeZone != nil {
 		checkZone(r, *cronJob.Spec.TimeZone)
 	}
@@ -31,7 +31,7 @@ func checkSchedule(r *reporter, cronJob *batchv1.CronJob, choice policyChoice, e
 		r.add(ruleRequired, pathSchedule, "is required")
 		return
 	}
-	zone := controller.Explain(cronJob, nil, controller.PolicySet{}, time.UTC, searches.now).Zone
+	zone := explain.Explain(cronJob, nil, explain.PolicySet{}, time.UTC, searches.now).Zone
 	own, err := schedule.Parse(expression, zone)
 	if err != nil {
 		r.add(ruleSchedule, pathSchedule, err.Error())

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // maxNamesCompared bounds the search for a misspelt name, which is slow.
@@ -33,7 +33,7 @@ func (c policyChoice) key() string {
 
 // selection says which policies select which CronJobs.
 type selection struct {
-	parsed  controller.PolicySet
+	parsed  explain.PolicySet
 	choices map[*cronJob]policyChoice
 	// used has the policies that select a CronJob, whether or not they apply to it.
 	used sets.Set[*policy]
@@ -53,7 +53,7 @@ func selectPolicies(cronJobs []*cronJob, policies []*policy) *selection {
 		untyped[i] = p.untyped
 	}
 	s := &selection{
-		parsed: controller.NewPolicySet(untyped), choices: map[*cronJob]policyChoice{}, used: sets.New[*policy](), governed: map[*policy][]*cronJob{},
+		parsed: explain.NewPolicySet(untyped), choices: map[*cronJob]policyChoice{}, used: sets.New[*policy](), governed: map[*policy][]*cronJob{},
 		names: map[string]sets.Set[string]{}, allNames: sets.New[string](), joined: map[*policy]int{},
 	}
 	// A slice, since the inner loop may run once for every pair of CronJob and policy.

@@ -9,7 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // settings are a CronJob's own policies added up, with the cluster's defaults, limits and dates applied.
@@ -19,36 +19,36 @@ type settings struct {
 	datesFrom string
 }
 
-func settingsOf(e *controller.Explanation) settings {
+func settingsOf(e *explain.Explanation) settings {
 	return settings{spec: e.Settings, datesFrom: e.Sources["except"]}
 }
 
 // explainer asks the controller what some policies make of a CronJob. CronJobs that are alike
 // share an answer, so only what it says of the policies and settings may be used.
 type explainer struct {
-	policies controller.PolicySet
+	policies explain.PolicySet
 	// anyFleet means that a CronJob's name, namespace and labels matter too.
 	anyFleet bool
 	now      time.Time
-	known    map[explainKey]*controller.Explanation
+	known    map[explainKey]*explain.Explanation
 }
 
 type explainKey struct{ policies, required, schedule, zone string }
 
 func (in *Input) newExplainer(s *selection, now time.Time) *explainer {
-	return &explainer{policies: in.policySet(s), anyFleet: len(in.clusterObjects) > 0, now: now, known: map[explainKey]*controller.Explanation{}}
+	return &explainer{policies: in.policySet(s), anyFleet: len(in.clusterObjects) > 0, now: now, known: map[explainKey]*explain.Explanation{}}
 }
 
-func (x *explainer) explain(cronJob *batchv1.CronJob, choice policyChoice) *controller.Explanation {
+func (x *explainer) explain(cronJob *batchv1.CronJob, choice policyChoice) *explain.Explanation {
 	key := explainKey{choice.key(), cronJob.Labels[v1alpha1.PolicyLabel], cronJob.Spec.Schedule, ptr.Deref(cronJob.Spec.TimeZone, "")}
 	if x.anyFleet || x.known[key] == nil {
-		x.known[key] = controller.Explain(created(cronJob, x.now), nil, x.policies.Only(cronJob.Namespace, choice.indexes), time.UTC, x.now)
+		x.known[key] = explain.Explain(created(cronJob, x.now), nil, x.policies.Only(cronJob.Namespace, choice.indexes), time.UTC, x.now)
 	}
 	return x.known[key]
 }
 
 // policySet gives the controller the input.
-func (in *Input) policySet(s *selection) controller.PolicySet {
+func (in *Input) policySet(s *selection) explain.PolicySet {
 	var clusterObjects []unstructured.Unstructured
 	for _, o := range in.clusterObjects {
 		clusterObjects = append(clusterObjects, o.untyped)

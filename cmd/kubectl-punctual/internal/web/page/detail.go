@@ -9,7 +9,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/why"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // Detail is a CronJob's page. Its times are in the CronJob's zone, as those of why are.
@@ -61,7 +61,7 @@ func NewDetail(e *Entry, story *why.Story, q Query, flags string, now time.Time)
 	for _, run := range cronjob.Runs(e.explanation) {
 		if run.Outcome == cronjob.Unfinished {
 			d.Runs = append(d.Runs, RunLine{
-				when.Format(run.Created, zone), when.Age(run.Created, now), kindRunning, run.Outcome, run.Job, controller.DescribeCause(story.Troubles[run.Job].Cause),
+				when.Format(run.Created, zone), when.Age(run.Created, now), kindRunning, run.Outcome, run.Job, plan.DescribeCause(story.Troubles[run.Job].Cause),
 			})
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // Fleet is the CronJobs at one time. Nothing changes it, so requests can share it.
@@ -22,7 +22,7 @@ type Fleet struct {
 type Entry struct {
 	cronjob.Status
 	View        *cronjob.View
-	explanation *controller.Explanation
+	explanation *explain.Explanation
 	// lastMishap is the latest failure, or miss that no suspension or freeze asked for.
 	lastMishap time.Time
 }
@@ -37,7 +37,7 @@ func NewFleet(views []cronjob.View, now time.Time) *Fleet {
 	return fleet
 }
 
-func lastMishap(e *controller.Explanation) time.Time {
+func lastMishap(e *explain.Explanation) time.Time {
 	last := e.Ledger.LastFailure.Time
 	for _, run := range e.Runs {
 		if run.Failed {

@@ -13,7 +13,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/history"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // Overview is the first page.
@@ -115,7 +115,7 @@ func noteOf(e *Entry, h *cronjob.History, axis Axis) string {
 	hold := e.explanation.Ledger.Hold
 	switch {
 	case e.Cause.Reason != "":
-		return controller.DescribeCause(e.Cause)
+		return plan.DescribeCause(e.Cause)
 	case hold.Reason != "" && hold.Reason != v1alpha1.ReasonSuspended:
 		return e.explanation.Summary
 	case e.Freeze.Name != "":

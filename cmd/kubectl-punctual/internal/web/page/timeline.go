@@ -11,7 +11,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/history"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 // The kinds of bar. Each has a shape of its own, so that colour is never needed.
@@ -147,7 +147,7 @@ func days(h *cronjob.History, axis Axis) (bars []Bar) {
 	return bars
 }
 
-func freezes(e *controller.Explanation, axis Axis) (spans []Span) {
+func freezes(e *explain.Explanation, axis Axis) (spans []Span) {
 	for _, freeze := range e.Freezes {
 		// Of a freeze that only the ledger tells of, all that is known is that it holds now.
 		from, until := cmp.Or(freeze.From, axis.now), cmp.Or(freeze.Until, axis.to)
@@ -159,7 +159,7 @@ func freezes(e *controller.Explanation, axis Axis) (spans []Span) {
 }
 
 // describeFreeze gives the times that are past too.
-func describeFreeze(freeze controller.Freeze, zone *time.Location) string {
+func describeFreeze(freeze explain.Freeze, zone *time.Location) string {
 	return cronjob.Freeze(freeze).Text(zone, time.Time{})
 }
 
@@ -177,7 +177,7 @@ func nextSlots(e *Entry, axis Axis) (spans []Span) {
 	return spans
 }
 
-func nextDue(e *controller.Explanation, after time.Time) time.Time {
+func nextDue(e *explain.Explanation, after time.Time) time.Time {
 	for _, due := range e.Slots(after, 0) {
 		return due
 	}

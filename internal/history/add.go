@@ -1,4 +1,4 @@
-// Package history keeps each CronJob's CronJobHistory. It caches none of them.
+// Package history enters runs in a CronJobHistory. It makes no request.
 package history
 
 import (

@@ -1,4 +1,4 @@
-package controller_test
+package explain_test
 
 import (
 	"strings"
@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 func TestATenantLearnsFromTheLedgerWhatAnAdministratorLearnsFromTheClusterKinds(t *testing.T) {
@@ -39,14 +39,14 @@ func TestATenantLearnsFromTheLedgerWhatAnAdministratorLearnsFromTheClusterKinds(
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(&other, batchv1.SchemeGroupVersion.WithKind("CronJob"))},
 		}}
 
-		all := controller.PolicySet{}.WithCluster([]unstructured.Unstructured{object}, namespaces).WithJobs([]batchv1.CronJob{other}, []batchv1.Job{running})
-		administrator := controller.Explain(cronJob, nil, all, nil, now)
+		all := explain.PolicySet{}.WithCluster([]unstructured.Unstructured{object}, namespaces).WithJobs([]batchv1.CronJob{other}, []batchv1.Job{running})
+		administrator := explain.Explain(cronJob, nil, all, nil, now)
 		ledger, err := administrator.Ledger.Encode()
 		if err != nil {
 			t.Fatal(err)
 		}
 		cronJob.Annotations = map[string]string{v1alpha1.LedgerAnnotation: ledger}
-		tenant := controller.Explain(cronJob, nil, controller.PolicySet{}, nil, now)
+		tenant := explain.Explain(cronJob, nil, explain.PolicySet{}, nil, now)
 		if !strings.Contains(administrator.Summary, want) || tenant.Summary != administrator.Summary {
 			t.Errorf("want both to say %q:\n%s\n%s", want, administrator.Summary, tenant.Summary)
 		}

@@ -11,8 +11,8 @@ import (
 	"github.com/punctual-cron/punctual/schedule"
 )
 
-// Account is a plan with what it was made from.
-type Account struct {
+// decision is a plan with what it was made from.
+type decision struct {
 	Plan plan.Plan
 	// Warnings are all that stand, whether or not they were sent before.
 	Warnings []string
@@ -23,13 +23,13 @@ type Account struct {
 	now time.Time
 	// schedule has no slots when the CronJob's is invalid.
 	schedule schedule.Schedule
-	// released is the account with no suspension, freeze or stop, made when first needed.
-	released *Account
+	// released is the decision with no suspension, freeze or stop, made when first needed.
+	released *decision
 }
 
-// New makes the plan for a time.
-func New(in plan.Input, now time.Time) *Account {
-	a := &Account{Plan: plan.Make(in, now), in: in, now: plan.WholeSeconds(now)}
+// decide makes the plan for a time.
+func decide(in plan.Input, now time.Time) *decision {
+	a := &decision{Plan: plan.Make(in, now), in: in, now: plan.WholeSeconds(now)}
 	record := &a.Plan.Record
 	timetable := plan.ReadTimetable(&in, &record.Ledger, a.now)
 	for _, warning := range timetable.Warnings {
@@ -45,11 +45,11 @@ func New(in plan.Input, now time.Time) *Account {
 }
 
 // Zone is the zone in which the schedule is read, or UTC if it is invalid.
-func (a *Account) Zone() *time.Location { return a.schedule.Zone() }
+func (a *decision) Zone() *time.Location { return a.schedule.Zone() }
 
 // Slots yields each slot that is due after a time, with its due time. The given
 // spread applies where the policy has none.
-func (a *Account) Slots(after time.Time, otherSpread time.Duration) iter.Seq2[time.Time, time.Time] {
+func (a *decision) Slots(after time.Time, otherSpread time.Duration) iter.Seq2[time.Time, time.Time] {
 	spread := a.in.Spread()
 	if spread.Limit == 0 {
 		spread.Limit = otherSpread
@@ -69,9 +69,9 @@ func (a *Account) Slots(after time.Time, otherSpread time.Duration) iter.Seq2[ti
 
 // Owes reports whether a slot is still to start, or would be if a suspension, a freeze or
 // a stop after failures ended now.
-func (a *Account) Owes(slot time.Time) bool {
+func (a *decision) Owes(slot time.Time) bool {
 	if a.released == nil {
-		a.released = New(release(a.in, a.now), a.now)
+		a.released = decide(release(a.in, a.now), a.now)
 	}
 	return a.released.Plan.Record.Owes(a.released.schedule, slot, a.in.CronJob.Created, a.now)
 }
@@ -85,7 +85,7 @@ func release(in plan.Input, now time.Time) plan.Input {
 
 // InTheWay names the unfinished Jobs that leave no room for a manual one, oldest
 // first. Manual Jobs always count: manualJobs says only what holds a slot.
-func (a *Account) InTheWay() (names []string) {
+func (a *decision) InTheWay() (names []string) {
 	limit := a.in.ActiveLimit()
 	if a.in.CronJob.Concurrency == batchv1.ReplaceConcurrent {
 		limit = 1

@@ -1,4 +1,4 @@
-package controller
+package explain
 
 import (
 	"cmp"
@@ -8,12 +8,8 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/controller/internal/explain"
-	"github.com/punctual-cron/punctual/controller/internal/state"
-	"github.com/punctual-cron/punctual/controller/internal/syncer"
 	"github.com/punctual-cron/punctual/internal/plan"
 	"github.com/punctual-cron/punctual/schedule"
 )
@@ -64,16 +60,13 @@ type Explanation struct {
 	SharedLimits []SharedLimit
 	FullLimit    string
 
-	choice  plan.Choice
-	cronJob *state.CronJob
-	account *explain.Account
+	choice   plan.Choice
+	cronJob  *batchv1.CronJob
+	decision *decision
 }
 
 // Conflict is a value of one policy that cannot go with a better policy's.
 type Conflict = plan.Conflict
-
-// DefaultMaxCatchUp is the maxCatchUp of a CronJob whose policies set none.
-const DefaultMaxCatchUp = plan.DefaultMaxCatchUp
 
 // Run is how the controller reads a Job.
 type Run struct {
@@ -82,26 +75,26 @@ type Run struct {
 	// Slot is unset unless the Job is a scheduled one, and Finished until it ends.
 	Slot, Finished time.Time
 	Manual, Failed bool
-	// Unclaimed means that the controller has yet to claim the Job; see ClaimJobs.
+	// Unclaimed means that the controller has yet to claim the Job.
 	Unclaimed bool
 }
-
-// OwnerOf returns the UID of the CronJob that a Job belongs to, or "".
-func OwnerOf(job *batchv1.Job) types.UID { return plan.Owner(job) }
 
 // Explain makes the controller's own decision about a CronJob, and acts on none
 // of it. Jobs that are not the CronJob's are ignored. For a CronJob that
 // names no zone, the one in its ledger comes before defaultZone (UTC if nil).
 func Explain(cronJob *batchv1.CronJob, jobs []batchv1.Job, policies PolicySet, defaultZone *time.Location, now time.Time) *Explanation {
-	trimmed := state.NewCronJob(cronJob)
+	fields := plan.NewCronJob(cronJob)
+	// A template that cannot be encoded did not come from an API server.
+	template, _ := cronJob.Spec.JobTemplate.Marshal()
+	fields.Template = plan.TemplateChecksum(template)
 	// A controller that is running has seen any edit.
-	trimmed.Fields.UneditedAt = now
+	fields.UneditedAt = now
 	in := plan.Input{
-		CronJob:     &trimmed.Fields,
-		Choice:      policies.choose(cronJob, &trimmed.Fields.Stored.Ledger),
+		CronJob:     &fields,
+		Choice:      policies.choose(cronJob, &fields.Stored.Ledger),
 		DefaultZone: cmp.Or(defaultZone, time.UTC),
 	}
-	if name := trimmed.Fields.Stored.Ledger.TimeZone; name != "" {
+	if name := fields.Stored.Ledger.TimeZone; name != "" {
 		if zone, err := schedule.LoadZone(name); err == nil {
 			in.DefaultZone = zone
 		}
@@ -119,14 +112,14 @@ func Explain(cronJob *batchv1.CronJob, jobs []batchv1.Job, policies PolicySet, d
 	})
 
 	var limits []SharedLimit
-	limits, in.FullLimit = policies.sharedLimits(in.Choice, trimmed.Fields.Stored.Ledger.Hold)
+	limits, in.FullLimit = policies.sharedLimits(in.Choice, fields.Stored.Ledger.Hold)
 
-	account := explain.New(in, now)
+	decision := decide(in, now)
 	e := &Explanation{
-		Warnings: account.Warnings, Misses: account.DescribeMisses(), Ledger: account.Plan.Record.Ledger,
-		InTheWay: account.InTheWay(), Runs: runs, Zone: account.Zone(), cronJob: trimmed, account: account,
+		Warnings: decision.Warnings, Misses: decision.DescribeMisses(), Ledger: decision.Plan.Record.Ledger,
+		InTheWay: decision.InTheWay(), Runs: runs, Zone: decision.Zone(), cronJob: cronJob, decision: decision,
 		Settings: *in.Settings().DeepCopy(), MaxTimeout: in.Choice.MaxTimeout(), SharedLimits: limits, FullLimit: in.FullLimit, choice: in.Choice,
-		Conflicts: slices.Clone(in.Choice.Conflicts()), LacksPolicy: !in.Choice.Satisfies(trimmed.Fields.RequiredPolicy), PolicyProblem: account.PolicyProblem,
+		Conflicts: slices.Clone(in.Choice.Conflicts()), LacksPolicy: !in.Choice.Satisfies(fields.RequiredPolicy), PolicyProblem: decision.PolicyProblem,
 	}
 	if fleet := in.Choice.Fleet; fleet != nil {
 		e.Sources = fleet.Sources
@@ -134,8 +127,8 @@ func Explain(cronJob *batchv1.CronJob, jobs []batchv1.Job, policies PolicySet, d
 			e.Freezes = append(e.Freezes, describeFreeze(freeze))
 		}
 	}
-	e.Summary, e.Advice = account.Describe()
-	if start := account.Plan.Start; start != nil && !start.AfterPods {
+	e.Summary, e.Advice = decision.Describe()
+	if start := decision.Plan.Start; start != nil && !start.AfterPods {
 		e.Starting = start.Slot
 	}
 	for _, policy := range in.Choice.Policies() {
@@ -155,7 +148,7 @@ func (e *Explanation) SetBy(field string) []string { return e.choice.SetBy(field
 // due time. It goes by the present schedule and policy, whatever holds the
 // CronJob. A spread other than 0 stands in where the policy has none.
 func (e *Explanation) Slots(after time.Time, spread time.Duration) iter.Seq2[time.Time, time.Time] {
-	return e.account.Slots(after, spread)
+	return e.decision.Slots(after, spread)
 }
 
 // FreezeAt returns the freeze that holds the CronJob at a time, if any. Of several, it is the one that ends last.
@@ -168,17 +161,14 @@ func (e *Explanation) FreezeAt(at time.Time) (Freeze, bool) {
 
 // Owes reports whether the controller is still to start a slot, or would be if a
 // suspension, a freeze or a stop after failures ended now.
-func (e *Explanation) Owes(slot time.Time) bool { return e.account.Owes(slot) }
+func (e *Explanation) Owes(slot time.Time) bool { return e.decision.Owes(slot) }
 
 // ManualJob returns the Job that the controller would make for a slot, under
 // another name and marked as manual, so that it never moves the schedule.
-func (e *Explanation) ManualJob(name string, slot time.Time) (*batchv1.Job, error) {
-	job, _, err := syncer.NewJob(e.cronJob, plan.NewStart(e.choice, name, slot.In(e.Zone)))
-	if err != nil {
-		return nil, err
-	}
+func (e *Explanation) ManualJob(name string, slot time.Time) *batchv1.Job {
+	job, _ := plan.NewStart(e.choice, name, slot.In(e.Zone)).Job(e.cronJob, e.cronJob.Spec.JobTemplate.DeepCopy())
 	plan.MarkManual(job)
 	// Blocking needs a right to cronjobs/finalizers, which the edit role lacks.
 	job.OwnerReferences[0].BlockOwnerDeletion = nil
-	return job, nil
+	return job
 }

@@ -1,4 +1,4 @@
-package controller
+package explain
 
 import (
 	"errors"
@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/controller/internal/state"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 
@@ -36,7 +35,7 @@ type indexedPolicy struct {
 func NewPolicySet(policies []unstructured.Unstructured) PolicySet {
 	set := PolicySet{byNamespace: map[string][]*plan.Policy{}}
 	for i := range policies {
-		namespace, policy := policies[i].GetNamespace(), state.NewPolicy(&policies[i]).Parsed
+		namespace, policy := policies[i].GetNamespace(), plan.Decode(&policies[i]).Parsed
 		set.given = append(set.given, policy)
 		if policy == nil {
 			continue // it is of a cluster kind

@@ -1,4 +1,4 @@
-package controller
+package explain
 
 import (
 	"cmp"
@@ -14,8 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/controller/internal/queue"
-	"github.com/punctual-cron/punctual/controller/internal/state"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 
@@ -53,7 +51,7 @@ type clusterKinds struct {
 func (s PolicySet) WithCluster(objects []unstructured.Unstructured, namespaces []corev1.Namespace) PolicySet {
 	s.cluster = &clusterKinds{namespaceLabels: map[string]labels.Set{}}
 	for i := range objects {
-		switch parsed := state.NewPolicy(&objects[i]); {
+		switch parsed := plan.Decode(&objects[i]); {
 		case parsed.Cluster != nil:
 			s.cluster.policies = append(s.cluster.policies, parsed.Cluster)
 		case parsed.Freeze != nil:
@@ -70,15 +68,20 @@ func (s PolicySet) WithCluster(objects []unstructured.Unstructured, namespaces [
 // counts them. Give it each Job once, and every CronJob, whoever runs it. Call it after WithCluster.
 // Explain also believes a ledger that says that a limit is reached.
 func (s PolicySet) WithJobs(cronJobs []batchv1.CronJob, jobs []batchv1.Job) PolicySet {
-	running := map[queue.Key][]types.NamespacedName{}
+	type cronJobKey struct {
+		namespace string
+		uid       types.UID
+	}
+	running := map[cronJobKey][]types.NamespacedName{}
 	for i := range jobs {
-		if owner, takes := state.NewJob(&jobs[i]).TakesPlace(); takes {
+		if job := plan.NewJob(&jobs[i]); job.Active() && plan.Owner(&jobs[i]) != "" {
+			owner := cronJobKey{jobs[i].Namespace, plan.Owner(&jobs[i])}
 			running[owner] = append(running[owner], types.NamespacedName{Namespace: jobs[i].Namespace, Name: jobs[i].Name})
 		}
 	}
 	s.running = map[plan.SharedLimit][]types.NamespacedName{}
 	for i := range cronJobs {
-		if names := running[queue.Key{Namespace: cronJobs[i].Namespace, UID: cronJobs[i].UID}]; len(names) > 0 {
+		if names := running[cronJobKey{cronJobs[i].Namespace, cronJobs[i].UID}]; len(names) > 0 {
 			for _, limit := range s.choose(&cronJobs[i], &v1alpha1.Ledger{}).SharedLimits() {
 				s.running[limit] = append(s.running[limit], names...)
 			}
@@ -93,14 +96,15 @@ func (s PolicySet) WithJobs(cronJobs []batchv1.CronJob, jobs []batchv1.Job) Poli
 // ReadFreeze returns a CronJobFreeze as the controller takes it: without a time that cannot
 // be read, so open at that end. It is ignored if its selectors are invalid.
 func ReadFreeze(object *unstructured.Unstructured) (_ *v1alpha1.CronJobFreeze, ignored bool) {
-	freeze, _ := state.DecodeFreeze(object)
+	freeze, _ := plan.DecodeFreeze(object)
 	return freeze, plan.NewFreeze(freeze).Problem != ""
 }
 
 // ValidateClusterObject returns what makes a ClusterCronJobPolicy or a
 // CronJobFreeze invalid. It does not repeat the checks of the CRD's schema.
 func ValidateClusterObject(object *unstructured.Unstructured) error {
-	if problem := state.NewPolicy(object).Problem(); problem != "" {
+	parsed := plan.Decode(object)
+	if problem := parsed.Problem(); problem != "" {
 		return errors.New(problem)
 	}
 	return nil

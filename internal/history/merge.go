@@ -1,37 +1,25 @@
-package controller
+package history
 
 import (
 	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/controller/internal/history"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 
-// CauseOf says why a Job failed, as the controller would record it. For one that has
-// not failed, it says what is wrong with its newest troubled Pod, and is zero if nothing is.
-func CauseOf(job *batchv1.Job, pods []corev1.Pod) v1alpha1.Cause {
-	return plan.CauseOf(new(plan.NewJob(job)), pods)
-}
-
-// DescribeCause puts the cause of a failure or a miss into words, with no capital
-// letter, full stop or control code. The wording may change.
-func DescribeCause(cause v1alpha1.Cause) string { return plan.DescribeCause(cause) }
-
-// MergeHistory returns a stored history, which may be nil, with the runs that have
+// Merge returns a stored history, which may be nil, with the runs that have
 // not reached it: those in the CronJob's ledger, and its finished Jobs. Of a failure
 // that only a Job shows, the cause is zero. The runs are in the order of their ends.
-func MergeHistory(stored *v1alpha1.CronJobHistory, cronJob *batchv1.CronJob, jobs []batchv1.Job, now time.Time) *v1alpha1.CronJobHistory {
+func Merge(stored *v1alpha1.CronJobHistory, cronJob *batchv1.CronJob, jobs []batchv1.Job, now time.Time) *v1alpha1.CronJobHistory {
 	merged := &v1alpha1.CronJobHistory{}
 	if stored != nil {
 		merged = stored.DeepCopy()
 	}
 	ledger := plan.NewCronJob(cronJob).Stored.Ledger
-	history.Add(merged, ledger.Runs, now)
+	Add(merged, ledger.Runs, now)
 
 	var others []v1alpha1.Run
 	for i := range jobs {
@@ -50,7 +38,7 @@ func MergeHistory(stored *v1alpha1.CronJobHistory, cronJob *batchv1.CronJob, job
 	}
 	// An older one has been counted and dropped.
 	others = slices.DeleteFunc(others, func(run v1alpha1.Run) bool { return !run.End.After(merged.DroppedThrough.Time) })
-	history.Add(merged, others, now)
+	Add(merged, others, now)
 	slices.SortStableFunc(merged.Runs, func(a, b v1alpha1.Run) int { return a.End.Compare(b.End.Time) })
 	return merged
 }

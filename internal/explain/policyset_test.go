@@ -1,4 +1,4 @@
-package controller_test
+package explain_test
 
 import (
 	"slices"
@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/explain"
 )
 
 func TestSelectingRanksPoliciesAsExplainDoes(t *testing.T) {
@@ -33,12 +33,12 @@ func TestSelectingRanksPoliciesAsExplainDoes(t *testing.T) {
 
 	// Each round removes the winner.
 	for want := []string{"named", "older", "b", "c"}; len(want) > 0; want = want[1:] {
-		set := controller.NewPolicySet(policies)
+		set := explain.NewPolicySet(policies)
 		var got []string
 		for i := range set.Selecting(cronJob) {
 			got = append(got, policies[i].GetName())
 		}
-		applied := controller.Explain(cronJob, nil, set, nil, time.Unix(2e9, 0)).Policies
+		applied := explain.Explain(cronJob, nil, set, nil, time.Unix(2e9, 0)).Policies
 		if !slices.Equal(got, want) || !slices.Equal(applied, want) {
 			t.Fatalf("Selecting gives %q and Explain applies %q; want %q", got, applied, want)
 		}

@@ -13,12 +13,12 @@ import (
 )
 
 // Describe says what the controller does next and why, and what someone could do about it.
-func (a *Account) Describe() (summary, advice string) {
+func (a *decision) Describe() (summary, advice string) {
 	summary, advice = a.describe()
 	return plan.Printable(summary), plan.Printable(advice)
 }
 
-func (a *Account) describe() (summary, advice string) {
+func (a *decision) describe() (summary, advice string) {
 	ledger := &a.Plan.Record.Ledger
 	switch {
 	case a.in.CronJob.Deleting:
@@ -43,7 +43,7 @@ func (a *Account) describe() (summary, advice string) {
 	return summary, ""
 }
 
-func (a *Account) describeStart() string {
+func (a *decision) describeStart() string {
 	start := a.Plan.Start
 	text := fmt.Sprintf("The slot %s is due, so the controller starts Job %s now.", a.show(start.Slot), start.Name)
 	if len(start.Replace) > 0 {
@@ -61,7 +61,7 @@ func (a *Account) describeStart() string {
 	return text
 }
 
-func (a *Account) describeHold(hold v1alpha1.Hold) (summary, advice string) {
+func (a *decision) describeHold(hold v1alpha1.Hold) (summary, advice string) {
 	switch hold.Reason {
 	case v1alpha1.ReasonFrozen:
 		return a.describeFreeze(hold)
@@ -97,7 +97,7 @@ func (a *Account) describeHold(hold v1alpha1.Hold) (summary, advice string) {
 	}
 }
 
-func (a *Account) describeFreeze(hold v1alpha1.Hold) (summary, advice string) {
+func (a *decision) describeFreeze(hold v1alpha1.Hold) (summary, advice string) {
 	if at := a.Plan.ResumeAt; !at.IsZero() {
 		return fmt.Sprintf("%s is over. It spreads the starts that are owed, and this one's is at %s.", hold.By, a.show(at)), ""
 	}
@@ -112,7 +112,7 @@ func (a *Account) describeFreeze(hold v1alpha1.Hold) (summary, advice string) {
 }
 
 // limit names the setting that makes a slot wait for a Job.
-func (a *Account) limit() string {
+func (a *decision) limit() string {
 	switch {
 	case a.in.CronJob.Concurrency == batchv1.ForbidConcurrent:
 		return "concurrencyPolicy is Forbid"
@@ -126,7 +126,7 @@ func (a *Account) limit() string {
 }
 
 // patience says when a held slot is given up.
-func (a *Account) patience(slot time.Time) string {
+func (a *decision) patience(slot time.Time) string {
 	next := a.Plan.Record.Ledger.NextRun
 	superseded := !next.IsZero() && a.in.Settings().MissedRuns != v1alpha1.MissedRunsRunAll
 	switch tooLate := a.in.CronJob.TooLate(a.in.Spread().Due(a.schedule, slot)); {
@@ -140,7 +140,7 @@ func (a *Account) patience(slot time.Time) string {
 }
 
 // DescribeMisses gives a sentence for each of the ledger's misses, newest first.
-func (a *Account) DescribeMisses() (sentences []string) {
+func (a *decision) DescribeMisses() (sentences []string) {
 	for _, miss := range slices.Backward(a.Plan.Record.Ledger.Misses) {
 		slots := a.show(miss.Last)
 		if miss.Count > 1 {
@@ -152,7 +152,7 @@ func (a *Account) DescribeMisses() (sentences []string) {
 }
 
 // show writes a time in a form that the plugin's flags accept.
-func (a *Account) show(t time.Time) string {
+func (a *decision) show(t time.Time) string {
 	if t.Second() != 0 {
 		return t.In(a.Zone()).Format("2006-01-02 15:04:05 MST")
 	}
