@@ -4,5 +4,5 @@ description: A replacement for Kubernetes' CronJob controller
 type: application
 version: 0.2.0
 appVersion: 0.2.0
-# The FlowSchema's API is v1 from this release on.
-kubeVersion: ">=1.29.0-0"
+# The guard's API is v1 from this release on.
+kubeVersion: ">=1.30.0-0"

@@ -11,8 +11,7 @@ watchNamespace: ""
 cronJobSelector: ""
 
 # The guard keeps the built-in controller out of the namespaces that are taken over.
-# A shadow has none, nor has a release with watchNamespace, nor Kubernetes 1.29.
-# With `helm template`, --kube-version decides that.
+# A shadow has none, nor has a release with watchNamespace.
 guard:
   create: true
   # Users that only the built-in controller has. The guard refuses all their writes.

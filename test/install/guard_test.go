@@ -31,7 +31,6 @@ func TestWhichReleasesHaveAGuardAndTheRightsToSeeOne(t *testing.T) {
 		"--set mode=replace":            {true, false},
 		"--set mode=shadow":             {false, true},
 		"--set guard.create=false":      {false, true},
-		"--kube-version 1.29.5":         {false, true},
 		"--set watchNamespace=team":     {false, false},
 	} {
 		out, err := render(t, flags)

@@ -1,18 +1,5 @@
 {{/*
-"true" if the cluster serves ValidatingAdmissionPolicy. With no cluster to ask, as
-in `helm template`, Helm knows of no kind at all, so the version has to tell.
-*/}}
-{{- define "punctual.guardIsServed" -}}
-{{- if .Capabilities.APIVersions.Has "apps/v1/Deployment" -}}
-{{ .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy" }}
-{{- else -}}
-{{ semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}
-{{- end -}}
-{{- end }}
-
-{{/*
-Why this release has no guard, or nothing if it has one. After an upgrade with
---reuse-values, .Values.guard may be absent.
+Why this release has no guard, or nothing if it has one. .Values.guard may be null.
 */}}
 {{- define "punctual.whyNoGuard" -}}
 {{- if eq .Values.mode "shadow" -}}
@@ -21,8 +8,6 @@ a shadow runs no CronJob
 watchNamespace is set
 {{- else if not (dig "create" true (.Values.guard | default dict)) -}}
 guard.create is false
-{{- else if ne (include "punctual.guardIsServed" .) "true" -}}
-this cluster serves no ValidatingAdmissionPolicy (Kubernetes 1.30 and later do)
 {{- end -}}
 {{- end }}
 
