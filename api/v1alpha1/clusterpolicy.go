@@ -7,7 +7,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // is invalid is ignored, and its Ready condition says why.
 //
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:scope=Cluster,shortName=ccjp
+// +kubebuilder:resource:scope=Cluster,shortName=ccjp,categories=punctual-schema-1
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Max active total",type=integer,JSONPath=`.spec.maxActiveTotal`

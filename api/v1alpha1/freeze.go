@@ -7,7 +7,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // are running go on. If it is invalid, its Ready condition says why.
 //
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:path=cronjobfreezes,scope=Cluster,shortName=cjf
+// +kubebuilder:resource:path=cronjobfreezes,scope=Cluster,shortName=cjf,categories=punctual-schema-1
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="From",type=string,JSONPath=`.spec.from`

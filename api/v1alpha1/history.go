@@ -10,7 +10,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // ledger; `kubectl punctual history` reads both.
 //
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:shortName=cjh
+// +kubebuilder:resource:shortName=cjh,categories=punctual-schema-1
 // +kubebuilder:printcolumn:name="Last outcome",type=string,JSONPath=`.runs[-1:].outcome`
 // +kubebuilder:printcolumn:name="Cause",type=string,JSONPath=`.runs[-1:].cause.reason`
 // +kubebuilder:printcolumn:name="Ended",type=date,JSONPath=`.runs[-1:].end`

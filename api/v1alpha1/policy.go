@@ -15,7 +15,7 @@ const ConditionReady = "Ready"
 // that selects it by label, then the oldest wins, then the first by name.
 //
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:shortName=cjp
+// +kubebuilder:resource:shortName=cjp,categories=punctual-schema-1
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Missed runs",type=string,JSONPath=`.spec.missedRuns`

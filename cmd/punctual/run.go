@@ -112,6 +112,7 @@ func runController(ctx context.Context, o *options, restores *restoreGuard, pred
 	if o.shard.namespace != "" {
 		logger.Info("With --namespace, ClusterCronJobPolicies and CronJobFreezes are off")
 	}
+	logCRDs(ctx, clients.leases.Discovery())
 	// The informers go on after a signal, so that the last records are made from fresh state.
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWatching()

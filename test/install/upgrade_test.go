@@ -22,6 +22,11 @@ func TestAnUpgradeFromTheReleasedChartAndAMoveToANamespaceTakeOver(t *testing.T)
 	s.startBuiltInController()
 	s.awaitStart("tick")
 
+	if _, differ := s.try("kubectl diff --server-side --force-conflicts -f deploy/crds"); differ != nil {
+		if out, err := s.try("helm upgrade punctual deploy/chart -n ops"); err == nil || !strings.Contains(out+err.Error(), applyCRDs) {
+			t.Fatalf("the CRDs have changed, so crds.Revision must go up and Helm must refuse to skip them; got %v:\n%s", err, out)
+		}
+	}
 	s.do(applyCRDs)
 	for _, line := range []string{
 		"helm upgrade punctual deploy/chart -n ops --reset-then-reuse-values",
@@ -29,9 +34,7 @@ func TestAnUpgradeFromTheReleasedChartAndAMoveToANamespaceTakeOver(t *testing.T)
 		// This leaves out the defaults of the values that are new.
 		"helm upgrade punctual deploy/chart -n ops --reuse-values",
 	} {
-		if notes := s.do(line); strings.HasPrefix(line, "helm upgrade") {
-			wantPhrases(t, notes, applyCRDs)
-		}
+		s.do(line)
 		if got := s.guards(); len(got) != 2 {
 			t.Fatalf("after %s, the guard is %v", line, got)
 		}

@@ -8,6 +8,8 @@ metadata:
 spec:
   group: punctual.dev
   names:
+    categories:
+    - punctual-schema-1
     kind: CronJobFreeze
     listKind: CronJobFreezeList
     plural: cronjobfreezes
