@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -45,16 +46,14 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 	c.watcher = state.Watcher{Table: c.table, Enqueue: c.enqueue, Pacer: c.pacer}
 	c.lister = state.Lister{Table: c.table, API: c.api, Watched: watched, Enqueue: c.enqueue}
 	if options.PolicyClient != nil {
-		c.policies = &policyFollower{
-			client: options.PolicyClient, namespace: options.Namespace, watcher: c.watcher, sleep: c.sleep,
-			clusterKinds: options.ClusterPolicies && options.Namespace == "",
-		}
-		c.lister.PolicyAPI, c.lister.ClusterKinds, c.lister.Unavailable = policyAPI, c.policies.clusterKinds, c.policies.logUnavailable
+		c.policies = &policyFollower{client: options.PolicyClient, namespace: options.Namespace, watcher: c.watcher, clock: options.Clock}
+		c.lister.PolicyAPI, c.lister.ClusterKinds = policyAPI, options.Namespace == ""
+		c.options.Paused = func() bool { return options.Paused() || c.policies.blind() }
 	}
 
 	// In replace mode every namespace is Punctual's already.
-	if options.NamespaceClient != nil && options.Namespace == "" && options.Mode != ModeReplace {
-		c.takeOvers = &takeOverFollower{client: options.NamespaceClient, watcher: c.watcher, sleep: c.sleep}
+	if options.Namespace == "" && options.Mode != ModeReplace {
+		c.takeOvers = &takeOverFollower{client: cmp.Or(options.NamespaceClient, client), watcher: c.watcher, sleep: c.sleep}
 		c.gauges.UnguardedNamespaces = c.table.UnguardedNamespaces
 	}
 

@@ -55,14 +55,11 @@ type Options struct {
 	// Paused is asked before each sync and must not block. While it returns true
 	// nothing is decided or written: use it when the clock cannot be trusted.
 	Paused func() bool
-	// PolicyClient reads CronJobPolicies and watches for their CRD, which need not
-	// be installed. Without it, policies are ignored.
+	// PolicyClient reads policies, freezes and the labels of Namespaces; with a Namespace, only
+	// CronJobPolicies. Their CRDs need not be installed. Without it, they are all ignored.
 	PolicyClient dynamic.Interface
-	// ClusterPolicies has PolicyClient read ClusterCronJobPolicies, CronJobFreezes and the
-	// labels of Namespaces too, while the role allows it. With a Namespace it has no effect.
-	ClusterPolicies bool
-	// NamespaceClient reads Namespaces and the guard. Without it, or with a
-	// Namespace, v1alpha1.TakeOverLabel on a Namespace is ignored.
+	// NamespaceClient reads which Namespaces are taken over, and the guard, unless there
+	// is a Namespace or the mode is ModeReplace. The default is the controller's own client.
 	NamespaceClient kubernetes.Interface
 	// KeepHistory writes a CronJobHistory for each CronJob, while that CRD is installed
 	// and the role allows it. It needs a real client, not a fake one.

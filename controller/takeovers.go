@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	admissioninformers "k8s.io/client-go/informers/admissionregistration/v1"
 	coreinformers "k8s.io/client-go/informers/core/v1"
@@ -18,35 +17,17 @@ import (
 	"github.com/punctual-cron/punctual/internal/guard"
 )
 
-const (
-	takeOverRetry = time.Second
-	// rightsRetry is how soon rights that are granted later are noticed.
-	rightsRetry = time.Minute
-)
+const takeOverRetry = time.Second
 
-// takeOverFollower keeps the table's namespace take-overs up to date. Only one
-// goroutine uses it at a time.
+// takeOverFollower keeps the table's namespace take-overs up to date.
 type takeOverFollower struct {
 	client  kubernetes.Interface
 	watcher state.Watcher
 	sleep   func(context.Context, time.Duration) bool
-	// denied means that the latest list was refused.
-	denied bool
 }
 
-// list takes a refusal for no change, so that a role from before namespaces could
-// be taken over still runs all else.
 func (f *takeOverFollower) list(ctx context.Context) error {
 	takeOvers, err := kube.ListTakeOvers(ctx, f.client)
-	denied := apierrors.IsForbidden(err) || apierrors.IsNotFound(err)
-	if denied && !f.denied {
-		klog.FromContext(ctx).Info("Take-overs of namespaces are not followed; they need list and watch on namespaces, "+
-			"validatingadmissionpolicies and validatingadmissionpolicybindings", "err", err)
-	}
-	f.denied = denied
-	if denied {
-		return nil
-	}
 	if err == nil {
 		f.watcher.TakeOversListed(takeOvers)
 	}
@@ -56,7 +37,6 @@ func (f *takeOverFollower) list(ctx context.Context) error {
 // watch lists again after each change. The lists are small, and unlike three
 // caches they are never older than the one made on taking charge.
 func (f *takeOverFollower) watch(ctx context.Context) {
-	f.awaitRights(ctx)
 	changed := make(chan struct{}, 1)
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -78,15 +58,7 @@ func (f *takeOverFollower) watch(ctx context.Context) {
 			return
 		case <-changed:
 			f.listUntilDone(ctx)
-			// The watches outlive the rights, so the change would give no second event.
-			f.awaitRights(ctx)
 		}
-	}
-}
-
-func (f *takeOverFollower) awaitRights(ctx context.Context) {
-	for f.denied && f.sleep(ctx, rightsRetry) {
-		f.listUntilDone(ctx)
 	}
 }
 

@@ -1,7 +1,6 @@
 package controller_test
 
 import (
-	"context"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,7 +17,6 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller"
-	"github.com/punctual-cron/punctual/internal/testing/model"
 )
 
 // guardedWorld runs alongside, with the namespace "default" labelled and the guard in place.
@@ -155,24 +153,6 @@ func TestAProbeNoticesAWriteThatLeavesNoFieldManager(t *testing.T) {
 		w.until(2 * minute)
 		equal(w.world, "Warnings", w.warnings(), "GuardBypassed")
 		equal(w.world, "sightings", r.metric("punctual_builtin_controller_writes_total"), 1)
-	})
-}
-
-func TestARoleThatCannotSeeNamespacesRunsAllElseUntilItCan(t *testing.T) {
-	eachGuardedWorld(t, all, func(w *guardedWorld) {
-		granted, grant := context.WithCancel(w.t.Context())
-		defer grant()
-		w.cluster.PrependReactor("list", "namespaces", func(clienttesting.Action) (bool, runtime.Object, error) {
-			return granted.Err() == nil, nil, refuse(granted, model.Request{})
-		})
-		w.add("1 0 * * *", named("default", "the-old-way"), takeOver("true", true))
-		w.add("2,10 0 * * *", func(c *batchv1.CronJob) { c.Spec.StartingDeadlineSeconds = new(int64(30)) })
-		w.run()
-		w.until(5 * minute)
-		equal(w.world, "the Job without the rights", w.onlyJob().Name, "the-old-way-15778081")
-		grant()
-		w.until(11 * minute)
-		equal(w.world, "the Job with them", w.Jobs()[0].Name, "report-15778090")
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes/fake"
 	"k8s.io/klog/v2"
 
 	"github.com/punctual-cron/punctual/controller"
@@ -91,6 +92,9 @@ func (w *world) standby() *replica {
 	w.t.Helper()
 	r, ctx := &replica{w: w, metrics: prometheus.NewRegistry()}, w.quietContext()
 	client, options := &model.Clientset{Server: w.Server, Admit: w.admit, WatchLag: w.lag}, w.options
+	if options.NamespaceClient == nil {
+		options.NamespaceClient = fake.NewClientset() // the model has no guards
+	}
 	options.Registerer = r.metrics
 	factory := informers.NewSharedInformerFactory(client, 0)
 	if w.driver == trimmed {

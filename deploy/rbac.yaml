@@ -50,7 +50,7 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     verbs: [list, watch]
-  # To notice when the CRD is installed, without polling.
+  # To notice at once when the CRDs are installed.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames: [cronjobpolicies.punctual.dev]

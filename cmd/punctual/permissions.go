@@ -15,8 +15,6 @@ import (
 	"github.com/punctual-cron/punctual/controller"
 )
 
-const namespacesNotFollowed = "the take-over label on a Namespace is not followed"
-
 // permission is one verb on one resource.
 type permission struct {
 	attributes authorizationv1.ResourceAttributes
@@ -32,8 +30,8 @@ func (p permission) String() string {
 	return text
 }
 
-// permissions lists all that Punctual uses with these options. A permission that
-// is added here must be optional, so that a role from an earlier release still works.
+// permissions lists all that Punctual uses with these options. A permission is
+// optional only if every slot can be decided and stored without it.
 func permissions(o *options) []permission {
 	var all []permission
 	optional := func(on authorizationv1.ResourceAttributes, verb, without string) {
@@ -49,27 +47,38 @@ func permissions(o *options) []permission {
 		return authorizationv1.ResourceAttributes{Namespace: o.shard.namespace, Group: group, Resource: resource, Subresource: subresource}
 	}
 	policyResource := v1alpha1.PolicyResource.GroupResource()
-	policies := inShard(policyResource.Group, policyResource.Resource, "")
 	cronJobs := inShard(batchv1.GroupName, "cronjobs", "")
 	jobs := inShard(batchv1.GroupName, "jobs", "")
 	events := inShard(corev1.GroupName, "events", "")
+	follow := func(group, resource string) {
+		required(inShard(group, resource, ""), "list")
+		if o.gates.Enabled(cronJobControllerV2) {
+			required(inShard(group, resource, ""), "watch")
+		}
+	}
 
-	required(policies, "list")
-	required(cronJobs, "get", "list")
-	required(jobs, "get", "list")
-	if o.gates.Enabled(cronJobControllerV2) {
-		required(policies, "watch")
-		required(cronJobs, "watch")
-		required(jobs, "watch")
-		if o.shard.namespace == metav1.NamespaceAll {
+	required(cronJobs, "get")
+	required(jobs, "get")
+	follow(batchv1.GroupName, "cronjobs")
+	follow(batchv1.GroupName, "jobs")
+	policies := []string{policyResource.Resource}
+	if o.shard.namespace == metav1.NamespaceAll {
+		policies = append(policies, v1alpha1.ClusterPolicyResource.Resource, v1alpha1.FreezeResource.Resource)
+		follow(corev1.GroupName, "namespaces")
+		if o.gates.Enabled(cronJobControllerV2) {
 			crd := authorizationv1.ResourceAttributes{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions", Name: policyResource.String()}
 			required(crd, "list", "watch")
 		}
 	}
+	for _, resource := range policies {
+		follow(policyResource.Group, resource)
+		if o.shard.mode != controller.ModeShadow {
+			required(inShard(policyResource.Group, resource, "status"), "patch")
+		}
+	}
 	if o.shard.mode != controller.ModeShadow {
-		required(inShard(policyResource.Group, policyResource.Resource, "status"), "patch")
 		required(inShard(batchv1.GroupName, "cronjobs", "status"), "patch")
-		required(jobs, "create", "delete")
+		required(jobs, "create", "delete", "patch")
 		required(events, "create")
 		optional(inShard(corev1.GroupName, "pods", ""), "list", "a failed Job's cause is not known, and startTimeout ends no Job")
 		if o.keepHistory {
@@ -81,32 +90,9 @@ func permissions(o *options) []permission {
 		optional(inShard(batchv1.GroupName, "cronjobs", "finalizers"), "update",
 			"an API server with the admission plugin OwnerReferencesPermissionEnforcement, as on OpenShift, refuses every Job")
 	}
-	switch o.shard.mode {
-	case controller.ModeAlongside:
-		required(jobs, "patch")
-	case controller.ModeReplace:
-		optional(jobs, "patch", "a Job with a TTL stays a week longer, startTimeout ends no Job, and a Job that alongside mode created and did not claim stays unclaimed")
-	}
-	follow := func(group, resource, without string) {
-		optional(inShard(group, resource, ""), "list", without)
-		if o.gates.Enabled(cronJobControllerV2) {
-			optional(inShard(group, resource, ""), "watch", without)
-		}
-	}
 	if o.shard.followsNamespaces() {
-		follow(corev1.GroupName, "namespaces", namespacesNotFollowed)
-		follow(admissionv1.GroupName, "validatingadmissionpolicies", namespacesNotFollowed)
-		follow(admissionv1.GroupName, "validatingadmissionpolicybindings", namespacesNotFollowed)
-	} else if o.shard.namespace == metav1.NamespaceAll {
-		follow(corev1.GroupName, "namespaces", "a namespaceSelector sees only the name of a namespace")
-	}
-	if o.shard.namespace == metav1.NamespaceAll {
-		for _, resource := range []string{v1alpha1.ClusterPolicyResource.Resource, v1alpha1.FreezeResource.Resource} {
-			follow(policyResource.Group, resource, "cluster policies and freezes are ignored")
-			if o.shard.mode != controller.ModeShadow {
-				optional(inShard(policyResource.Group, resource, "status"), "patch", "cluster policies and freezes get no Ready condition")
-			}
-		}
+		follow(admissionv1.GroupName, "validatingadmissionpolicies")
+		follow(admissionv1.GroupName, "validatingadmissionpolicybindings")
 	}
 	if o.metricsSecure && o.metricsAddress != addressOff {
 		required(authorizationv1.ResourceAttributes{Group: authenticationv1.GroupName, Resource: "tokenreviews"}, "create")

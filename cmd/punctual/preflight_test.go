@@ -33,12 +33,23 @@ func preflightWithout(t *testing.T, denied string, args ...string) (string, erro
 }
 
 func TestAMissingOptionalPermissionIsLoggedAndDoesNotStopTheStart(t *testing.T) {
-	for _, denied := range []string{"update cronjobs/finalizers", "patch events", "patch jobs"} {
+	for _, denied := range []string{"update cronjobs/finalizers", "patch events", "list pods"} {
 		if log, err := preflightWithout(t, denied); err != nil || !strings.Contains(log, denied) {
 			t.Errorf("without %s: got the error %v and the log %q", denied, err, log)
 		}
 		if log, err := preflightWithout(t, denied, "--mode=shadow"); err != nil || log != "" {
 			t.Errorf("a shadow without %s: got the error %v and the log %q", denied, err, log)
+		}
+	}
+}
+
+func TestItDoesNotStartWithoutTheRightToReadWhatMayHoldASlot(t *testing.T) {
+	for _, denied := range []string{"list cronjobfreezes", "list clustercronjobpolicies", "list namespaces", "list validatingadmissionpolicies"} {
+		if _, err := preflightWithout(t, denied, "--mode=alongside"); err == nil || !strings.Contains(err.Error(), denied) {
+			t.Errorf("without %s: got the error %v", denied, err)
+		}
+		if log, err := preflightWithout(t, denied, "--mode=alongside", "--namespace=shop"); err != nil || log != "" {
+			t.Errorf("in one namespace, without %s: got the error %v and the log %q", denied, err, log)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -39,8 +38,7 @@ func newReporter(shard *shard, missing []permission, source reportSource) *repor
 
 func (r *reporter) report() leader.Report {
 	missing := *r.missing.Load()
-	blind := slices.ContainsFunc(missing, func(p permission) bool { return p.without == namespacesNotFollowed })
-	report := leader.Report{Version: buildVersion(), FollowsNamespaces: r.shard.followsNamespaces() && !blind, PacedSlots: r.source.PacedSlots()}
+	report := leader.Report{Version: buildVersion(), FollowsNamespaces: r.shard.followsNamespaces(), PacedSlots: r.source.PacedSlots()}
 	for _, p := range missing {
 		report.MissingPermissions = append(report.MissingPermissions, leader.Permission{Permission: p.String(), Effect: p.without})
 	}

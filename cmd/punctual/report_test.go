@@ -41,7 +41,7 @@ func TestTheReportFollowsAPermissionThatIsGrantedLater(t *testing.T) {
 	client := &fake.Clientset{}
 	client.AddReactor("create", "selfsubjectaccessreviews", func(action clienttesting.Action) (bool, runtime.Object, error) {
 		review := action.(clienttesting.CreateAction).GetObject().(*authorizationv1.SelfSubjectAccessReview)
-		review.Status.Allowed = granted || review.Spec.ResourceAttributes.Resource != "namespaces"
+		review.Status.Allowed = granted || review.Spec.ResourceAttributes.Resource != "pods"
 		return true, review, nil
 	})
 	o := mustParse(t, "--mode=alongside")
@@ -50,7 +50,7 @@ func TestTheReportFollowsAPermissionThatIsGrantedLater(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := newReporter(&o.shard, missing, fixedSource{})
-	if got := r.report(); got.FollowsNamespaces || len(got.MissingPermissions) != 1 || got.MissingPermissions[0].Permission != "list namespaces" {
+	if got := r.report(); len(got.MissingPermissions) != 1 || got.MissingPermissions[0].Permission != "list pods" {
 		t.Errorf("without the permission, the report is %+v", got)
 	}
 	granted = true

@@ -63,7 +63,6 @@ func runController(ctx context.Context, o *options, restores *restoreGuard, pred
 		DefaultTimeZone:     o.zone,
 		Paused:              func() bool { return guard.paused() || restores.restored.Load() },
 		PolicyClient:        clients.policies,
-		ClusterPolicies:     true,
 		NamespaceClient:     clients.watches,
 		KeepHistory:         o.keepHistory,
 		ReceiversFile:       o.receiversFile,

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -86,57 +85,6 @@ func (o clusterObject) checkCannotBeWrittenBy(user string) {
 		err := client.Discovery().RESTClient().Verb(write.method).AbsPath(write.path).Param("dryRun", metav1.DryRunAll).Do(t.Context()).Error()
 		if !apierrors.IsForbidden(err) {
 			t.Errorf("%s %s as %s: got %v, want a refusal", write.method, write.path, user, err)
-		}
-	}
-}
-
-// Both drivers share one plane here, as two shards, since the role and the CRDs change.
-func TestWithTheReleasedRoleAndCRDTheClustersKindsAreOffUntilTheyCome(t *testing.T) {
-	t.Parallel()
-	p, slot := ownPlane(t), minutesAgo(10)
-	applyFile := func(path string) {
-		manifest, err := os.ReadFile(path)
-		must(t, err)
-		must(t, p.Apply(t.Context(), manifest))
-	}
-	crd, err := exec.CommandContext(t.Context(), "tar", "-xzOf", "../install/testdata/chart-f66803f.tgz", "punctual/crds/punctual.dev_cronjobpolicies.yaml").Output()
-	must(t, err)
-	must(t, p.Apply(t.Context(), crd))
-	must(t, p.AwaitServed(t.Context(), v1alpha1.PolicyResource))
-	applyFile("../guard/testdata/released-rbac.yaml")
-
-	shards := map[*namespace]*cluster.Punctual{}
-	inShard := func(n *namespace, name string) cronJobBuilder {
-		return cronJob().named(name).withLabel("shard", n.name)
-	}
-	for _, d := range []driver{informers, sweep} {
-		n := newNamespace(t, p, d)
-		eventually(t, "the released role to be in force", func() bool {
-			return !n.may("system:serviceaccount:"+cluster.PunctualNamespace+":"+cluster.PunctualServiceAccount, "list", cluster.Freeze.Resource)
-		})
-		must(t, p.ApplyPolicy(t.Context(), n.name, "slot", "selector: {}, scheduledTimeEnv: SLOT"))
-		c := n.createOwing(slot, inShard(n, "before"))
-		shards[n] = n.runController(noElection, "--cronjob-selector=shard="+n.name)
-		checkGovernor(t, c.awaitJob(1), "SLOT")
-	}
-
-	applyFile("../../deploy/rbac.yaml")
-	must(t, p.InstallPolicyCRD(t.Context()))
-	must(t, p.ApplyClusterObject(t.Context(), cluster.Freeze, "all", "cronJobNames: [before]"))
-	must(t, p.ApplyClusterObject(t.Context(), cluster.ClusterPolicy, "labelled", "namespaceSelector: {matchLabels: {stage: live}}, limits: {timeout: 1h}"))
-	for n := range shards {
-		n.label(`{"stage":"live"}`)
-	}
-	for n, punctual := range shards {
-		n.subjects[0].await(heldBy(v1alpha1.ReasonFrozen, "CronJobFreeze/all"))
-		// Each kind is asked for again in its own time.
-		eventually(t, "a Job with the cluster's time limit", func() bool {
-			return n.createOwing(slot, inShard(n, fmt.Sprint("after-", len(n.subjects)))).awaitJob(1).Spec.ActiveDeadlineSeconds != nil
-		})
-		for _, line := range []string{"ClusterCronJobPolicies are not followed", "CronJobFreezes are not followed"} {
-			if count := strings.Count(punctual.Log(), line); count != 1 {
-				t.Errorf("with %s, the log says %q %d times:\n%s", n.driver.flag, line, count, punctual.Log())
-			}
 		}
 	}
 }

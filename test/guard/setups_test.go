@@ -2,7 +2,6 @@ package guard
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -25,7 +24,6 @@ func TestOtherSetups(t *testing.T) {
 		{"no guard", reportAMissingGuard},
 		{"a guard against the wrong user", holdUnderAWrongGuard},
 		{"the gate off", sweep},
-		{"the released role", runWithTheReleasedRole},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			must(t, s.plane.RemoveGuard(t.Context()))
@@ -155,24 +153,4 @@ func sweep(n *tenant) {
 	n.checkBuiltInWroteNothing()
 	n.checkNoWarnings()
 	checkNothingIsReported(n.t, punctual)
-}
-
-// runWithTheReleasedRole leaves that role in force, so it comes last.
-func runWithTheReleasedRole(n *tenant) {
-	role, err := os.ReadFile("testdata/released-rbac.yaml")
-	must(n.t, err)
-	must(n.t, n.site.plane.Apply(n.t.Context(), role))
-	must(n.t, n.site.plane.ApplyGuard(n.t.Context(), cluster.BuiltInCronJobUser))
-	labelled := n.site.newGuardedTenant(n.t)
-	punctual := n.site.startPunctual(n.t)
-
-	oweDays(labelled, 1)
-	n.checkRunsAre(oweDays(n, 1, takenOverAlone))
-	n.checkNoWarnings()
-	// Nobody runs a namespace whose label Punctual may not see, so the log has to say why.
-	labelled.awaitRefusedCreate()
-	labelled.checkRunsAre()
-	if !strings.Contains(punctual.Log(), "Take-overs of namespaces are not followed") {
-		n.t.Error("the log does not name the missing rights")
-	}
 }

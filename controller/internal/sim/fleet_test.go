@@ -1,8 +1,6 @@
 package sim
 
 import (
-	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,7 +8,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller/internal/state"
@@ -114,9 +111,6 @@ func (w *world) changeSharedPolicy(namespace string) {
 func (r *replica) watchCluster() {
 	w := r.w
 	r.lister.ClusterKinds = true
-	r.lister.Unavailable = func(_ context.Context, resource schema.GroupVersionResource, err error) {
-		w.fail(invariant.RuleStatus, fmt.Sprintf("%s was taken to be unavailable: %v", resource.Resource, err))
-	}
 	policyChanged := func(_, p *state.Policy) { r.watcher.PolicyChanged(p) }
 	r.cluster = []feed{
 		&watch[v1alpha1.ClusterCronJobPolicy, state.Policy]{

@@ -32,10 +32,8 @@ type Lister struct {
 	API   API
 	// PolicyAPI is nil if policies are ignored.
 	PolicyAPI PolicyAPI
-	// ClusterKinds says whether to list cluster policies and freezes too. Unavailable is
-	// then told of each resource whose CRD is absent, or that the role does not grant.
+	// ClusterKinds says whether to list cluster policies and freezes too, which a Role cannot grant.
 	ClusterKinds bool
-	Unavailable  func(context.Context, schema.GroupVersionResource, error)
 	// Watched says whether a Watcher fills the table too.
 	Watched bool
 	// Enqueue is given only the keys of deleted objects, so that their workers can forget them.

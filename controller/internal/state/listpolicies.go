@@ -12,30 +12,20 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 )
 
-// listPolicies takes only NotFound for absence. After any other error a policy may exist.
-// A role from before the cluster's kinds is no error, and leaves those that are known.
 func (l Lister) listPolicies(ctx context.Context) error {
-	if err := l.replacePolicies(ctx, v1alpha1.PolicyResource); err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("listing CronJobPolicies: %w", err)
+	resources := []schema.GroupVersionResource{v1alpha1.PolicyResource}
+	if l.ClusterKinds {
+		resources = append(resources, v1alpha1.ClusterPolicyResource, v1alpha1.FreezeResource)
 	}
-	if !l.ClusterKinds {
-		return nil
-	}
-	for _, resource := range []schema.GroupVersionResource{v1alpha1.ClusterPolicyResource, v1alpha1.FreezeResource, NamespaceResource} {
-		replace := l.replacePolicies
-		if resource == NamespaceResource {
-			replace = l.replaceNamespaces
-		}
-		switch err := replace(ctx, resource); {
-		case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
-			l.Unavailable(ctx, resource, err)
-		case err != nil:
+	for _, resource := range resources {
+		if err := l.replacePolicies(ctx, resource); err != nil {
 			return fmt.Errorf("listing %s: %w", resource.Resource, err)
 		}
 	}
-	return nil
+	return l.replaceNamespaces(ctx)
 }
 
+// replacePolicies takes only NotFound for absence. After any other error a policy may exist.
 func (l Lister) replacePolicies(ctx context.Context, resource schema.GroupVersionResource) error {
 	var policies []*Policy
 	version, err := l.PolicyAPI.ListUntyped(ctx, resource, func(in *unstructured.Unstructured) { policies = append(policies, NewPolicy(in)) })
@@ -55,20 +45,21 @@ func (l Lister) replacePolicies(ctx context.Context, resource schema.GroupVersio
 	for _, key := range deleted {
 		l.Enqueue(key)
 	}
-	return err
+	return nil
 }
 
 // replaceNamespaces makes no request while nothing could select them.
-func (l Lister) replaceNamespaces(ctx context.Context, resource schema.GroupVersionResource) error {
+func (l Lister) replaceNamespaces(ctx context.Context) error {
 	t, needed := l.Table, false
 	t.locked(func() { needed = t.chooser.hasClusterKinds() })
 	if !needed {
 		return nil
 	}
 	var namespaces []*Namespace
-	version, err := l.PolicyAPI.ListUntyped(ctx, resource, func(in *unstructured.Unstructured) { namespaces = append(namespaces, NewNamespace(in)) })
-	if err == nil {
-		t.locked(func() { t.chooseAgain(t.chooser.namespaces.replace(namespaces, version)) })
+	version, err := l.PolicyAPI.ListUntyped(ctx, NamespaceResource, func(in *unstructured.Unstructured) { namespaces = append(namespaces, NewNamespace(in)) })
+	if err != nil {
+		return fmt.Errorf("listing namespaces: %w", err)
 	}
-	return err
+	t.locked(func() { t.chooseAgain(t.chooser.namespaces.replace(namespaces, version)) })
+	return nil
 }
