@@ -116,12 +116,12 @@ func (in *Input) AddManifest(file string, written manifest.Object, defaultNamesp
 	switch kind := kindOf(written); kind {
 	case kindCronJob:
 		c := &cronJob{object: &batchv1.CronJob{}, source: from}
-		from.decodeErrors = written.Decode(c.object)
+		_, from.decodeErrors = written.Decode(c.object)
 		c.object.Namespace = cmp.Or(c.object.Namespace, defaultNamespace)
 		in.cronJobs = append(in.cronJobs, c)
 	case kindPolicy:
 		p := &policy{object: &v1alpha1.CronJobPolicy{}, source: from}
-		from.decodeErrors = written.Decode(p.object)
+		_, from.decodeErrors = written.Decode(p.object)
 		p.object.Namespace = cmp.Or(p.object.Namespace, defaultNamespace)
 		p.untyped.Object, p.conversionErr = runtime.DefaultUnstructuredConverter.ToUnstructured(p.object)
 		p.validationErr = explain.ValidatePolicy(p.object)
@@ -129,7 +129,7 @@ func (in *Input) AddManifest(file string, written manifest.Object, defaultNamesp
 	case kindClusterPolicy, kindFreeze:
 		o, typed := newClusterObject(kind)
 		o.source, o.writtenType = from, metav1.TypeMeta{APIVersion: written.Text("apiVersion"), Kind: written.Text("kind")}
-		from.decodeErrors = written.Decode(typed)
+		_, from.decodeErrors = written.Decode(typed)
 		// Kustomize gives a namespace to every kind that it does not know, and the API server drops it.
 		o.meta.Namespace = ""
 		o.untyped.Object, o.conversionErr = runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
@@ -137,7 +137,7 @@ func (in *Input) AddManifest(file string, written manifest.Object, defaultNamesp
 		in.clusterObjects = append(in.clusterObjects, o)
 	case kindNamespace:
 		n := &namespace{object: &corev1.Namespace{}, source: from}
-		from.decodeErrors = written.Decode(n.object)
+		_, from.decodeErrors = written.Decode(n.object)
 		in.namespaces = append(in.namespaces, n)
 	}
 }

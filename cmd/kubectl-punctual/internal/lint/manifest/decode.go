@@ -1,16 +1,19 @@
 package manifest
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
+	"strconv"
 
+	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime"
-	kjson "sigs.k8s.io/json"
 )
+
+// maxFieldErrors keeps a file that is wrong throughout from flooding the report.
+const maxFieldErrors = 100
 
 // Cause is a way in which strict decoding fails.
 type Cause int
@@ -32,64 +35,104 @@ type FieldError struct {
 	LeftUnset string
 }
 
-// Decode fills an API object with the API server's own strict decoder, and
-// returns all the fields that it refuses.
-func (o Object) Decode(into runtime.Object) []FieldError {
-	root := field{goType: reflect.TypeOf(into).Elem()}
-	var types typeChecker
-	wellTyped := types.dropWrongTypes(o.root, root, o.root.Line)
-	fieldErrors := types.errors
-
-	strictErrors, err := kjson.UnmarshalStrict(appendJSON(nil, wellTyped), into)
-	if err != nil {
-		return append(fieldErrors, FieldError{Cause: WrongType, Line: o.root.Line, Message: Shorten(err.Error())})
+// Decode fills an API object, and returns all the fields that the API server's
+// strict decoding would refuse. accepted is the object's JSON without those.
+func (o Object) Decode(into runtime.Object) (accepted map[string]any, _ []FieldError) {
+	d, root := decoder{object: o}, field{goType: reflect.TypeOf(into).Elem()}
+	d.findRepeats(o.node, root)
+	accepted, _ = d.accept(o.value, root, nil).(map[string]any)
+	if err := convert(accepted, into); err != nil {
+		d.refuse(nil, FieldError{Cause: WrongType, Message: Shorten(err.Error())})
 	}
-	for _, err := range strictErrors {
-		if strictError, ok := errors.AsType[kjson.FieldError](err); ok {
-			fieldErrors = append(fieldErrors, o.explainStrict(strictError, root))
-		}
-	}
-	return fieldErrors
+	return accepted, d.errors
 }
 
-// explainStrict gives an unknown or repeated key its line, and a message that helps to fix it.
-func (o Object) explainStrict(err kjson.FieldError, root field) FieldError {
-	fieldError := FieldError{Cause: UnknownField, Field: Shorten(err.FieldPath()), Message: "there is no such field"}
-	if strings.HasPrefix(err.Error(), "duplicate") {
-		fieldError.Cause, fieldError.Message = DuplicateKey, "is already set"
+func convert(value, into any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
 	}
-	steps, found := o.follow(err.FieldPath())
-	last := steps[len(steps)-1]
-	fieldError.Line = last.line
-	if !found {
-		// It lies under a key that a later duplicate hides.
-		return fieldError
-	}
-	parent := root
-	for _, step := range steps[1 : len(steps)-1] {
-		parent = parent.child(step.key)
-	}
-	fieldError.Field = parent.child(last.key).path
+	return json.Unmarshal(data, into)
+}
 
-	if fieldError.Cause == DuplicateKey {
-		for pair := range slices.Chunk(steps[len(steps)-2].value.Content, 2) {
-			if pair[0].Value == last.key {
-				fieldError.Message += fmt.Sprintf(" on line %d", pair[0].Line)
-				break
+// decoder tries the values of an object one by one. Given the whole object,
+// the JSON library would report one wrong type at most, and not say where it is.
+type decoder struct {
+	object Object
+	errors []FieldError
+}
+
+func (d *decoder) refuse(keys []string, err FieldError) {
+	if len(d.errors) < maxFieldErrors {
+		err.Line = d.object.lineOf(keys)
+		d.errors = append(d.errors, err)
+	}
+}
+
+// accept returns a copy of a value with no unknown field, and with null for each value of a wrong type.
+func (d *decoder) accept(value any, f field, keys []string) any {
+	if items, ok := value.([]any); ok && f.goType.Kind() == reflect.Slice {
+		accepted := make([]any, len(items))
+		for i, item := range items {
+			index := strconv.Itoa(i)
+			accepted[i] = d.accept(item, f.child(index), append(keys, index))
+		}
+		return accepted
+	}
+	if fields, ok := value.(map[string]any); ok && f.hasKeys() {
+		accepted := make(map[string]any, len(fields))
+		for _, key := range slices.Sorted(maps.Keys(fields)) {
+			if child := f.child(key); child.goType != nil {
+				accepted[key] = d.accept(fields[key], child, append(keys, key))
+			} else if len(d.errors) < maxFieldErrors {
+				d.refuse(append(keys, key), d.unknownField(f, key))
 			}
 		}
-		return fieldError
+		return accepted
 	}
+	if message := typeError(value, f.goType); message != "" {
+		d.refuse(keys, FieldError{Cause: WrongType, Field: f.path, Message: message, LeftUnset: f.path})
+		return nil
+	}
+	return value
+}
+
+func (d *decoder) unknownField(parent field, key string) FieldError {
+	err := FieldError{Cause: UnknownField, Field: parent.child(key).path, Message: "there is no such field"}
 	meant := ""
-	if name := Closest(last.key, slices.Sorted(maps.Keys(parent.members()))); name != "" {
+	if name := Closest(key, slices.Sorted(maps.Keys(parent.members()))); name != "" {
 		meant = parent.child(name).path
-		fieldError.Message += fmt.Sprintf("; did you mean %q?", name)
-	} else if path := parent.findBelow(last.key); path != "" {
-		meant = path
-		fieldError.Message += fmt.Sprintf(" here; did you mean %s?", path)
+		err.Message += fmt.Sprintf("; did you mean %q?", name)
+	} else if meant = parent.findBelow(key); meant != "" {
+		err.Message += fmt.Sprintf(" here; did you mean %s?", meant)
 	}
-	if !o.Has(meant) {
-		fieldError.LeftUnset = meant
+	if !d.object.Has(meant) {
+		err.LeftUnset = meant
 	}
-	return fieldError
+	return err
+}
+
+// findRepeats looks at what was written, since the value has each key only once.
+func (d *decoder) findRepeats(node *yaml.Node, f field) {
+	node = resolve(node)
+	switch {
+	case f.goType == nil:
+	case node.Kind == yaml.SequenceNode:
+		for i, item := range node.Content {
+			d.findRepeats(item, f.child(strconv.Itoa(i)))
+		}
+	case node.Kind == yaml.MappingNode:
+		firstLines := map[string]int{}
+		for pair := range slices.Chunk(node.Content, 2) {
+			key, line := pair[0].Value, d.object.linesBefore+pair[0].Line
+			child := f.child(key)
+			if first, repeated := firstLines[key]; !repeated {
+				firstLines[key] = line
+			} else if pair[0].Tag != "!!merge" && len(d.errors) < maxFieldErrors {
+				message := fmt.Sprintf("is already set on line %d", first)
+				d.errors = append(d.errors, FieldError{Cause: DuplicateKey, Field: child.path, Line: line, Message: message})
+			}
+			d.findRepeats(pair[1], child)
+		}
+	}
 }

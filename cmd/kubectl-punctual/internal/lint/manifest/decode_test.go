@@ -35,7 +35,7 @@ func TestEveryFieldOfACronJobIsDecoded(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	fieldErrors := objects[0].Decode(&got)
+	_, fieldErrors := objects[0].Decode(&got)
 	if len(fieldErrors) > 0 || !equality.Semantic.DeepEqual(&got, &want) {
 		t.Errorf("it was not read back as written; errors: %v", fieldErrors)
 	}
@@ -51,7 +51,7 @@ metadata:
   creationTimestamp: yesterday
 spec:
   suspend: "no"
-  startingDeadlineSeconds: .inf
+  startingDeadlineSeconds: 1.5
   time.zone: UTC
   jobTemplate:
     spec:
@@ -69,7 +69,8 @@ spec:
 	}
 	var cronJob batchv1.CronJob
 	var got []string
-	for _, e := range objects[0].Decode(&cronJob) {
+	_, fieldErrors := objects[0].Decode(&cronJob)
+	for _, e := range fieldErrors {
 		got = append(got, fmt.Sprintf("%02d %s: %s", e.Line, strings.TrimPrefix(e.Field, "spec.jobTemplate.spec.template.spec."), e.Message))
 	}
 	slices.Sort(got)
@@ -78,7 +79,7 @@ spec:
 		`06 metadata.labels[a]: is already set on line 5`,
 		`07 metadata.creationTimestamp: must be a time such as 2030-01-31T09:00:00Z, not the string "yesterday"`,
 		`09 spec.suspend: must be true or false, not the string "no"`,
-		`10 spec.startingDeadlineSeconds: must be a whole number that fits in 64 bits, not .inf`,
+		`10 spec.startingDeadlineSeconds: must be a whole number that fits in 64 bits, not 1.5`,
 		`11 spec.time.zone: there is no such field; did you mean "timeZone"?`,
 		`18 containers[0].command: must be a list, not the string "date"`,
 		`19 containers[1].imagee: there is no such field; did you mean "image"?`,
@@ -109,7 +110,8 @@ func FuzzEveryErrorHasALine(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		objects, _ := manifest.Read(strings.NewReader(text))
 		for _, object := range objects {
-			for _, fieldError := range object.Decode(&batchv1.CronJob{}) {
+			_, fieldErrors := object.Decode(&batchv1.CronJob{})
+			for _, fieldError := range fieldErrors {
 				if fieldError.Line < 1 {
 					t.Errorf("no line in %+v", fieldError)
 				}

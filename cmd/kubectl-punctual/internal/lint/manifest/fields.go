@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"encoding/json"
 	"reflect"
 	"strings"
 
@@ -25,6 +26,12 @@ func (f field) child(key string) field {
 		child.goType = child.goType.Elem()
 	}
 	return child
+}
+
+// hasKeys is true for a map, and for a struct that has no format of its own.
+func (f field) hasKeys() bool {
+	return f.goType.Kind() == reflect.Map ||
+		f.goType.Kind() == reflect.Struct && !reflect.PointerTo(f.goType).Implements(reflect.TypeFor[json.Unmarshaler]())
 }
 
 // members returns a struct's fields by their JSON names.

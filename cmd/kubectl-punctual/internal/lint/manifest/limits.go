@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -13,49 +14,57 @@ const (
 	maxBytes = 32 << 20
 	// A value costs a few hundred bytes of memory, however short its text.
 	maxSeparators = 1_000_000
+	// An entry costs much more if it stands for a container.
+	maxEntries    = 200_000
 	maxDepth      = 100
 	maxAliasBytes = 4 << 20
 )
 
+var (
+	tooDeep   = fmt.Sprintf("it is nested deeper than the limit of %d levels", maxDepth)
+	notFinite = regexp.MustCompile(`(?i)\.(inf|nan)$`)
+)
+
 // countSeparators estimates the number of values before any memory is spent on them.
-func countSeparators(text []byte) int {
-	count := countLineEnds(text)
-	for _, separator := range []string{",", "[", "{", "- ", "? "} {
+func countSeparators(text []byte) (count int) {
+	for _, separator := range []string{"\n", ",", "[", "{", "- ", "? "} {
 		count += bytes.Count(text, []byte(separator))
 	}
 	return count
 }
 
-func countLineEnds(text []byte) int {
-	return bytes.Count(text, []byte("\n")) + bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
-}
+// limits measures a file before its aliases are expanded.
+type limits struct{ aliasBytes, entries int }
 
-// expansionLimits refuses a file that would be too deep or too large with its aliases expanded.
-type expansionLimits struct{ aliasBytes int }
-
-// count adds a node to the file's total. aliasLine is the line of the outermost
-// alias that led to the node, or 0.
-func (l *expansionLimits) count(node *yaml.Node, depth, aliasLine int) error {
+// check adds a node to the file's totals. It also refuses what JSON cannot hold, for which kubectl's
+// parser names no line. aliasLine is the line of the outermost alias that led to the node, or 0.
+func (l *limits) check(node *yaml.Node, depth, aliasLine int) *Error {
 	const bytesPerValue = 16
 	if aliasLine != 0 {
 		l.aliasBytes += bytesPerValue + len(node.Value)
 	}
+	if node.Kind == yaml.SequenceNode {
+		l.entries += len(node.Content)
+	}
 	switch {
 	case depth > maxDepth:
-		return tooDeep(node.Line)
+		return &Error{Line: node.Line, Reason: tooDeep}
 	case l.aliasBytes > maxAliasBytes:
 		return &Error{Line: aliasLine, Reason: fmt.Sprintf("its aliases expand past the limit of %d MiB", maxAliasBytes>>20)}
+	case l.entries > maxEntries:
+		return &Error{Line: node.Line, Reason: fmt.Sprintf("its lists have more entries than the limit of %d; split it", maxEntries)}
+	case node.Tag == "!!float" && notFinite.MatchString(node.Value):
+		return &Error{Line: node.Line, Reason: "invalid YAML: " + node.Value + " fits no field; if it is text, put quotes around it"}
 	case node.Kind == yaml.AliasNode:
-		return l.count(node.Alias, depth, cmp.Or(aliasLine, node.Line))
+		return l.check(node.Alias, depth, cmp.Or(aliasLine, node.Line))
 	}
-	for _, child := range node.Content {
-		if err := l.count(child, depth+1, aliasLine); err != nil {
-			return err
+	for i, child := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 0 && resolve(child).Kind != yaml.ScalarNode {
+			return &Error{Line: child.Line, Reason: "invalid YAML: a key must be a string; " + renderFirst}
+		}
+		if problem := l.check(child, depth+1, aliasLine); problem != nil {
+			return problem
 		}
 	}
 	return nil
-}
-
-func tooDeep(line int) error {
-	return &Error{Line: line, Reason: fmt.Sprintf("it is nested deeper than the limit of %d levels", maxDepth)}
 }

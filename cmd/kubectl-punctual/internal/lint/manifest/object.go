@@ -1,6 +1,8 @@
 package manifest
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -8,9 +10,15 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Object is a document or an item of a List, as it was written. Its methods take
-// fields as the API server spells them: spec.containers[0].name, metadata.labels[app].
-type Object struct{ root *yaml.Node }
+// Object is a document or an item of a List. Its methods take fields as
+// the API server spells them: spec.containers[0].name, metadata.labels[app].
+type Object struct {
+	// value is the JSON that kubectl would send.
+	value any
+	// node has the lines, counted from the start of the document.
+	node        *yaml.Node
+	linesBefore int
+}
 
 // IsKubernetes is false for plain text, and for YAML that has none of an object's usual keys.
 func (o Object) IsKubernetes() bool {
@@ -19,108 +27,135 @@ func (o Object) IsKubernetes() bool {
 
 // Has reports whether a field was given a value, even a zero one.
 func (o Object) Has(field string) bool {
-	node := o.get(field)
-	return node != nil && node.ShortTag() != "!!null"
+	_, value := o.follow(field)
+	return value != nil
 }
 
-// Text returns a single value as it was written, or "".
+// Text returns a single value, or "".
 func (o Object) Text(field string) string {
-	if !o.Has(field) {
+	switch _, value := o.follow(field); value.(type) {
+	case nil, []any, map[string]any:
 		return ""
+	default:
+		return fmt.Sprint(value)
 	}
-	return o.get(field).Value
 }
 
 // Line returns the line of a field or, if it is absent, of its nearest parent.
 func (o Object) Line(field string) int {
-	steps, _ := o.follow(field)
-	return steps[len(steps)-1].line
+	keys, _ := o.follow(field)
+	return o.lineOf(keys)
 }
 
-func (o Object) get(field string) *yaml.Node {
-	steps, found := o.follow(field)
-	if !found {
-		return nil
-	}
-	return steps[len(steps)-1].value
-}
-
-// step is one key or index on the way to a field.
-type step struct {
-	key   string
-	line  int
-	value *yaml.Node
-}
-
-// follow returns the steps from the root to a field, as far as they exist.
-func (o Object) follow(field string) (steps []step, found bool) {
-	steps = []step{{line: o.root.Line, value: o.root}}
-	for rest := "." + field; rest != ""; {
-		var next step
-		next, rest = firstStep(steps[len(steps)-1].value, rest)
-		if next.value == nil {
-			return steps, false
+// follow returns the keys and indexes on the way to a field, as far as they exist, and its value or nil.
+func (o Object) follow(field string) (keys []string, value any) {
+	value = o.value
+	for path := "." + field; path != ""; {
+		key, child, rest, found := firstStep(value, path)
+		if !found {
+			return keys, nil
 		}
-		steps = append(steps, next)
+		keys, value, path = append(keys, key), child, rest
 	}
-	return steps, true
+	return keys, value
 }
 
-// firstStep takes ".key", "[key]" or "[index]" off a path. A key may have dots
-// in it, so the longest that fits wins. Of repeated keys, the last does.
-func firstStep(node *yaml.Node, path string) (next step, rest string) {
-	if node.Kind == yaml.SequenceNode {
+// firstStep takes ".key", "[key]" or "[index]" off a path. A key may have dots in it, so the longest that fits wins.
+func firstStep(parent any, path string) (key string, value any, rest string, found bool) {
+	switch parent := parent.(type) {
+	case []any:
 		index, rest, _ := strings.Cut(path[1:], "]")
-		if i, err := strconv.Atoi(index); err == nil && i >= 0 && i < len(node.Content) {
-			return step{key: index, line: node.Content[i].Line, value: node.Content[i]}, rest
+		if i, err := strconv.Atoi(index); err == nil && i >= 0 && i < len(parent) {
+			return index, parent[i], rest, true
 		}
-		return step{}, ""
+	case map[string]any:
+		for name, child := range parent {
+			spelling := name
+			if path[0] == '[' {
+				spelling = Shorten(name) + "]"
+			}
+			after, fits := strings.CutPrefix(path[1:], spelling)
+			if fits && (after == "" || after[0] == '.' || after[0] == '[') && name >= key {
+				key, value, rest, found = name, child, after, true
+			}
+		}
 	}
-	for pair := range slices.Chunk(node.Content, 2) {
-		key, spelling := pair[0], pair[0].Value
-		if path[0] == '[' {
-			spelling = Shorten(key.Value) + "]"
+	return key, value, rest, found
+}
+
+func (o Object) lineOf(keys []string) int {
+	line, node := o.node.Line, o.node
+	for _, key := range keys {
+		var label *yaml.Node
+		if label, node = lookUp(node, key); label == nil {
+			break
 		}
-		after, fits := strings.CutPrefix(path[1:], spelling)
-		if fits && (after == "" || after[0] == '.' || after[0] == '[') && len(key.Value) >= len(next.key) {
-			next, rest = step{key: key.Value, line: key.Line, value: pair[1]}, after
+		line = label.Line
+	}
+	return o.linesBefore + line
+}
+
+// lookUp returns the nodes of a key and its value, or a list's item twice, or nil. Of repeated keys, the last wins.
+func lookUp(parent *yaml.Node, key string) (label, value *yaml.Node) {
+	parent = resolve(parent)
+	if parent.Kind == yaml.SequenceNode {
+		if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(parent.Content) {
+			return parent.Content[i], parent.Content[i]
+		}
+		return nil, nil
+	}
+	for pair := range slices.Chunk(parent.Content, 2) {
+		if pair[0].Value == key {
+			label, value = pair[0], pair[1]
+		}
+		if pair[0].Tag != "!!merge" {
+			continue
+		}
+		sources := pair[1:]
+		if pair[1].Kind == yaml.SequenceNode {
+			sources = pair[1].Content
+		}
+		for _, source := range slices.Backward(sources) {
+			if merged, mergedValue := lookUp(source, key); merged != nil {
+				label, value = merged, mergedValue
+			}
 		}
 	}
-	return next, rest
+	return label, value
+}
+
+func resolve(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
+
+// child is the object at a key or an index.
+func (o Object) child(key string, value any) Object {
+	_, node := lookUp(o.node, key)
+	return Object{value: value, node: cmp.Or(node, o.node), linesBefore: o.linesBefore}
 }
 
 // appendObjects appends a document, or the items of a List or a bare list.
-func appendObjects(objects []Object, node *yaml.Node) []Object {
-	if node.Kind == yaml.SequenceNode {
-		for _, item := range node.Content {
-			objects = appendObjects(objects, item)
+func appendObjects(objects []Object, o Object) []Object {
+	switch value := o.value.(type) {
+	case nil:
+		return objects
+	case []any:
+		for i, item := range value {
+			objects = appendObjects(objects, o.child(strconv.Itoa(i), item))
 		}
 		return objects
-	}
-	if node.ShortTag() == "!!null" {
-		return objects
-	}
-	object := Object{root: node}
-	itemKind, isList := strings.CutSuffix(object.Text("kind"), "List")
-	items := object.get("items")
-	if !isList || items == nil {
-		return append(objects, object)
-	}
-	listed := appendObjects(nil, items)
-	for _, item := range listed {
-		// The API server leaves the type off the items of a typed list, such as a CronJobList.
-		if itemKind != "" && item.get("kind") == nil {
-			item.setDefault("kind", itemKind)
-			item.setDefault("apiVersion", object.Text("apiVersion"))
+	case map[string]any:
+		items, hasItems := value["items"]
+		itemKind, isList := strings.CutSuffix(o.Text("kind"), "List")
+		if !isList || !hasItems {
+			break
 		}
-	}
-	return append(objects, listed...)
-}
-
-func (o Object) setDefault(key, value string) {
-	if o.root.Kind == yaml.MappingNode && o.get(key) == nil {
-		for _, text := range []string{key, value} {
-			o.root.Content = append(o.root.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text, Line: o.root.Line})
+		listed := appendObjects(nil, o.child("items", items))
+		for _, item := range listed {
+			// The API server leaves the type off the items of a typed list, such as a CronJobList.
+			if fields, ok := item.value.(map[string]any); ok && itemKind != "" && !item.Has("kind") {
+				fields["kind"], fields["apiVersion"] = itemKind, cmp.Or(item.Text("apiVersion"), o.Text("apiVersion"))
+			}
 		}
+		return append(objects, listed...)
 	}
+	return append(objects, o)
 }

@@ -1,16 +1,22 @@
 package manifest
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	kyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
+
+// lineEnds also drops the byte-order mark at the start of each file that was joined with cat.
+var lineEnds = strings.NewReplacer("\r\n\ufeff", "\n", "\n\ufeff", "\n", "\r\n", "\n", "\r", "\n")
 
 // Read returns the objects in a YAML or JSON stream, with each List replaced by
 // its items. With an error, it returns the objects that came before it.
@@ -19,28 +25,17 @@ func Read(r io.Reader) ([]Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	var objects []Object
-	var limits expansionLimits
-	text, notJSON := jsonAsYAML(text)
-	parser := yaml.NewDecoder(bytes.NewReader(text))
-	for {
-		var document yaml.Node
-		err := parser.Decode(&document)
-		if errors.Is(err, io.EOF) {
+	if !startOfJSON.Match(text) {
+		return readYAML(text)
+	}
+	objects, err := readJSON(text)
+	if err != nil {
+		// As for kubectl, it may be YAML that looks like JSON.
+		if objects, err := readYAML(text); err == nil {
 			return objects, nil
 		}
-		if err != nil {
-			return objects, explainSyntax(err, notJSON, text)
-		}
-		err = limits.count(&document, 0, 0)
-		if err == nil {
-			err = expandAliases(&document)
-		}
-		if err != nil {
-			return objects, err
-		}
-		objects = appendObjects(objects, document.Content[0])
 	}
+	return objects, err
 }
 
 func readText(r io.Reader) ([]byte, error) {
@@ -53,11 +48,60 @@ func readText(r io.Reader) ([]byte, error) {
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
 	if err != nil {
-		return nil, &Error{Line: 1 + countLineEnds(text), Reason: "the text is not UTF-8; save the file as UTF-8"}
+		return nil, &Error{Line: 1 + countLines(text), Reason: "the text is not UTF-8; save the file as UTF-8"}
 	}
+	text = []byte(lineEnds.Replace(string(text)))
 	if countSeparators(text) > maxSeparators {
-		return nil, fmt.Errorf("it has more lines, brackets and list entries than the limit of %d; split it", maxSeparators)
+		return nil, fmt.Errorf("it has more lines, brackets and commas than the limit of %d; split it", maxSeparators)
 	}
-	// Files joined with cat have a byte-order mark at the start of each.
-	return bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n")), nil
+	return text, nil
+}
+
+func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) }
+
+func readYAML(text []byte) ([]Object, error) {
+	var objects []Object
+	var limits limits
+	documents := kyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	for linesBefore := 0; ; {
+		document, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			return objects, nil
+		}
+		if err != nil {
+			return objects, &Error{Line: linesBefore + 1, Reason: "invalid YAML: the next --- has more than a comment on its line"}
+		}
+		object, problem := parseYAML(document, &limits)
+		if problem != nil {
+			problem.Line += linesBefore
+			return objects, problem
+		}
+		object.linesBefore = linesBefore
+		objects = appendObjects(objects, object)
+		linesBefore += countLines(document) + 1 // and the ---
+	}
+}
+
+// parseYAML uses two parsers. kubectl's decides what a document means, and the other knows its lines.
+func parseYAML(document []byte, limits *limits) (Object, *Error) {
+	var root, rest yaml.Node
+	parser := yaml.NewDecoder(bytes.NewReader(document))
+	err := parser.Decode(&root)
+	if err == nil {
+		err = parser.Decode(&rest) // kubectl's parser would ignore what follows the first value
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return Object{}, explainSyntax(err, document)
+	}
+	if len(root.Content) == 0 {
+		return Object{}, nil
+	}
+	object := Object{node: root.Content[0]}
+	if problem := limits.check(object.node, 1, 0); problem != nil {
+		return Object{}, problem
+	}
+	if err := kyaml.Unmarshal(document, &object.value); err != nil {
+		return Object{}, explainSyntax(err, document)
+	}
+	return object, nil
 }

@@ -13,10 +13,7 @@ const (
 	maxEvidence = 64 << 10
 )
 
-var (
-	parserPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-	startOfJSON  = regexp.MustCompile(`^[\s\[]*\{\s*"`)
-)
+var parserPrefix = regexp.MustCompile(`^.*?yaml: (?:line (\d+): )?`)
 
 // syntaxHints are the likely causes of a syntax error, which the parser's words would not suggest.
 var syntaxHints = []struct {
@@ -33,7 +30,7 @@ var syntaxHints = []struct {
 }
 
 // explainSyntax gives the parser's error a line and, if it can, a likely cause.
-func explainSyntax(err error, notJSON *Error, text []byte) error {
+func explainSyntax(err error, text []byte) *Error {
 	reason, line := err.Error(), 1
 	if match := parserPrefix.FindStringSubmatch(reason); match != nil {
 		reason = reason[len(match[0]):]
@@ -42,10 +39,7 @@ func explainSyntax(err error, notJSON *Error, text []byte) error {
 		}
 	}
 	if strings.HasPrefix(reason, "exceeded max depth") {
-		return tooDeep(line)
-	}
-	if notJSON != nil && startOfJSON.Match(text) {
-		return notJSON
+		return &Error{Line: line, Reason: tooDeep}
 	}
 	reason = "invalid YAML: " + Shorten(reason)
 	// The error's own line is the best evidence, but the parser often notices a mistake late.
