@@ -95,10 +95,10 @@ func TestExplainCountsTheSameJobsTowardALimitAsTheController(t *testing.T) {
 
 				e := explain.Explain(&cronJobs[0], jobs, explain.NewPolicySet(objects).WithCluster(objects, nil).WithJobs(cronJobs, jobs), nil, now)
 				if e.FullLimit != want {
-					t.Fatalf("seed %d: the controller waits for %q, and Explain for %q, with %+v", seed, want, e.FullLimit, e.SharedLimits)
+					t.Fatalf("seed %d: the controller waits for %q, and Explain for %q, with %+v", seed, want, e.FullLimit, e.SharedLimits())
 				}
-				if full = want != ""; !full && len(e.SharedLimits[0].Jobs) != limit-1 {
-					t.Fatalf("seed %d: the controller counts %d Jobs, and Explain %+v", seed, limit-1, e.SharedLimits)
+				if full = want.Name != ""; !full && len(e.JobsToward(e.SharedLimits()[0])) != limit-1 {
+					t.Fatalf("seed %d: the controller counts %d Jobs, and Explain %+v", seed, limit-1, e.SharedLimits())
 				}
 			}
 		}

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -31,21 +32,21 @@ func parseDate(text string) (day int64, err error) {
 
 func parseDateRange(field, from, to string) (days dateRange, err error) {
 	if strings.TrimSpace(from) == "" {
-		return dateRange{}, fmt.Errorf("%s.from: is required with to", field)
+		return dateRange{}, &RuleError{field + ".from", errors.New("is required with to")}
 	}
 	if strings.TrimSpace(to) == "" {
-		return dateRange{}, fmt.Errorf("%s.to: is required with from", field)
+		return dateRange{}, &RuleError{field + ".to", errors.New("is required with from")}
 	}
 	days.first, err = parseDate(from)
 	if err != nil {
-		return dateRange{}, fmt.Errorf("%s.from: %w", field, err)
+		return dateRange{}, &RuleError{field + ".from", err}
 	}
 	days.last, err = parseDate(to)
 	if err != nil {
-		return dateRange{}, fmt.Errorf("%s.to: %w", field, err)
+		return dateRange{}, &RuleError{field + ".to", err}
 	}
 	if days.last < days.first {
-		return dateRange{}, fmt.Errorf("%s.to: %s is before from, %s", field, quote(to), quote(from))
+		return dateRange{}, &RuleError{field + ".to", fmt.Errorf("%s is before from, %s", quote(to), quote(from))}
 	}
 	return days, nil
 }

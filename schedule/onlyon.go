@@ -45,7 +45,7 @@ func parseOnlyOn(entries []string) (onlyOn, error) {
 	var days onlyOn
 	for i, entry := range entries {
 		if err := days.add(strings.ToUpper(strings.TrimSpace(entry))); err != nil {
-			return onlyOn{}, fmt.Errorf("onlyOn[%d]: %s: %w", i, quote(entry), err)
+			return onlyOn{}, &RuleError{fmt.Sprintf("onlyOn[%d]", i), fmt.Errorf("%s: %w", quote(entry), err)}
 		}
 	}
 	return days, nil

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -56,8 +57,18 @@ type parsedRules struct {
 	window      window
 }
 
-// NewCalendar parses rules, ignoring case and stray spaces. An error begins
-// with the field as a CronJobPolicy spells it, such as "except[0].cron: ".
+// RuleError says which of the Rules is invalid.
+type RuleError struct {
+	// Field is as a CronJobPolicy spells it, such as "except[0].cron".
+	Field string
+	Err   error
+}
+
+func (e *RuleError) Error() string { return e.Field + ": " + e.Err.Error() }
+
+func (e *RuleError) Unwrap() error { return e.Err }
+
+// NewCalendar parses rules, ignoring case and stray spaces. An error is a *RuleError.
 func NewCalendar(rules Rules) (Calendar, error) {
 	if len(rules.AlsoAt)+len(rules.OnlyOn)+len(rules.Except) == 0 && rules.NotBefore.IsZero() && rules.NotAfter.IsZero() {
 		return Calendar{}, nil
@@ -80,7 +91,7 @@ func parseRules(rules *Rules) (*parsedRules, error) {
 	for i, expression := range rules.AlsoAt {
 		rule, err := parseCronRule(expression)
 		if err != nil {
-			return nil, fmt.Errorf("alsoAt[%d]: %w", i, err)
+			return nil, &RuleError{fmt.Sprintf("alsoAt[%d]", i), err}
 		}
 		if rule.calendar != nil {
 			parsed.alsoAt = append(parsed.alsoAt, rule)
@@ -110,7 +121,7 @@ func (r *parsedRules) addException(field string, e Exception) error {
 	case date && !dates && !cron:
 		day, err := parseDate(e.Date)
 		if err != nil {
-			return fmt.Errorf("%s.date: %w", field, err)
+			return &RuleError{field + ".date", err}
 		}
 		r.exceptDates = append(r.exceptDates, dateRange{day, day})
 	case dates && !date && !cron:
@@ -122,13 +133,13 @@ func (r *parsedRules) addException(field string, e Exception) error {
 	case cron && !date && !dates:
 		rule, err := parseCronRule(e.Cron)
 		if err != nil {
-			return fmt.Errorf("%s.cron: %w", field, err)
+			return &RuleError{field + ".cron", err}
 		}
 		if rule.calendar != nil {
 			r.exceptCrons = append(r.exceptCrons, rule.calendar)
 		}
 	default:
-		return fmt.Errorf("%s: set exactly one of date, from with to, and cron", field)
+		return &RuleError{field, errors.New("set exactly one of date, from with to, and cron")}
 	}
 	return nil
 }
@@ -211,8 +222,8 @@ func newWindow(notBefore, notAfter time.Time) (window, error) {
 	if !notAfter.IsZero() {
 		w.last = clampedInstant(notAfter)
 		if !notBefore.IsZero() && notAfter.Before(notBefore) {
-			return window{}, fmt.Errorf("notAfter: %q is before notBefore, %q",
-				notAfter.Format(time.RFC3339Nano), notBefore.Format(time.RFC3339Nano))
+			return window{}, &RuleError{"notAfter", fmt.Errorf("%q is before notBefore, %q",
+				notAfter.Format(time.RFC3339Nano), notBefore.Format(time.RFC3339Nano))}
 		}
 	}
 	return w, nil

@@ -1,6 +1,7 @@
 package schedule_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -45,8 +46,9 @@ var refusedRules = map[string]schedule.Rules{
 
 func TestNewCalendarNamesTheFieldAndTheCause(t *testing.T) {
 	for want, rules := range refusedRules {
-		if _, err := schedule.NewCalendar(rules); err == nil || !strings.HasPrefix(err.Error(), want) {
-			t.Errorf("got %v, want an error that begins with %s", err, want)
+		_, err := schedule.NewCalendar(rules)
+		if rule, ok := errors.AsType[*schedule.RuleError](err); !ok || !strings.HasPrefix(err.Error(), want) || !strings.HasPrefix(want, rule.Field+":") {
+			t.Errorf("got %v, want a RuleError that begins with %s", err, want)
 		}
 	}
 }

@@ -29,38 +29,38 @@ type decision struct {
 
 // decide makes the plan for a time.
 func decide(in plan.Input, now time.Time) *decision {
-	a := &decision{Plan: plan.Make(in, now), in: in, now: plan.WholeSeconds(now)}
-	record := &a.Plan.Record
-	timetable := plan.ReadTimetable(&in, &record.Ledger, a.now)
+	d := &decision{Plan: plan.Make(in, now), in: in, now: plan.WholeSeconds(now)}
+	record := &d.Plan.Record
+	timetable := plan.ReadTimetable(&in, &record.Ledger, d.now)
 	for _, warning := range timetable.Warnings {
-		a.Warnings = append(a.Warnings, warning.Message)
+		d.Warnings = append(d.Warnings, warning.Message)
 	}
-	a.schedule, a.PolicyProblem = timetable.Slots, timetable.Problem
-	if interval := int64(a.schedule.Interval() / time.Second); interval > 0 {
+	d.schedule, d.PolicyProblem = timetable.Slots, timetable.Problem
+	if interval := int64(d.schedule.Interval() / time.Second); interval > 0 {
 		// The same slots, begun early enough to have past ones too.
-		anchor := plan.Latest(record.SettledThrough(in.CronJob.Created, a.now), record.Ledger.Since)
-		a.schedule = a.schedule.From(time.Unix(anchor.Unix()%interval, 0))
+		anchor := plan.Latest(record.SettledThrough(in.CronJob.Created, d.now), record.Ledger.Since)
+		d.schedule = d.schedule.From(time.Unix(anchor.Unix()%interval, 0))
 	}
-	return a
+	return d
 }
 
 // Zone is the zone in which the schedule is read, or UTC if it is invalid.
-func (a *decision) Zone() *time.Location { return a.schedule.Zone() }
+func (d *decision) Zone() *time.Location { return d.schedule.Zone() }
 
 // Slots yields each slot that is due after a time, with its due time. The given
 // spread applies where the policy has none.
-func (a *decision) Slots(after time.Time, otherSpread time.Duration) iter.Seq2[time.Time, time.Time] {
-	spread := a.in.Spread()
+func (d *decision) Slots(after time.Time, otherSpread time.Duration) iter.Seq2[time.Time, time.Time] {
+	spread := d.in.Spread()
 	if spread.Limit == 0 {
 		spread.Limit = otherSpread
 	}
 	return func(yield func(slot, due time.Time) bool) {
-		slot, ok := a.schedule.Previous(after)
+		slot, ok := d.schedule.Previous(after)
 		if !ok {
-			slot, ok = a.schedule.Next(after)
+			slot, ok = d.schedule.Next(after)
 		}
-		for ; ok; slot, ok = a.schedule.Next(slot) {
-			if due := spread.Due(a.schedule, slot); due.After(after) && !yield(slot.In(a.Zone()), due.In(a.Zone())) {
+		for ; ok; slot, ok = d.schedule.Next(slot) {
+			if due := spread.Due(d.schedule, slot); due.After(after) && !yield(slot.In(d.Zone()), due.In(d.Zone())) {
 				return
 			}
 		}
@@ -69,11 +69,11 @@ func (a *decision) Slots(after time.Time, otherSpread time.Duration) iter.Seq2[t
 
 // Owes reports whether a slot is still to start, or would be if a suspension, a freeze or
 // a stop after failures ended now.
-func (a *decision) Owes(slot time.Time) bool {
-	if a.released == nil {
-		a.released = decide(release(a.in, a.now), a.now)
+func (d *decision) Owes(slot time.Time) bool {
+	if d.released == nil {
+		d.released = decide(release(d.in, d.now), d.now)
 	}
-	return a.released.Plan.Record.Owes(a.released.schedule, slot, a.in.CronJob.Created, a.now)
+	return d.released.Plan.Record.Owes(d.released.schedule, slot, d.in.CronJob.Created, d.now)
 }
 
 func release(in plan.Input, now time.Time) plan.Input {
@@ -85,12 +85,12 @@ func release(in plan.Input, now time.Time) plan.Input {
 
 // InTheWay names the unfinished Jobs that leave no room for a manual one, oldest
 // first. Manual Jobs always count: manualJobs says only what holds a slot.
-func (a *decision) InTheWay() (names []string) {
-	limit := a.in.ActiveLimit()
-	if a.in.CronJob.Concurrency == batchv1.ReplaceConcurrent {
+func (d *decision) InTheWay() (names []string) {
+	limit := d.in.ActiveLimit()
+	if d.in.CronJob.Concurrency == batchv1.ReplaceConcurrent {
 		limit = 1
 	}
-	if active := a.in.JobsWhere((*plan.Job).Active); limit > 0 && len(active) >= limit {
+	if active := d.in.JobsWhere((*plan.Job).Active); limit > 0 && len(active) >= limit {
 		for _, job := range active {
 			names = append(names, job.Name)
 		}

@@ -1,11 +1,8 @@
 package explain
 
 import (
-	"cmp"
-	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -15,33 +12,12 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
-
-// Freeze is a CronJobFreeze that selects a CronJob.
-type Freeze struct {
-	Name, Reason string
-	// From is its creation, if that is later than its spec says. Until is zero if it has no end.
-	// Both are zero if only a hold in an older ledger tells of the freeze.
-	From, Until time.Time
-}
-
-func describeFreeze(f *plan.Freeze) Freeze {
-	return Freeze{Name: f.Name, Reason: f.Reason, From: f.Began(), Until: f.Until}
-}
-
-// SharedLimit is a maxActiveTotal that a CronJob counts toward.
-type SharedLimit struct {
-	// By is the policy, as KIND/NAME.
-	By  string
-	Max int
-	// Jobs are the unfinished ones that count toward it, among those that WithJobs was given.
-	Jobs []types.NamespacedName
-}
 
 // clusterKinds is the cluster policies and freezes, parsed once.
 type clusterKinds struct {
-	policies        []*plan.ClusterPolicy
-	freezes         []*plan.Freeze
+	policy.Set
 	namespaceLabels map[string]labels.Set
 }
 
@@ -51,12 +27,7 @@ type clusterKinds struct {
 func (s PolicySet) WithCluster(objects []unstructured.Unstructured, namespaces []corev1.Namespace) PolicySet {
 	s.cluster = &clusterKinds{namespaceLabels: map[string]labels.Set{}}
 	for i := range objects {
-		switch parsed := plan.Decode(&objects[i]); {
-		case parsed.Cluster != nil:
-			s.cluster.policies = append(s.cluster.policies, parsed.Cluster)
-		case parsed.Freeze != nil:
-			s.cluster.freezes = append(s.cluster.freezes, parsed.Freeze)
-		}
+		s.cluster.Add(policy.Decode(&objects[i]))
 	}
 	for i := range namespaces {
 		s.cluster.namespaceLabels[namespaces[i].Name] = namespaces[i].Labels
@@ -79,7 +50,7 @@ func (s PolicySet) WithJobs(cronJobs []batchv1.CronJob, jobs []batchv1.Job) Poli
 			running[owner] = append(running[owner], types.NamespacedName{Namespace: jobs[i].Namespace, Name: jobs[i].Name})
 		}
 	}
-	s.running = map[plan.SharedLimit][]types.NamespacedName{}
+	s.running = map[policy.SharedLimit][]types.NamespacedName{}
 	for i := range cronJobs {
 		if names := running[cronJobKey{cronJobs[i].Namespace, cronJobs[i].UID}]; len(names) > 0 {
 			for _, limit := range s.choose(&cronJobs[i], &v1alpha1.Ledger{}).SharedLimits() {
@@ -93,88 +64,40 @@ func (s PolicySet) WithJobs(cronJobs []batchv1.CronJob, jobs []batchv1.Job) Poli
 	return s
 }
 
-// ReadFreeze returns a CronJobFreeze as the controller takes it: without a time that cannot
-// be read, so open at that end. It is ignored if its selectors are invalid.
-func ReadFreeze(object *unstructured.Unstructured) (_ *v1alpha1.CronJobFreeze, ignored bool) {
-	freeze, _ := plan.DecodeFreeze(object)
-	return freeze, plan.NewFreeze(freeze).Problem != ""
-}
-
-// ValidateClusterObject returns what makes a ClusterCronJobPolicy or a
-// CronJobFreeze invalid. It does not repeat the checks of the CRD's schema.
-func ValidateClusterObject(object *unstructured.Unstructured) error {
-	parsed := plan.Decode(object)
-	if problem := parsed.Problem(); problem != "" {
-		return errors.New(problem)
-	}
-	return nil
-}
-
-func (s PolicySet) choose(cronJob *batchv1.CronJob, ledger *v1alpha1.Ledger) plan.Choice {
-	own := plan.Choosing(s.byNamespace[cronJob.Namespace], cronJob.Name, cronJob.Labels)
-	var policies []*plan.ClusterPolicy
-	var freezes []*plan.Freeze
+func (s PolicySet) choose(cronJob *batchv1.CronJob, ledger *v1alpha1.Ledger) policy.Choice {
+	all, subject := policy.Set{Own: s.byNamespace[cronJob.Namespace]}, policy.Subject{Name: cronJob.Name, Labels: cronJob.Labels}
 	if s.cluster == nil {
-		policies, freezes = recordedIn(ledger, plan.NewChoice(own, nil, nil))
-	} else {
-		policies, freezes = s.cluster.selecting(cronJob)
+		return all.Choosing(subject).Merge().WithRecorded(recordedFreezes(ledger), ledger.Calendar.Except)
 	}
-	return plan.NewChoice(own, policies, freezes)
+	all.Cluster, all.Freezes = s.cluster.Cluster, s.cluster.Freezes
+	subject.NamespaceLabels = labels.Merge(s.cluster.namespaceLabels[cronJob.Namespace], labels.Set{corev1.LabelMetadataName: cronJob.Namespace})
+	return all.Choosing(subject).Merge()
 }
 
-func (c *clusterKinds) selecting(cronJob *batchv1.CronJob) (policies []*plan.ClusterPolicy, freezes []*plan.Freeze) {
-	namespace := labels.Merge(c.namespaceLabels[cronJob.Namespace], labels.Set{corev1.LabelMetadataName: cronJob.Namespace})
-	subject := plan.Subject{Name: cronJob.Name, Labels: cronJob.Labels, NamespaceLabels: namespace}
-	for _, policy := range c.policies {
-		if policy.Selects(subject) {
-			policies = append(policies, policy)
-		}
+func recordedFreezes(ledger *v1alpha1.Ledger) []*policy.Freeze {
+	switch hold := ledger.Hold; {
+	case ledger.Freeze.Name != "":
+		return []*policy.Freeze{plan.RecordedFreeze(ledger.Freeze)}
+	case hold.Reason == v1alpha1.ReasonFrozen:
+		return []*policy.Freeze{plan.RecordedFreeze(v1alpha1.Freeze{Name: policy.ParseSource(hold.By).Name, Reason: hold.Note})}
+	default:
+		return nil
 	}
-	for _, freeze := range c.freezes {
-		if freeze.Selects(subject) {
-			freezes = append(freezes, freeze)
-		}
-	}
-	return policies, freezes
 }
 
-// recordedIn stands in for the cluster's kinds with what a ledger tells of them.
-func recordedIn(ledger *v1alpha1.Ledger, own plan.Choice) (policies []*plan.ClusterPolicy, freezes []*plan.Freeze) {
-	if ledger.Freeze.Name != "" {
-		freezes = append(freezes, plan.RecordedFreeze(ledger.Freeze))
-	} else if hold := ledger.Hold; hold.Reason == v1alpha1.ReasonFrozen {
-		freezes = append(freezes, &plan.Freeze{Name: plan.Printable(strings.TrimPrefix(hold.By, plan.FreezeKind)), Reason: plan.Printable(hold.Note)})
-	}
-	// The cluster's dates follow the CronJob's own.
-	ownDates, recorded := own.Settings().Except, ledger.Calendar.Except
-	if len(recorded) <= len(ownDates) || !slices.Equal(ownDates, recorded[:len(ownDates)]) {
-		return nil, freezes
-	}
-	unknown := &v1alpha1.ClusterCronJobPolicy{}
-	unknown.Name = "?"
-	for _, date := range recorded[len(ownDates):] {
-		unknown.Spec.Except = append(unknown.Spec.Except, v1alpha1.Holiday{Date: date.Date, From: date.From, To: date.To})
-	}
-	if policy := plan.NewClusterPolicy(unknown); policy.Problem == "" {
-		policies = append(policies, policy)
-	}
-	return policies, freezes
-}
-
-// sharedLimits also names the one that is reached, if any.
-func (s PolicySet) sharedLimits(choice plan.Choice, stored v1alpha1.Hold) (limits []SharedLimit, full string) {
-	recorded := ""
+// fullLimit returns the policy whose shared limit is reached, if any.
+func (s PolicySet) fullLimit(choice policy.Choice, stored v1alpha1.Hold) policy.Source {
+	var recorded policy.Source
 	if stored.Reason == v1alpha1.ReasonBlocked {
-		recorded = plan.Printable(stored.By)
+		recorded = policy.ParseSource(plan.Printable(stored.By))
 	}
 	for _, limit := range choice.SharedLimits() {
-		limits = append(limits, SharedLimit{By: limit.By, Max: limit.Max, Jobs: s.running[limit]})
 		if len(s.running[limit]) >= limit.Max || limit.By == recorded {
-			full = cmp.Or(full, limit.By)
+			return limit.By
 		}
 	}
-	if s.cluster == nil && strings.HasPrefix(recorded, plan.ClusterPolicyKind) {
-		full = cmp.Or(full, recorded)
+	if s.cluster == nil && recorded.Kind == policy.KindClusterPolicy {
+		return recorded
 	}
-	return limits, full
+	return policy.Source{}
 }

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"errors"
 	"iter"
 	"slices"
 
@@ -9,41 +8,40 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // PolicySet is CronJobPolicies of any namespaces, parsed once. The zero value has none.
 type PolicySet struct {
-	byNamespace map[string][]*plan.Policy
+	byNamespace map[string][]*policy.Policy
 	// given is in the order of the slice that NewPolicySet was given, with nil for another kind.
-	given       []*plan.Policy
+	given       []*policy.Policy
 	oldestFirst []indexedPolicy
 	// cluster is nil if the cluster's kinds are not known.
 	cluster *clusterKinds
-	running map[plan.SharedLimit][]types.NamespacedName
+	running map[policy.SharedLimit][]types.NamespacedName
 }
 
 // indexedPolicy has a policy's index in the slice that NewPolicySet was given.
 type indexedPolicy struct {
 	index  int
-	policy *plan.Policy
+	policy *policy.Policy
 }
 
 // NewPolicySet takes policies untyped, since one that cannot be decoded still
 // holds the CronJobs that it selects.
 func NewPolicySet(policies []unstructured.Unstructured) PolicySet {
-	set := PolicySet{byNamespace: map[string][]*plan.Policy{}}
+	set := PolicySet{byNamespace: map[string][]*policy.Policy{}}
 	for i := range policies {
-		namespace, policy := policies[i].GetNamespace(), plan.Decode(&policies[i]).Parsed
-		set.given = append(set.given, policy)
-		if policy == nil {
+		namespace, parsed := policies[i].GetNamespace(), policy.Decode(&policies[i]).Own
+		set.given = append(set.given, parsed)
+		if parsed == nil {
 			continue // it is of a cluster kind
 		}
-		set.byNamespace[namespace] = append(set.byNamespace[namespace], policy)
-		set.oldestFirst = append(set.oldestFirst, indexedPolicy{index: i, policy: policy})
+		set.byNamespace[namespace] = append(set.byNamespace[namespace], parsed)
+		set.oldestFirst = append(set.oldestFirst, indexedPolicy{index: i, policy: parsed})
 	}
-	slices.SortStableFunc(set.oldestFirst, func(a, b indexedPolicy) int { return plan.CompareAge(a.policy, b.policy) })
+	slices.SortStableFunc(set.oldestFirst, func(a, b indexedPolicy) int { return policy.CompareAge(&a.policy.Meta, &b.policy.Meta) })
 	return set
 }
 
@@ -52,7 +50,7 @@ func NewPolicySet(policies []unstructured.Unstructured) PolicySet {
 // manifest may leave out: those in the CronJob's namespace apply.
 func (s PolicySet) Selecting(cronJob *batchv1.CronJob) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for match := plan.MatchByName; match > plan.NoMatch; match-- {
+		for match := policy.MatchByName; match > policy.NoMatch; match-- {
 			for _, entry := range s.oldestFirst {
 				if entry.policy.Match(cronJob.Name, cronJob.Labels) == match && !yield(entry.index) {
 					return
@@ -65,19 +63,10 @@ func (s PolicySet) Selecting(cronJob *batchv1.CronJob) iter.Seq[int] {
 // Only returns the set with just some of its CronJobPolicies, all taken to be in one
 // namespace. They are given as Selecting yields them.
 func (s PolicySet) Only(namespace string, indexes []int) PolicySet {
-	policies := make([]*plan.Policy, len(indexes))
+	policies := make([]*policy.Policy, len(indexes))
 	for i, index := range indexes {
 		policies[i] = s.given[index]
 	}
-	s.byNamespace = map[string][]*plan.Policy{namespace: policies}
+	s.byNamespace = map[string][]*policy.Policy{namespace: policies}
 	return s
-}
-
-// ValidatePolicy returns what would make the controller set a policy's Ready
-// condition to False. It does not repeat the checks of the CRD's schema.
-func ValidatePolicy(policy *v1alpha1.CronJobPolicy) error {
-	if problem := plan.NewPolicy(policy).Problem; problem != "" {
-		return errors.New(problem)
-	}
-	return nil
 }

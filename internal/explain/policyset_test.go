@@ -38,7 +38,7 @@ func TestSelectingRanksPoliciesAsExplainDoes(t *testing.T) {
 		for i := range set.Selecting(cronJob) {
 			got = append(got, policies[i].GetName())
 		}
-		applied := explain.Explain(cronJob, nil, set, nil, time.Unix(2e9, 0)).Policies
+		applied := explain.Explain(cronJob, nil, set, nil, time.Unix(2e9, 0)).PolicyNames()
 		if !slices.Equal(got, want) || !slices.Equal(applied, want) {
 			t.Fatalf("Selecting gives %q and Explain applies %q; want %q", got, applied, want)
 		}

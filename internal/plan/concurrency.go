@@ -24,6 +24,11 @@ func (in *Input) ActiveLimit() int {
 	}
 }
 
+// IgnoresManualJobs reports whether a slot starts beside an unfinished manual Job.
+func (in *Input) IgnoresManualJobs() bool {
+	return in.AsBuiltIn || in.Settings().ManualJobs == v1alpha1.ManualJobsIgnore
+}
+
 // Blocker returns the oldest of the Jobs that fill the limit, or nil if it is not reached.
 func (in *Input) Blocker() *Job {
 	limit := in.ActiveLimit()
@@ -33,7 +38,7 @@ func (in *Input) Blocker() *Job {
 	holding := in.JobsWhere(func(job *Job) bool {
 		// An expired Job could still be resumed, until it is deleted.
 		mayRun := job.Active() || job.detail().expired && job.deletable()
-		return mayRun && (!job.Manual || in.Settings().ManualJobs != v1alpha1.ManualJobsIgnore)
+		return mayRun && (!job.Manual || !in.IgnoresManualJobs())
 	})
 	if len(holding) < limit {
 		return nil

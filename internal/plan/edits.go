@@ -219,8 +219,11 @@ func guessEdit(in *Input, current *Timetable, slots *account) {
 		return
 	}
 	added := edit{old: current.Base, current: current.Slots, by: slots.now}
-	if policy := in.Choice.Policy; policy != nil {
-		added.after, added.by = policy.created, orNow(policy.written, slots.now)
+	for _, p := range in.Choice.Policies() {
+		added.after, added.by = p.Created, orNow(p.Written, slots.now)
+		if len(p.Spec.AlsoAt) > 0 {
+			break
+		}
 	}
 	if added.by.After(Latest(slots.settledThrough(), ledger.Since)) {
 		applyEdit(in, added, slots)

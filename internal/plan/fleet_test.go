@@ -2,7 +2,6 @@ package plan_test
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -13,18 +12,20 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 type clusterSpec = v1alpha1.ClusterCronJobPolicySpec
 
-func newClusterPolicy(name, created string, in clusterSpec) *plan.ClusterPolicy {
-	return plan.NewClusterPolicy(&v1alpha1.ClusterCronJobPolicy{ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: *stamp(created)}, Spec: in})
+func newClusterPolicy(name, created string, in clusterSpec) *policy.ClusterPolicy {
+	return policy.NewClusterPolicy(&v1alpha1.ClusterCronJobPolicy{ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: *stamp(created)}, Spec: in})
 }
 
 func minutes(n time.Duration) *metav1.Duration { return &metav1.Duration{Duration: n * time.Minute} }
 
-func merge(own spec, policies ...*plan.ClusterPolicy) plan.Choice {
-	return plan.NewChoice([]*plan.Policy{newPolicy("own", "08:00", own)}, policies, nil)
+func merge(own spec, policies ...*policy.ClusterPolicy) policy.Choice {
+	own.CronJobNames = []string{"report"}
+	return policy.Set{Own: []*policy.Policy{newPolicy("own", "08:00", own)}, Cluster: policies}.Choosing(policy.Subject{Name: "report"}).Merge()
 }
 
 func TestDefaultsFillWhatIsUnsetAndTheOlderWins(t *testing.T) {
@@ -35,9 +36,11 @@ func TestDefaultsFillWhatIsUnsetAndTheOlderWins(t *testing.T) {
 	choice := merge(spec{Spread: minutes(0), Priority: new(int32(0))}, newer, older)
 	got := choice.Settings()
 	equal(t, "the settings", fmt.Sprint(got.Timeout.Duration, got.StartTimeout.Duration, got.Spread.Duration, *got.Priority, len(got.Notify)), "1h0m0s 3m0s 0s 0 1")
-	want := map[string]string{"timeout": "ClusterCronJobPolicy/b", "notify": "ClusterCronJobPolicy/b", "startTimeout": "ClusterCronJobPolicy/a"}
-	if !maps.Equal(choice.Fleet.Sources, want) {
-		t.Errorf("the sources are %v, want %v", choice.Fleet.Sources, want)
+	for field, want := range map[string]string{
+		"timeout": "ClusterCronJobPolicy/b", "notify": "ClusterCronJobPolicy/b", "startTimeout": "ClusterCronJobPolicy/a",
+		"spread": "CronJobPolicy/own", "priority": "CronJobPolicy/own", "maxActive": "",
+	} {
+		equal(t, "the sources of "+field, choice.Sources(field).String(), want)
 	}
 	equal(t, "the receivers after notify: []", len(merge(spec{Notify: []v1alpha1.Notification{}}, older).Settings().Notify), 0)
 }
@@ -60,11 +63,11 @@ func TestTheStrictestLimitWinsAndRaisesNothing(t *testing.T) {
 func TestTheClustersDatesAreAddedWithOrWithoutAPolicy(t *testing.T) {
 	holidays := newClusterPolicy("holidays", "07:00", clusterSpec{Except: []v1alpha1.Holiday{{Date: "2027-01-13"}, {From: "2027-01-15", To: "2027-01-16"}}})
 	s := newScene(t, "0 9 * * *", "08:30")
-	s.clusterPolicies = []*plan.ClusterPolicy{holidays}
+	s.clusterPolicies = []*policy.ClusterPolicy{holidays}
 	s.follow("08:30", "09:00", "2027-01-14 09:00", "2027-01-17 09:00")
 
 	s = newScene(t, "0 9 * * *", "08:30")
-	s.clusterPolicies = []*plan.ClusterPolicy{holidays}
+	s.clusterPolicies = []*policy.ClusterPolicy{holidays}
 	s.govern("08:30", spec{Calendar: calendar{Except: []v1alpha1.Exception{{Date: "2027-01-14"}}}})
 	s.follow("08:30", "09:00", "2027-01-17 09:00")
 }
@@ -86,7 +89,7 @@ func TestDatesPastTheLimitHoldTheCronJob(t *testing.T) {
 
 func TestAClusterPolicyDoesNotStandInForARequiredPolicy(t *testing.T) {
 	s := newScene(t, everyHour, "08:30", requiresPolicy)
-	s.clusterPolicies = []*plan.ClusterPolicy{newClusterPolicy("all", "07:00", clusterSpec{})}
+	s.clusterPolicies = []*policy.ClusterPolicy{newClusterPolicy("all", "07:00", clusterSpec{})}
 	s.run("09:00", did{warnings: "PolicyRequired"})
 }
 
@@ -97,16 +100,16 @@ func TestAnInvalidClusterPolicySelectsNothing(t *testing.T) {
 		"spec.selector":          {Scope: v1alpha1.Scope{Selector: badKey}},
 		"spec.except":            {Except: []v1alpha1.Holiday{{Date: "2027-02-30"}}},
 	} {
-		policy := newClusterPolicy("bad", "07:00", in)
-		if !strings.HasPrefix(policy.Problem, field) || policy.Selects(plan.Subject{Labels: labels.Set{}}) {
-			t.Errorf("for %s the problem is %q, or it selects", field, policy.Problem)
+		bad := newClusterPolicy("bad", "07:00", in)
+		if !strings.HasPrefix(bad.Problem(), field) || bad.Selects(policy.Subject{Labels: labels.Set{}}) {
+			t.Errorf("for %s the problem is %q, or it selects", field, bad.Problem())
 		}
 	}
 }
 
 func TestSharedLimitsAreOwnFirstAndThenNarrowFirst(t *testing.T) {
 	choice := merge(spec{MaxActiveTotal: 90}, newClusterPolicy("wide", "06:00", clusterSpec{MaxActiveTotal: 50}), newClusterPolicy("narrow", "07:00", clusterSpec{MaxActiveTotal: 5}))
-	want := []plan.SharedLimit{{By: "CronJobPolicy/own", Max: 90}, {By: "ClusterCronJobPolicy/narrow", Max: 5}, {By: "ClusterCronJobPolicy/wide", Max: 50}}
+	want := []policy.SharedLimit{{By: policy.ParseSource("CronJobPolicy/own"), Max: 90}, {By: policy.ParseSource("ClusterCronJobPolicy/narrow"), Max: 5}, {By: policy.ParseSource("ClusterCronJobPolicy/wide"), Max: 50}}
 	if got := choice.SharedLimits(); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

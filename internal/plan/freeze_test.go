@@ -10,10 +10,11 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // freeze adds one that was created at 08:30, or replaces the one of that name. An empty until is no end.
-func (s *scene) freeze(name, from, until string, resumeOver time.Duration) *plan.Freeze {
+func (s *scene) freeze(name, from, until string, resumeOver time.Duration) *policy.Freeze {
 	object := &v1alpha1.CronJobFreeze{
 		ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: *stamp("08:30")},
 		Spec:       v1alpha1.CronJobFreezeSpec{From: stamp(from), Reason: "database upgrade", ResumeOver: &metav1.Duration{Duration: resumeOver}},
@@ -21,7 +22,7 @@ func (s *scene) freeze(name, from, until string, resumeOver time.Duration) *plan
 	if until != "" {
 		object.Spec.Until = stamp(until)
 	}
-	freeze := plan.NewFreeze(object)
+	freeze := policy.NewFreeze(object)
 	for i := range s.freezes {
 		if s.freezes[i].Name == name {
 			s.freezes[i] = freeze

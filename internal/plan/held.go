@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // heldKept caps Ledger.Held. A slot whose hold is forgotten is missed as if none had held it.
@@ -13,7 +14,7 @@ const heldKept = 4
 // recallHolds dates the hold that stands now, and lists all that have kept slots from starting:
 // those in the ledger, the present one, and each freeze. No controller may have been running
 // when one began or ended, so a slot's reason goes by their dates.
-func recallHolds(in *Input, before *previous, freezes []*Freeze, slots *account) {
+func recallHolds(in *Input, before *previous, freezes []*policy.Freeze, slots *account) {
 	ledger, now := &slots.record.Ledger, slots.now
 	present, last := &ledger.Hold, before.hold
 	goesOn := last.Reason == present.Reason && before.holdOverBy.IsZero()
@@ -40,8 +41,8 @@ func recallHolds(in *Input, before *previous, freezes []*Freeze, slots *account)
 		slots.holds = append(slots.holds, *present)
 	}
 	for _, f := range freezes {
-		hold := f.hold()
-		if f.isOver(now) { // until then its end may be moved
+		hold := freezeHold(f)
+		if f.IsOver(now) { // until then its end may be moved
 			hold.Until = f.Until
 		}
 		slots.resumeOver = max(slots.resumeOver, f.ResumeOver)
@@ -50,7 +51,7 @@ func recallHolds(in *Input, before *previous, freezes []*Freeze, slots *account)
 			continue
 		}
 		slots.holds = append(slots.holds, hold)
-		if f.isOver(now) && f.Name == before.freeze.Name {
+		if f.IsOver(now) && f.Name == before.freeze.Name {
 			ledger.Held = append(slices.Clip(ledger.Held), hold)
 		}
 	}
@@ -74,7 +75,7 @@ func beginningOf(in *Input, reason v1alpha1.Reason, before *previous, ledger *v1
 }
 
 // endOf returns a time by which a hold had ended, or zero if there is no such date.
-func endOf(in *Input, hold v1alpha1.Hold, record *Record, freezes []*Freeze) (end time.Time) {
+func endOf(in *Input, hold v1alpha1.Hold, record *Record, freezes []*policy.Freeze) (end time.Time) {
 	switch hold.Reason {
 	case v1alpha1.ReasonSuspended:
 		if !in.CronJob.Suspend {
@@ -87,7 +88,7 @@ func endOf(in *Input, hold v1alpha1.Hold, record *Record, freezes []*Freeze) (en
 			end = success
 		}
 	case v1alpha1.ReasonFrozen:
-		if i := slices.IndexFunc(freezes, func(f *Freeze) bool { return f.hold().By == hold.By }); i >= 0 {
+		if i := slices.IndexFunc(freezes, func(f *policy.Freeze) bool { return f.Source().String() == hold.By }); i >= 0 {
 			return freezes[i].Until
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 func TestTheSlotsOfAnOutageAreNotBlamedOnAHoldThatBeganLater(t *testing.T) {
@@ -50,7 +51,7 @@ func TestAnOldFreezeThatIsPutToNewUseBeginsAtTheEdit(t *testing.T) {
 	s := governed(t, everyHour, "08:30", spec{})
 	s.run("09:00", did{starts: "09:00"})
 	s.restartAt("11:25")
-	s.freezes = []*plan.Freeze{plan.NewFreeze(&v1alpha1.CronJobFreeze{ObjectMeta: metav1.ObjectMeta{
+	s.freezes = []*policy.Freeze{policy.NewFreeze(&v1alpha1.CronJobFreeze{ObjectMeta: metav1.ObjectMeta{
 		Name: "maintenance", CreationTimestamp: *stamp("01:00"), ManagedFields: []metav1.ManagedFieldsEntry{owns("11:20", "until")},
 	}})}
 	s.run("11:25", did{misses: "Superseded 10:00", warnings: "MissSchedule"})

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/policy"
 	"github.com/punctual-cron/punctual/internal/runner"
 )
 
@@ -21,8 +22,10 @@ type Input struct {
 	Jobs []Job
 	// Orphan names an unfinished Job that looks like one of them and has no owner.
 	Orphan      string
-	Choice      Choice
+	Choice      policy.Choice
 	DefaultZone *time.Location
+	// AsBuiltIn has the plan predict the built-in controller, which takes no notice of manual Jobs.
+	AsBuiltIn bool
 	// FullLimit names the policy whose maxActiveTotal has no place for this CronJob's next Job, if any.
 	FullLimit string
 

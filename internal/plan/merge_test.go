@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/randfill"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // alsoGovern adds a policy that selects every CronJob, and so comes after the one from govern.
@@ -20,12 +20,12 @@ func (s *scene) alsoGovern(name string, in spec) {
 	s.policies = append(s.policies, newPolicy(name, "01:00", in))
 }
 
-func addedUp(specs ...spec) plan.Choice {
-	var policies []*plan.Policy
+func addedUp(specs ...spec) policy.Choice {
+	var policies []*policy.Policy
 	for i, in := range specs {
 		policies = append(policies, newPolicy(fmt.Sprint("p", i), "01:00", in))
 	}
-	return plan.NewChoice(policies, nil, nil)
+	return policy.Set{Own: policies}.Merge()
 }
 
 func TestAPolicyForNotificationsLeavesAnothersCalendarInForce(t *testing.T) {
@@ -64,7 +64,7 @@ func TestExceptionsReceiversAndSharedLimitsAddUp(t *testing.T) {
 	equal(t, "the dates", fmt.Sprint(choice.Settings().Except), fmt.Sprint(dates("13", "14", "15").Except))
 	equal(t, "the receivers", fmt.Sprint(choice.Settings().Notify), "[{ops [Started Failed Missed NoRecentSuccess Recovered]} {team []}]")
 	equal(t, "the limits", fmt.Sprint(choice.SharedLimits()), "[{ CronJobPolicy/p0 5} { CronJobPolicy/p1 2}]")
-	equal(t, "the policies with dates", fmt.Sprint(choice.SetBy("except")), "[p0 p1]")
+	equal(t, "the policies with dates", fmt.Sprint(choice.Sources("except").Names()), "[p0 p1]")
 	equal(t, "the conflicts", len(choice.Conflicts()), 0)
 	equal(t, "the first policy's own receivers", fmt.Sprint(choice.Policies()[0].Spec.Notify), "[{ops [Started]}]")
 }
@@ -84,12 +84,12 @@ func TestOnlyDifferentValuesConflictAndTheBetterPolicyWins(t *testing.T) {
 
 func TestRunAllAndSkippingBlockedSlotsConflictAcrossPolicies(t *testing.T) {
 	runAll, skip := spec{MissedRuns: "RunAll"}, spec{WhenBlocked: "Skip"}
-	for want, choice := range map[plan.Conflict]plan.Choice{
+	for want, choice := range map[policy.Conflict]policy.Choice{
 		{Field: "whenBlocked", Winner: "p0", Loser: "p1"}: addedUp(runAll, skip),
 		{Field: "missedRuns", Winner: "p0", Loser: "p1"}:  addedUp(skip, runAll),
 	} {
-		equal(t, "the conflicts", fmt.Sprint(choice.Conflicts()), fmt.Sprint([]plan.Conflict{want}))
-		equal(t, "who sets "+want.Field, len(choice.SetBy(want.Field)), 0)
+		equal(t, "the conflicts", fmt.Sprint(choice.Conflicts()), fmt.Sprint([]policy.Conflict{want}))
+		equal(t, "who sets "+want.Field, len(choice.Sources(want.Field)), 0)
 		equal(t, "whether both are set", choice.Settings().MissedRuns != "" && choice.Settings().WhenBlocked != "", false)
 	}
 }

@@ -8,12 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
-var (
-	defaultWhen = []v1alpha1.When{v1alpha1.WhenFailed, v1alpha1.WhenMissed, v1alpha1.WhenNoRecentSuccess, v1alpha1.WhenRecovered}
-	pingWhen    = []v1alpha1.When{v1alpha1.WhenStarted, v1alpha1.WhenSucceeded, v1alpha1.WhenFailed}
-)
+var pingWhen = []v1alpha1.When{v1alpha1.WhenStarted, v1alpha1.WhenSucceeded, v1alpha1.WhenFailed}
 
 // Receivers is what a plan needs to know of the operator's receivers.
 type Receivers interface {
@@ -39,13 +37,6 @@ func DeliveryOf(notice *v1alpha1.Notice, receiver string) Delivery {
 	return Delivery{Receiver: receiver, When: notice.When, Subject: subject}
 }
 
-func wantedBy(notification v1alpha1.Notification) []v1alpha1.When {
-	if len(notification.When) == 0 {
-		return defaultWhen
-	}
-	return notification.When
-}
-
 // notify puts a notice in the ledger, if a receiver wants it.
 func notify(in *Input, out *Plan, when v1alpha1.When, run v1alpha1.Run) {
 	if in.Receivers == nil {
@@ -54,7 +45,7 @@ func notify(in *Input, out *Plan, when v1alpha1.When, run v1alpha1.Run) {
 	var to []string
 	for _, wanted := range in.Settings().Notify {
 		takesPings, err := in.Receivers.Check(wanted.Receiver, in.CronJob.Namespace)
-		whens := wantedBy(wanted)
+		whens := policy.WantedBy(wanted)
 		if takesPings {
 			whens = pingWhen
 		}

@@ -6,11 +6,11 @@ import (
 	"testing"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 func TestANameBeatsASelectorThenTheOldestThenTheFirstByName(t *testing.T) {
-	type policies = []*plan.Policy
+	type policies = []*policy.Policy
 	named, all := spec{CronJobNames: []string{"other", "report"}}, spec{Selector: &v1alpha1.Selector{}}
 	for name, c := range map[string]struct {
 		policies policies
@@ -26,8 +26,8 @@ func TestANameBeatsASelectorThenTheOldestThenTheFirstByName(t *testing.T) {
 	} {
 		for range 2 {
 			var chosen []string
-			for _, policy := range plan.Choosing(c.policies, "report", nil) {
-				chosen = append(chosen, policy.Name)
+			for _, p := range (policy.Set{Own: c.policies}).Choosing(policy.Subject{Name: "report"}).Own {
+				chosen = append(chosen, p.Name)
 			}
 			equal(t, name+": the choice", strings.Join(chosen, " "), c.chosen)
 			slices.Reverse(c.policies)
@@ -36,7 +36,7 @@ func TestANameBeatsASelectorThenTheOldestThenTheFirstByName(t *testing.T) {
 }
 
 func TestASelectorNeedsAllItsTerms(t *testing.T) {
-	policy := newPolicy("a", "01:00", spec{Selector: &v1alpha1.Selector{
+	p := newPolicy("a", "01:00", spec{Selector: &v1alpha1.Selector{
 		MatchLabels: map[string]v1alpha1.LabelValue{"team": "sales"},
 		MatchExpressions: []v1alpha1.Requirement{
 			{Key: "tier", Operator: "In", Values: []v1alpha1.LabelValue{"low", "high"}}, {Key: "exempt", Operator: "DoesNotExist"},
@@ -51,7 +51,7 @@ func TestASelectorNeedsAllItsTerms(t *testing.T) {
 		{map[string]string{"team": "sales"}, false},
 		{map[string]string{"team": "sales", "tier": "low", "exempt": ""}, false},
 	} {
-		if got := len(plan.Choosing([]*plan.Policy{policy}, "report", c.labels)) > 0; got != c.selected {
+		if got := len(policy.Set{Own: []*policy.Policy{p}}.Choosing(policy.Subject{Name: "report", Labels: c.labels}).Own) > 0; got != c.selected {
 			t.Errorf("%v: selected is %t", c.labels, got)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 type (
@@ -20,8 +21,8 @@ type (
 
 const everyHour = "0 * * * *"
 
-func newPolicy(name, created string, in spec) *plan.Policy {
-	return plan.NewPolicy(&v1alpha1.CronJobPolicy{
+func newPolicy(name, created string, in spec) *policy.Policy {
+	return policy.NewPolicy(&v1alpha1.CronJobPolicy{
 		ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: *stamp(created)}, Spec: in,
 	})
 }
@@ -47,7 +48,7 @@ func governed(t testing.TB, schedule, created string, in spec, options ...option
 // govern puts the CronJob under this policy alone.
 func (s *scene) govern(when string, in spec) {
 	in.CronJobNames = []string{s.cronJob.Name}
-	s.policies = []*plan.Policy{newPolicy("rules", when, in)}
+	s.policies = []*policy.Policy{newPolicy("rules", when, in)}
 }
 
 func (s *scene) restartAt(when string) {

@@ -49,7 +49,7 @@ func makeChecked(t testing.TB, in plan.Input, now time.Time) plan.Plan {
 
 func fingerprint(t testing.TB, in plan.Input) string {
 	t.Helper()
-	text, err := json.Marshal(in)
+	text, err := json.Marshal([]any{in, in.Settings(), in.Choice.Policies(), in.Choice.Freezes()})
 	if err != nil {
 		t.Fatal(err)
 	}

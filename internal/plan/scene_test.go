@@ -13,6 +13,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // scene is one CronJob and its Jobs, as API objects, with the controller's memory of them.
@@ -25,11 +26,11 @@ type scene struct {
 	remembered *plan.Record
 	refusal    plan.Refusal
 	zone       *time.Location
-	policies   []*plan.Policy
+	policies   []*policy.Policy
 	tookCharge time.Time
 	// All of these select the CronJob.
-	clusterPolicies []*plan.ClusterPolicy
-	freezes         []*plan.Freeze
+	clusterPolicies []*policy.ClusterPolicy
+	freezes         []*policy.Freeze
 	fullLimit       string
 	// restarted lasts until the next plan. editSeen is zero after a restart.
 	restarted bool
@@ -82,7 +83,7 @@ func (s *scene) input() plan.Input {
 	// A controller that is running sees each edit as it is made.
 	in.FirstPlan, in.CronJob.UneditedAt = s.restarted, s.editSeen
 	in.TookCharge, in.CronJob.Template = s.tookCharge, s.template
-	in.Choice = plan.NewChoice(plan.Choosing(s.policies, s.cronJob.Name, s.cronJob.Labels), s.clusterPolicies, s.freezes)
+	in.Choice = policy.Set{Own: s.policies, Cluster: s.clusterPolicies, Freezes: s.freezes}.Choosing(policy.Subject{Name: s.cronJob.Name, Labels: s.cronJob.Labels}).Merge()
 	in.FullLimit = s.fullLimit
 	for i, object := range slices.Concat(s.jobs, s.gone) {
 		job := plan.NewJob(object)

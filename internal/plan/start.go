@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // noDeadlineFrom is about 30 years. Treating more as no deadline avoids overflow.
@@ -83,7 +84,7 @@ func startOldest(in *Input, before *previous, slots *account, due time.Time, out
 }
 
 // NewStart has what a policy adds to any Job, scheduled or manual.
-func NewStart(choice Choice, name string, slot time.Time) *Start {
+func NewStart(choice policy.Choice, name string, slot time.Time) *Start {
 	settings := choice.Settings()
 	return &Start{
 		Name: name, Slot: slot, Env: settings.ScheduledTimeEnv, MaxTimeout: choice.MaxTimeout(),

@@ -2,10 +2,12 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/policy"
 	"github.com/punctual-cron/punctual/schedule"
 )
 
@@ -70,38 +72,27 @@ func (t *Timetable) readSchedule(in *Input) {
 }
 
 func (t *Timetable) applyPolicy(in *Input) {
-	policy := in.Choice.Policy
 	if !in.Choice.Satisfies(in.CronJob.RequiredPolicy) {
 		t.Hold = v1alpha1.ReasonPolicyRequired
 		return
 	}
-	if in.Choice == (Choice{}) {
+	if in.Choice == (policy.Choice{}) {
 		return
 	}
 	if conflicts := in.Choice.Conflicts(); len(conflicts) > 0 {
 		t.warn(EventPolicyConflict, describeConflicts(conflicts))
 	}
-	// The cluster's dates fit every schedule, so only the CronJob's own policies can make this fail.
-	slots, err := t.Base.With(in.Choice.calendar())
-	switch excess := tooManyExceptions(in.Settings().Except); {
-	case policy != nil && policy.Problem != "":
-		t.holdForPolicy(fmt.Sprintf("the policy %s is invalid: %s", policy.Name, policy.Problem))
-	case err != nil:
-		t.holdForPolicy(fmt.Sprintf("the policy %s does not fit this schedule: %v", strings.Join(in.Choice.SetBy("alsoAt"), ", "), err))
-	case excess != "":
-		t.holdForPolicy("its policies and cluster policies together have " + excess)
-	default:
-		t.Slots, t.Calendar = slots, in.Settings().Calendar
+	slots, problem := in.Choice.Apply(t.Base)
+	if problem != "" {
+		t.Hold, t.Problem = v1alpha1.ReasonInvalidPolicy, problem
+		t.warn(EventInvalidPolicy, "No Job will start, because "+problem)
+		return
 	}
-}
-
-func (t *Timetable) holdForPolicy(because string) {
-	t.Hold, t.Problem = v1alpha1.ReasonInvalidPolicy, because
-	t.warn(EventInvalidPolicy, "No Job will start, because "+because)
+	t.Slots, t.Calendar = slots, in.Settings().Calendar
 }
 
 // describeConflicts gives one message for all, since the ledger remembers each Warning.
-func describeConflicts(conflicts []Conflict) string {
+func describeConflicts(conflicts []policy.Conflict) string {
 	const named = 8 // no more would fit
 	var sentences []string
 	for _, conflict := range conflicts[:min(len(conflicts), named)] {
@@ -145,10 +136,15 @@ func recordedTimetable(ledger *v1alpha1.Ledger) (Timetable, bool) {
 }
 
 func withCalendar(base schedule.Schedule, in *v1alpha1.Calendar) (schedule.Schedule, bool) {
-	calendar, err := parseCalendar(in)
-	if err != nil {
+	calendar, errs := policy.ParseCalendar(in)
+	if len(errs) > 0 {
 		return schedule.Schedule{}, false
 	}
 	slots, err := base.With(calendar)
 	return slots, err == nil
+}
+
+func sameCalendar(a, b *v1alpha1.Calendar) bool {
+	return slices.Equal(a.AlsoAt, b.AlsoAt) && slices.Equal(a.OnlyOn, b.OnlyOn) && slices.Equal(a.Except, b.Except) &&
+		seconds(a.NotBefore).Equal(seconds(b.NotBefore)) && seconds(a.NotAfter).Equal(seconds(b.NotAfter))
 }

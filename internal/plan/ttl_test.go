@@ -8,6 +8,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 	"github.com/punctual-cron/punctual/internal/runner"
 )
 
@@ -48,7 +49,7 @@ func TestAGivenBackCronJobsJobsGetTheirOwnTTLAtOnce(t *testing.T) {
 
 func TestTheClustersTimeLimitFailsAndDeletesASuspendedJobByItsAge(t *testing.T) {
 	s := newScene(t, "0 9 * * *", "08:30")
-	s.clusterPolicies = []*plan.ClusterPolicy{newClusterPolicy("cap", "07:00", clusterSpec{Limits: v1alpha1.Limits{Timeout: minutes(10)}})}
+	s.clusterPolicies = []*policy.ClusterPolicy{newClusterPolicy("cap", "07:00", clusterSpec{Limits: v1alpha1.Limits{Timeout: minutes(10)}})}
 	s.run("09:00", did{starts: "09:00"})
 	s.newest().Spec.Suspend = new(true)
 	waiting := s.run("09:05", did{})
@@ -65,7 +66,7 @@ func TestTheClustersTimeLimitFailsAndDeletesASuspendedJobByItsAge(t *testing.T) 
 
 func TestAnExpiredJobBlocksUntilItIsDeletedAndIsNotActiveAgainThen(t *testing.T) {
 	s := newScene(t, everyHour, "08:30", forbid)
-	s.clusterPolicies = []*plan.ClusterPolicy{newClusterPolicy("cap", "07:00", clusterSpec{Limits: v1alpha1.Limits{Timeout: minutes(10)}})}
+	s.clusterPolicies = []*policy.ClusterPolicy{newClusterPolicy("cap", "07:00", clusterSpec{Limits: v1alpha1.Limits{Timeout: minutes(10)}})}
 	s.run("09:00", did{starts: "09:00"})
 	queued := s.newest()
 	queued.Spec.Suspend = new(true)

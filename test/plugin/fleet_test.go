@@ -134,7 +134,7 @@ func endUnreadableFreezes(s *stage) {
 		return refusal != nil
 	})
 
-	s.run(0, "status", "CronJobFreeze/bad-until is invalid: spec.until cannot be read", "CronJobFreeze/bad-from with no end")
+	s.run(0, "status", "CronJobFreeze/bad-until is invalid: spec.until: cannot be read", "CronJobFreeze/bad-from with no end")
 	s.run(0, "why backup", "shop/backup: Frozen", "CronJobFreeze/bad-until with no end")
 	s.run(0, "list", "Frozen")
 	s.run(1, "lint -A", "CronJobFreeze bad-from: error", "spec.from")

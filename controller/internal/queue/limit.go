@@ -6,12 +6,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // limit is the places of one maxActiveTotal.
 type limit struct {
-	shared plan.SharedLimit
+	shared policy.SharedLimit
 	// running counts the unfinished Jobs, and creating those that may exist besides.
 	running, creating int
 	// placed have a place in each of their limits, and no Job yet. waiting have none, for want of one here.

@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // Limits hands out the places in every maxActiveTotal. A slot takes one in each of its limits,
@@ -19,7 +19,7 @@ import (
 // Changes take effect at the next Settle.
 type Limits struct {
 	members map[Key]*member
-	limits  map[plan.SharedLimit]*limit
+	limits  map[policy.SharedLimit]*limit
 	changed []*limit
 	// moved has the waiters that gained or lost their places, or whose Standing changed otherwise.
 	moved sets.Set[Key]
@@ -27,7 +27,7 @@ type Limits struct {
 
 // Usage is one CronJob's limits, and the names of its unfinished Jobs.
 type Usage struct {
-	Limits  []plan.SharedLimit
+	Limits  []policy.SharedLimit
 	Running []string
 }
 
@@ -42,7 +42,7 @@ type Waiter struct {
 // Standing says whether a slot waits for a place.
 type Standing struct {
 	// Limit is zero if it does not.
-	Limit plan.SharedLimit
+	Limit policy.SharedLimit
 	// Full is false if some of that limit's places are only promised, to Jobs that may never exist.
 	Full bool
 }
@@ -74,7 +74,7 @@ func (m *member) isPlaced() bool { return m != nil && m.waiter != nil && m.waits
 func (l *Limits) Has(key Key) bool { return l.members[key] != nil }
 
 // Jobs counts a limit's unfinished Jobs.
-func (l *Limits) Jobs(shared plan.SharedLimit) int {
+func (l *Limits) Jobs(shared policy.SharedLimit) int {
 	if known := l.limits[shared]; known != nil {
 		return known.running + known.creating
 	}
@@ -125,7 +125,7 @@ func (l *Limits) Take(key Key, job string) bool {
 
 func (l *Limits) update(key Key, change func(*member)) {
 	if l.members == nil {
-		l.members, l.limits, l.moved = map[Key]*member{}, map[plan.SharedLimit]*limit{}, sets.New[Key]()
+		l.members, l.limits, l.moved = map[Key]*member{}, map[policy.SharedLimit]*limit{}, sets.New[Key]()
 	}
 	m := cmp.Or(l.members[key], &member{key: key})
 	next := *m
@@ -175,13 +175,13 @@ func (l *Limits) leave(m *member) {
 	m.waitsFor, m.paced = nil, false
 }
 
-func (l *Limits) queueAt(m *member, shared plan.SharedLimit) {
+func (l *Limits) queueAt(m *member, shared policy.SharedLimit) {
 	m.waitsFor = l.touch(shared)
 	m.waitsFor.waiting.insert(m)
 }
 
 // touch returns a limit, which the next Settle then looks at.
-func (l *Limits) touch(shared plan.SharedLimit) *limit {
+func (l *Limits) touch(shared policy.SharedLimit) *limit {
 	if l.limits[shared] == nil {
 		l.limits[shared] = &limit{shared: shared, undecided: sets.New[Key]()}
 	}
@@ -196,7 +196,7 @@ func (l *Limits) touch(shared plan.SharedLimit) *limit {
 func (l *Limits) Settle() []Key {
 	// They may have changed in the order of a map, and the same changes must have the same result.
 	slices.SortFunc(l.changed, func(a, b *limit) int {
-		return cmp.Or(cmp.Compare(a.shared.By, b.shared.By), cmp.Compare(a.shared.Max, b.shared.Max))
+		return cmp.Or(cmp.Compare(a.shared.By.Kind, b.shared.By.Kind), cmp.Compare(a.shared.By.Name, b.shared.By.Name), cmp.Compare(a.shared.Max, b.shared.Max))
 	})
 	for _, overfull := range l.changed {
 		for overfull.free() < 0 && len(overfull.placed) > 0 {
@@ -240,11 +240,11 @@ func (l *Limits) nextWaiter() (best *member) {
 }
 
 // inTheWayOf finds a limit with no room for a member, and prefers one that is full.
-func (l *Limits) inTheWayOf(m *member) (_ plan.SharedLimit, found bool) {
+func (l *Limits) inTheWayOf(m *member) (_ policy.SharedLimit, found bool) {
 	limits := m.usage.Limits
-	i := slices.IndexFunc(limits, func(shared plan.SharedLimit) bool { return l.touch(shared).isFull() })
+	i := slices.IndexFunc(limits, func(shared policy.SharedLimit) bool { return l.touch(shared).isFull() })
 	if i < 0 {
-		i = slices.IndexFunc(limits, func(shared plan.SharedLimit) bool { return !l.touch(shared).hasRoomFor(m) })
+		i = slices.IndexFunc(limits, func(shared policy.SharedLimit) bool { return !l.touch(shared).hasRoomFor(m) })
 	}
 	return limits[max(0, i)], i >= 0
 }
@@ -261,7 +261,7 @@ func (l *Limits) place(m *member) {
 	}
 }
 
-func (l *Limits) sendBack(m *member, to plan.SharedLimit) {
+func (l *Limits) sendBack(m *member, to policy.SharedLimit) {
 	l.leave(m)
 	l.queueAt(m, to)
 	l.moved.Insert(m.key)

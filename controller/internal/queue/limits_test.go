@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/controller/internal/queue"
-	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // fleet is CronJobs, by name, under shared limits.
@@ -25,7 +25,7 @@ func newFleet(t *testing.T) *fleet { return &fleet{t: t, usage: map[string]queue
 
 func memberKey(name string) queue.Key { return queue.Key{UID: types.UID(name)} }
 
-func (f *fleet) wait(name string, priority int32, since int64, limits ...plan.SharedLimit) {
+func (f *fleet) wait(name string, priority int32, since int64, limits ...policy.SharedLimit) {
 	f.usage[name] = queue.Usage{Limits: limits, Running: f.usage[name].Running}
 	f.Wait(memberKey(name), f.usage[name], &queue.Waiter{Priority: priority, Since: time.Unix(since, 0)})
 }
@@ -58,8 +58,8 @@ func (f *fleet) expectWoken(want string) {
 }
 
 var (
-	onePlace  = plan.SharedLimit{By: "one", Max: 1}
-	twoPlaces = plan.SharedLimit{By: "two", Max: 2}
+	onePlace  = policy.SharedLimit{By: policy.Source{Name: "one"}, Max: 1}
+	twoPlaces = policy.SharedLimit{By: policy.Source{Name: "two"}, Max: 2}
 )
 
 func TestAFinishedJobWakesOneWaiterByPriorityAndThenLongestWait(t *testing.T) {
@@ -141,7 +141,7 @@ func TestAWaiterIsWokenWhenItWaitsForAnotherLimit(t *testing.T) {
 	for _, name := range []string{"narrow", "wide-0", "wide-1"} {
 		f.start(name)
 	}
-	expectFull := func(want plan.SharedLimit) {
+	expectFull := func(want policy.SharedLimit) {
 		t.Helper()
 		f.expectWoken("both")
 		if got := f.Standing(memberKey("both")).Limit; got != want {
@@ -192,7 +192,7 @@ func TestAPacedStartGivesItsPlaceOnlyToOneThatCannotWait(t *testing.T) {
 	f.wait("paced", 5, 1, onePlace)
 	f.wait("patient", 0, 1, onePlace)
 	f.expectWoken("paced")
-	f.Wait(memberKey("hurried"), queue.Usage{Limits: []plan.SharedLimit{onePlace}}, &queue.Waiter{Since: time.Unix(9, 0), CannotWait: true})
+	f.Wait(memberKey("hurried"), queue.Usage{Limits: []policy.SharedLimit{onePlace}}, &queue.Waiter{Since: time.Unix(9, 0), CannotWait: true})
 	f.expectWoken("")
 	f.SetPaced(memberKey("paced"), true)
 	f.expectWoken("hurried paced")
@@ -204,7 +204,7 @@ func TestAPacedStartGivesItsPlaceOnlyToOneThatCannotWait(t *testing.T) {
 // With any mix of limits: none is exceeded, none is waited for while it has a free place,
 // every waiter is woken when it may start, and all have started once the Jobs have ended.
 func TestRandomWaitersAllStartWithinTheirLimits(t *testing.T) {
-	all := []plan.SharedLimit{onePlace, twoPlaces, {By: "three", Max: 3}}
+	all := []policy.SharedLimit{onePlace, twoPlaces, {By: policy.Source{Name: "three"}, Max: 3}}
 	for seed := range uint64(200) {
 		random, f := rand.New(rand.NewPCG(seed, 0)), newFleet(t)
 		var waiting, running []string
@@ -216,7 +216,7 @@ func TestRandomWaitersAllStartWithinTheirLimits(t *testing.T) {
 			switch action := random.IntN(3); {
 			case action == 0 && step < 60:
 				name, first := fmt.Sprint(step), random.IntN(3)
-				others := slices.DeleteFunc(slices.Clone(all[first+1:]), func(plan.SharedLimit) bool { return random.IntN(2) == 0 })
+				others := slices.DeleteFunc(slices.Clone(all[first+1:]), func(policy.SharedLimit) bool { return random.IntN(2) == 0 })
 				limits := slices.Concat(all[first:first+1], others)
 				f.wait(name, random.Int32N(2), random.Int64N(5), limits...)
 				waiting = append(waiting, name)

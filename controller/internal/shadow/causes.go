@@ -9,6 +9,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // longestClockChange is the most that a zone's clock moves for a season, with room to spare.
@@ -42,7 +43,7 @@ func (c *Comparison) whyNot(start builtInStart, m moment, v view) Verdict {
 		return byPolicy(WouldNotStart, "except", "leaves it out")
 	case hold.Slot.Equal(slot) && m.cronJob.Concurrency == batchv1.ForbidConcurrent:
 		return start.differs(WouldWait, causeBlocked, "under Forbid it was "+in.HeldBy(hold.Job, at))
-	case !hold.Slot.IsZero() && !hold.Slot.After(slot) && m.choice != plan.Choice{}:
+	case !hold.Slot.IsZero() && !hold.Slot.After(slot) && m.choice != policy.Choice{}:
 		return byPolicy(WouldWait, "maxActive", "holds it for Job "+hold.Job)
 	case !slot.After(ledger.Since):
 		return start.differs(WouldNotStart, causeScheduleChanged, "it lies before the schedule was edited, at "+plan.Stamp(ledger.Since))
@@ -50,7 +51,7 @@ func (c *Comparison) whyNot(start builtInStart, m moment, v view) Verdict {
 		return Verdict{} // someone set lastScheduleTime back
 	case in.Spread().Limit > 0 && c.wouldStart(m, slot, plan.Latest(at, ledger.NextRun), v):
 		return byPolicy(WouldWait, "spread", "spreads it to "+plan.Stamp(ledger.NextRun))
-	case named && m.choice.Policy != nil && skippedByPolicy(ledger, slot):
+	case named && len(m.choice.Policies()) > 0 && skippedByPolicy(ledger, slot):
 		return byPolicy(WouldNotStart, "missedRuns", "skips a slot that could not start when it was due")
 	case base.Interval() > 0 && ledger.Since.After(c.starts.last.slot):
 		return start.differs(WouldNotStart, causeScheduleChanged, "the interval counts from the edit at "+plan.Stamp(ledger.Since))

@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // moment is what a plan depends on, apart from the Jobs.
 type moment struct {
 	cronJob *plan.CronJob
-	choice  plan.Choice
+	choice  policy.Choice
 	zone    *time.Location
 	record  plan.Record
 	// until is when it was found to be over.
@@ -26,15 +27,15 @@ func (m *moment) input(jobs jobList) *plan.Input {
 // setterOf names the policies that may have set a field, which is given by its name in JSON.
 func (m *moment) setterOf(field string) string {
 	var names []string
-	own := m.choice.SetBy(field)
-	if policy := m.choice.Policy; policy != nil && len(own) == 0 {
-		own = []string{policy.Name} // the field stands for others like it
+	own := m.choice.Own().Sources(field).Names()
+	if policies := m.choice.Policies(); len(policies) > 0 && len(own) == 0 {
+		own = []string{policies[0].Name} // the field stands for others like it
 	}
 	for _, name := range own {
 		names = append(names, "the policy "+name)
 	}
-	if fleet := m.choice.Fleet; fleet != nil && fleet.Sources[field] != "" {
-		names = append(names, fleet.Sources[field])
+	if cluster := m.choice.Sources(field).Of(policy.KindClusterPolicy); len(cluster) > 0 {
+		names = append(names, cluster.String())
 	}
 	return cmp.Or(strings.Join(names, " or "), "a ClusterCronJobPolicy")
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 type (
@@ -25,7 +26,7 @@ type scene struct {
 	cronJob *batchv1.CronJob
 	// gone holds the final states of deleted Jobs.
 	jobs, gone []*batchv1.Job
-	policy     *plan.Policy
+	choice     policy.Choice
 	zone       *time.Location
 }
 
@@ -58,11 +59,12 @@ func (s *scene) remove(job *batchv1.Job) {
 }
 
 func (s *scene) govern(when string, in spec) {
-	s.policy = plan.NewPolicy(&v1alpha1.CronJobPolicy{ObjectMeta: metav1.ObjectMeta{Name: "rules", CreationTimestamp: *stamp(when)}, Spec: in})
+	rules := policy.NewPolicy(&v1alpha1.CronJobPolicy{ObjectMeta: metav1.ObjectMeta{Name: "rules", CreationTimestamp: *stamp(when)}, Spec: in})
+	s.choice = policy.Set{Own: []*policy.Policy{rules}}.Merge()
 }
 
 func (s *scene) input() plan.Input {
-	in := plan.Input{CronJob: new(plan.NewCronJob(s.cronJob)), Choice: plan.Choice{Policy: s.policy}, DefaultZone: s.zone}
+	in := plan.Input{CronJob: new(plan.NewCronJob(s.cronJob)), Choice: s.choice, DefaultZone: s.zone}
 	for i, object := range slices.Concat(s.jobs, s.gone) {
 		job := plan.NewJob(object)
 		job.Gone = i >= len(s.jobs)

@@ -2,14 +2,15 @@ package state
 
 import (
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
-	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // chooser has all that decides what governs a CronJob. The table's lock guards it.
@@ -18,11 +19,8 @@ type chooser struct {
 	own, cluster, freezes policyIndex
 	namespaces            namespaceIndex
 	// choices lets the CronJobs that the same objects select share one merge. Any change empties it.
-	choices map[choiceKey]plan.Choice
+	choices map[string]policy.Choice
 }
-
-// choiceKey lists the objects that select a CronJob.
-type choiceKey struct{ namespace, own, cluster string }
 
 func (c *chooser) index(resource schema.GroupVersionResource) *policyIndex {
 	switch resource {
@@ -52,51 +50,26 @@ func (c *chooser) hasClusterKinds() bool {
 	return len(c.cluster.byNamespace) > 0 || len(c.freezes.byNamespace) > 0
 }
 
-func (c *chooser) choose(cronJob *CronJob) plan.Choice {
+func (c *chooser) choose(cronJob *CronJob) policy.Choice {
 	namespace := cronJob.Fields.Namespace
 	if len(c.own.byNamespace[namespace]) == 0 && !c.hasClusterKinds() {
-		return plan.Choice{}
+		return policy.Choice{}
 	}
-	subject := plan.Subject{Name: cronJob.Fields.Name, Labels: cronJob.labelSet(), NamespaceLabels: c.namespaces.labels(namespace)}
-	var key choiceKey
-	own := c.ownPolicies(namespace, subject)
-	for _, policy := range own {
-		key.namespace, key.own = namespace, key.own+" "+policy.Name
+	var all policy.Set
+	for _, known := range []map[types.UID]*Policy{c.own.byNamespace[namespace], c.cluster.byNamespace[metav1.NamespaceAll], c.freezes.byNamespace[metav1.NamespaceAll]} {
+		for _, p := range known {
+			all.Add(p.Object)
+		}
 	}
-	policies, freezes, uids := c.clusterKinds(subject)
-	key.cluster = strings.Join(uids, " ")
-
+	chosen := all.Choosing(policy.Subject{Name: cronJob.Fields.Name, Labels: cronJob.labelSet(), NamespaceLabels: c.namespaces.labels(namespace)})
+	key := chosen.Key()
 	choice, known := c.choices[key]
 	if !known {
 		if c.choices == nil {
-			c.choices = map[choiceKey]plan.Choice{}
+			c.choices = map[string]policy.Choice{}
 		}
-		choice = plan.NewChoice(own, policies, freezes)
+		choice = chosen.Merge()
 		c.choices[key] = choice
 	}
 	return choice
-}
-
-func (c *chooser) ownPolicies(namespace string, subject plan.Subject) []*plan.Policy {
-	var policies []*plan.Policy
-	for _, known := range c.own.byNamespace[namespace] {
-		policies = append(policies, known.Parsed)
-	}
-	return plan.Choosing(policies, subject.Name, subject.Labels)
-}
-
-// clusterKinds returns those that select a CronJob, and their UIDs in order.
-func (c *chooser) clusterKinds(subject plan.Subject) (policies []*plan.ClusterPolicy, freezes []*plan.Freeze, uids []string) {
-	for uid, known := range c.cluster.byNamespace[metav1.NamespaceAll] {
-		if known.Cluster.Selects(subject) {
-			policies, uids = append(policies, known.Cluster), append(uids, string(uid))
-		}
-	}
-	for uid, known := range c.freezes.byNamespace[metav1.NamespaceAll] {
-		if known.Freeze.Selects(subject) {
-			freezes, uids = append(freezes, known.Freeze), append(uids, string(uid))
-		}
-	}
-	slices.Sort(uids)
-	return policies, freezes, uids
 }

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 	"github.com/punctual-cron/punctual/internal/runner"
 )
 
@@ -20,7 +21,7 @@ type entry struct {
 	records Records
 	jobs    jobSet
 	// choice is the CronJob's policy, if chosen is set.
-	choice plan.Choice
+	choice policy.Choice
 	chosen bool
 	// otherWrite is another controller's latest, to the CronJob or to one of its Jobs.
 	otherWrite Write

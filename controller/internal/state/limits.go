@@ -6,6 +6,7 @@ import (
 
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // WaitForPlace puts the CronJob in line for its shared limits, or takes it out if the waiter
@@ -43,7 +44,7 @@ func (r Row) LimitFilledBefore(job *plan.Job) (fullLimit string) {
 	r.update(func(e *entry) {
 		for _, limit := range t.choice(e).SharedLimits() {
 			if fullLimit == "" && t.limits.Jobs(limit) >= limit.Max && t.olderJobs(limit, job) >= limit.Max {
-				fullLimit = limit.By
+				fullLimit = limit.By.String()
 			}
 		}
 	})
@@ -59,7 +60,7 @@ func (j *Job) TakesPlace() (cronJob queue.Key, takes bool) {
 // The methods below need the lock.
 
 // olderJobs stops counting once the limit is reached.
-func (t *Table) olderJobs(limit plan.SharedLimit, than *plan.Job) (count int) {
+func (t *Table) olderJobs(limit policy.SharedLimit, than *plan.Job) (count int) {
 	for key, e := range t.entries {
 		if !t.limits.Has(key) || !slices.Contains(t.choice(e).SharedLimits(), limit) {
 			continue

@@ -16,6 +16,7 @@ import (
 
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 	"github.com/punctual-cron/punctual/internal/runner"
 )
 
@@ -75,7 +76,7 @@ type Snapshot struct {
 	Records   Records
 	Jobs      []plan.Job
 	Orphan    string
-	Choice    plan.Choice
+	Choice    policy.Choice
 
 	// Unwatched is the Job that has gone longest without a watch showing it, if any.
 	Unwatched      plan.JobRef
@@ -210,9 +211,9 @@ func (t *Table) forgetOwnerless(deletedBy time.Time) {
 }
 
 // choice is cached, so that a sync never looks through the policies.
-func (t *Table) choice(e *entry) plan.Choice {
+func (t *Table) choice(e *entry) policy.Choice {
 	if e.cronJob == nil || e.deleted {
-		return plan.Choice{}
+		return policy.Choice{}
 	}
 	if !e.chosen {
 		e.choice, e.chosen = t.chooser.choose(e.cronJob), true

@@ -17,7 +17,7 @@ func takeTurn(e *evaluation, pacer *queue.Pacer) (fullLimit string) {
 		return ""
 	}
 	standing := e.row.WaitForPlace(waiter(e, pacer))
-	if standing.Limit.By == "" {
+	if standing.Limit.Max == 0 {
 		e.pacing = pacer.Refresh(key, request)
 		e.row.SetPaced(e.pacing.Waiting)
 		return ""
@@ -32,7 +32,7 @@ func takeTurn(e *evaluation, pacer *queue.Pacer) (fullLimit string) {
 		return hold.By != "" && hold.Slot.Equal(e.plan.Start.Slot)
 	})
 	if standing.Full || wasHeld {
-		return standing.Limit.By
+		return standing.Limit.By.String()
 	}
 	// The starts ahead of it may yet fail, so it is not blocked, and whenBlocked: Skip must not drop it.
 	e.pacing = queue.Wait{Waiting: true}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
-	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 var errNoFreezeCRD = errors.New("the CronJobFreeze CRD is not installed; apply deploy/crds, and upgrade Punctual")
@@ -25,7 +25,7 @@ func (f Fleet) Freeze(ctx context.Context, name string) (*v1alpha1.CronJobFreeze
 	if err != nil {
 		return nil, f.freezeError(ctx, err, "read", name)
 	}
-	freeze, _ := explain.ReadFreeze(object)
+	freeze, _ := policy.DecodeFreeze(object)
 	return freeze, nil
 }
 

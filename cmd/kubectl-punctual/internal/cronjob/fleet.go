@@ -2,7 +2,6 @@ package cronjob
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,13 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/punctual-cron/punctual/internal/explain"
-)
-
-// These begin the name of an object in the form KIND/NAME.
-const (
-	PolicyKind        = "CronJobPolicy/"
-	ClusterPolicyKind = "ClusterCronJobPolicy/"
-	FreezeKind        = "CronJobFreeze/"
 )
 
 // Fleet is what could be read of the cluster's own kinds.
@@ -66,22 +58,14 @@ func FleetUnreadText(unread error) string {
 }
 
 // FleetObjects names, as KIND/NAME, the cluster policies that change something for a CronJob, and its freezes that are not over.
-func FleetObjects(e *explain.Explanation, now time.Time) []string {
-	names := map[string]bool{}
-	for _, sources := range e.Sources {
-		for source := range strings.SplitSeq(sources, ", ") {
-			names[source] = true
-		}
-	}
-	for _, limit := range e.SharedLimits {
-		if isClusterLimit(limit) {
-			names[limit.By] = true
-		}
+func FleetObjects(e *explain.Explanation, now time.Time) (names []string) {
+	for _, source := range e.ClusterSources() {
+		names = append(names, source.String())
 	}
 	for _, freeze := range Freezes(e, now) {
-		names[FreezeKind+freeze.Name] = true
+		names = append(names, freeze.Source().String())
 	}
-	return slices.Sorted(maps.Keys(names))
+	return names
 }
 
 // explainInFleet is what a Punctual that reads the cluster's kinds would make of a CronJob

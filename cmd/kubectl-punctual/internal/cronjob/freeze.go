@@ -11,6 +11,8 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
 	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // Freeze is a CronJobFreeze as the commands print it. Its JSON only ever gains fields.
@@ -25,7 +27,7 @@ type Freeze struct {
 // PendingFreezes returns those that are in force or to come, of the ones that the controller does not ignore.
 func (f *Fleet) PendingFreezes(now time.Time) (pending []Freeze) {
 	for i := range f.Freezes {
-		if freeze, ignored := explain.ReadFreeze(&f.Freezes[i]); !ignored && !FreezeOf(freeze).IsOver(now) {
+		if freeze, _ := policy.DecodeFreeze(&f.Freezes[i]); !policy.NewFreeze(freeze).Ignored && !FreezeOf(freeze).IsOver(now) {
 			pending = append(pending, FreezeOf(freeze))
 		}
 	}
@@ -40,10 +42,18 @@ func FreezeOf(in *v1alpha1.CronJobFreeze) Freeze {
 	}
 }
 
+// ShowFreeze takes one that selects a CronJob.
+func ShowFreeze(f *policy.Freeze) Freeze {
+	return Freeze{Name: f.Name, Reason: plan.Printable(f.Reason), From: f.Began(), Until: f.Until}
+}
+
+// Source names the freeze.
+func (f Freeze) Source() policy.Source { return policy.Source{Kind: policy.KindFreeze, Name: f.Name} }
+
 // Freezes returns those of a CronJob that are in force or to come.
 func Freezes(e *explain.Explanation, now time.Time) (pending []Freeze) {
-	for _, selecting := range e.Freezes {
-		if f := Freeze(selecting); !f.IsOver(now) {
+	for _, selecting := range e.Freezes() {
+		if f := ShowFreeze(selecting); !f.IsOver(now) {
 			pending = append(pending, f)
 		}
 	}
@@ -60,7 +70,7 @@ func (f Freeze) InForce(now time.Time) bool { return !f.From.After(now) && !f.Is
 
 // Text gives the name, the times that are still to come and the reason.
 func (f Freeze) Text(zone *time.Location, now time.Time) string {
-	text := FreezeKind + f.Name
+	text := f.Source().String()
 	if f.From.After(now) {
 		text += " from " + when.Format(f.From, zone)
 	}
@@ -83,9 +93,9 @@ func (f Freeze) Text(zone *time.Location, now time.Time) string {
 func (v *View) CheckNotFrozen(now time.Time) error {
 	e := cmp.Or(v.explainInFleet(now), v.Explain(now))
 	var doubt string
-	switch f, frozen := e.FreezeAt(now); {
-	case frozen:
-		return fmt.Errorf("the CronJob is under %s; --force ignores the freeze", Freeze(f).Text(e.Zone, now))
+	switch f := e.FreezeAt(now); {
+	case f != nil:
+		return fmt.Errorf("the CronJob is under %s; --force ignores the freeze", ShowFreeze(f).Text(e.Zone, now))
 	case v.AwaitsLedger():
 		doubt = "it has no ledger from Punctual that could tell of one"
 	case v.goesByLedger() && v.Runner == Nobody:

@@ -3,7 +3,6 @@ package cronjob
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
 	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // SharedLimit is a maxActiveTotal as the commands print it. Its JSON only ever gains fields.
@@ -25,22 +25,22 @@ type SharedLimit struct {
 	Jobs []string `json:"jobs,omitempty"`
 }
 
-func isClusterLimit(limit explain.SharedLimit) bool {
-	return strings.HasPrefix(limit.By, ClusterPolicyKind)
+func isClusterLimit(limit policy.SharedLimit) bool {
+	return limit.By.Kind == policy.KindClusterPolicy
 }
 
 // SharedLimits returns those that a CronJob counts toward, as they would be without some of its Jobs.
 func SharedLimits(v *View, e *explain.Explanation, leaving ...string) (limits []SharedLimit) {
-	all := e.SharedLimits
-	if e.FullLimit != "" && !slices.ContainsFunc(all, func(l explain.SharedLimit) bool { return l.By == e.FullLimit }) {
-		all = append(slices.Clip(all), explain.SharedLimit{By: e.FullLimit})
+	all := e.SharedLimits()
+	if e.FullLimit != (policy.Source{}) && !slices.ContainsFunc(all, func(l policy.SharedLimit) bool { return l.By == e.FullLimit }) {
+		all = append(slices.Clip(all), policy.SharedLimit{By: e.FullLimit})
 	}
 	for _, in := range all {
-		limit := SharedLimit{By: in.By, Max: in.Max}
+		limit := SharedLimit{By: in.By.String(), Max: in.Max}
 		if !isClusterLimit(in) {
 			limit.Namespace = v.CronJob.Namespace
 		}
-		for _, job := range in.Jobs {
+		for _, job := range e.JobsToward(in) {
 			if job.Namespace != v.CronJob.Namespace || !slices.Contains(leaving, job.Name) {
 				limit.Jobs = append(limit.Jobs, job.String())
 			}
@@ -81,7 +81,7 @@ func (l *SharedLimit) Text() string {
 // SharedLimitScope returns the namespace whose Jobs count toward a CronJob's shared
 // limits, or "" for all. It returns false if there is no such limit.
 func SharedLimitScope(v *View, now time.Time) (namespace string, limited bool) {
-	limits := v.Explain(now).SharedLimits
+	limits := v.Explain(now).SharedLimits()
 	if slices.ContainsFunc(limits, isClusterLimit) {
 		return metav1.NamespaceAll, true
 	}

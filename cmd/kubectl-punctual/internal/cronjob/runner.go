@@ -164,7 +164,7 @@ func Alerts(views []View, now time.Time) (sentences []string) {
 			bypassed, other = bypassed+1, v.OtherController()
 		case v.OtherController() != "":
 			contested, other = contested+1, v.OtherController()
-		case v.Leases.none() && !v.Runner.IsBuiltIn() && v.Explain(now).Policy != nil:
+		case v.Leases.none() && !v.Runner.IsBuiltIn() && len(v.Explain(now).Policies()) > 0:
 			assumed++
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // Run is a Job that still exists.
@@ -22,17 +23,17 @@ type Run struct {
 
 // Runs returns the newest first.
 func Runs(e *explain.Explanation) []Run {
-	runs := make([]Run, len(e.Runs))
-	for i, in := range e.Runs {
-		r := Run{Job: in.Job.Name, Manual: in.Manual, Outcome: Unfinished, Created: in.Job.CreationTimestamp.In(e.Zone)}
+	runs := make([]Run, len(e.Jobs))
+	for i, in := range e.Jobs {
+		r := Run{Job: in.Name, Manual: in.Manual, Outcome: Unfinished, Created: in.Object.CreationTimestamp.In(e.Zone)}
 		// The controller has no use for the slot of a manual Job, so it does not give it.
-		if slot, err := time.Parse(time.RFC3339, in.Job.Annotations[batchv1.CronJobScheduledTimestampAnnotation]); err == nil {
+		if slot, err := time.Parse(time.RFC3339, in.Object.Annotations[batchv1.CronJobScheduledTimestampAnnotation]); err == nil {
 			r.Slot = slot.In(e.Zone)
 		}
 		if !in.Finished.IsZero() {
 			r.Outcome, r.Finished = Succeeded, in.Finished.In(e.Zone)
 		}
-		if in.Failed {
+		if in.Outcome == plan.Failed {
 			r.Outcome = Failed
 		}
 		runs[i] = r
@@ -42,9 +43,9 @@ func Runs(e *explain.Explanation) []Run {
 
 // JobNamed returns nil unless the CronJob has such a Job.
 func JobNamed(e *explain.Explanation, name string) *batchv1.Job {
-	for _, r := range e.Runs {
-		if r.Job.Name == name {
-			return r.Job
+	for _, r := range e.Jobs {
+		if r.Name == name {
+			return r.Object
 		}
 	}
 	return nil

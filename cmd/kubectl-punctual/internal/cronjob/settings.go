@@ -14,6 +14,7 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/explain"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // Setting is a field as a manifest spells it, and the objects that it comes from. Its JSON only ever gains fields.
@@ -27,8 +28,6 @@ type Setting struct {
 const (
 	sourceCronJob = "CronJob"
 	sourceDefault = "the default"
-	// MaxTimeoutField is the name of the cluster's limit on how long a Job may run.
-	MaxTimeoutField = "limits.timeout"
 )
 
 // Settings returns those in force, but for the schedule. It leaves out the policy fields that have their defaults.
@@ -38,25 +37,25 @@ func Settings(v *View, e *explain.Explanation) []Setting {
 	if seconds := spec.StartingDeadlineSeconds; seconds != nil {
 		settings = append(settings, Setting{"startingDeadlineSeconds", strconv.FormatInt(*seconds, 10), sourceCronJob})
 	}
-	policy := e.Settings
+	inForce := *e.Settings()
 	if seconds := spec.JobTemplate.Spec.ActiveDeadlineSeconds; seconds != nil {
 		// The template's own comes before any timeout, and only the cluster's limit can shorten it.
-		policy.Timeout = nil
-		inForce := *seconds
-		if e.MaxTimeout > 0 {
-			inForce = min(inForce, int64(e.MaxTimeout/time.Second))
+		inForce.Timeout = nil
+		deadline := *seconds
+		if e.MaxTimeout() > 0 {
+			deadline = min(deadline, int64(e.MaxTimeout()/time.Second))
 		}
-		settings = append(settings, Setting{"activeDeadlineSeconds", strconv.FormatInt(inForce, 10), cmp.Or(ClusterTimeout(v, e), sourceCronJob)})
+		settings = append(settings, Setting{"activeDeadlineSeconds", strconv.FormatInt(deadline, 10), cmp.Or(ClusterTimeout(v, e), sourceCronJob)})
 	}
-	fields := PolicyFields(policy)
+	fields := PolicyFields(inForce)
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		settings = append(settings, Setting{name, fields[name], cmp.Or(SourceOf(e, name), sourceDefault)})
+		settings = append(settings, Setting{name, fields[name], cmp.Or(e.Sources(name).String(), sourceDefault)})
 	}
-	if e.MaxTimeout > 0 {
-		settings = append(settings, Setting{MaxTimeoutField, e.MaxTimeout.String(), e.Sources[MaxTimeoutField]})
+	if e.MaxTimeout() > 0 {
+		settings = append(settings, Setting{policy.MaxTimeoutField, e.MaxTimeout().String(), e.Sources(policy.MaxTimeoutField).String()})
 	}
-	for _, limit := range e.SharedLimits {
-		settings = append(settings, Setting{"maxActiveTotal", strconv.Itoa(limit.Max), limit.By})
+	for _, limit := range e.SharedLimits() {
+		settings = append(settings, Setting{"maxActiveTotal", strconv.Itoa(limit.Max), limit.By.String()})
 	}
 	return settings
 }
@@ -65,28 +64,12 @@ func Settings(v *View, e *explain.Explanation) []Setting {
 func ClusterTimeout(v *View, e *explain.Explanation) string {
 	switch own := v.CronJob.Spec.JobTemplate.Spec.ActiveDeadlineSeconds; {
 	case own == nil:
-		return e.Sources["timeout"]
-	case *own > int64(e.MaxTimeout/time.Second):
-		return e.Sources[MaxTimeoutField]
+		return e.Sources("timeout").Of(policy.KindClusterPolicy).String()
+	case *own > int64(e.MaxTimeout()/time.Second):
+		return e.Sources(policy.MaxTimeoutField).String()
 	default:
 		return ""
 	}
-}
-
-// SourceOf names the objects that a policy field's value comes from, as KIND/NAME.
-func SourceOf(e *explain.Explanation, field string) string {
-	var sources []string
-	// The cluster's dates add to the policies'. Any other value of the cluster's stands in their place.
-	cluster := e.Sources[field]
-	if cluster == "" || field == "except" {
-		for _, name := range e.SetBy(field) {
-			sources = append(sources, PolicyKind+name)
-		}
-	}
-	if cluster != "" {
-		sources = append(sources, cluster)
-	}
-	return strings.Join(sources, ", ")
 }
 
 // WithDefaults fills in the fields that have a value even if no policy sets them.

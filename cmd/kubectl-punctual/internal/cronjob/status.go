@@ -78,9 +78,9 @@ func StatusOf(v *View, e *explain.Explanation, now time.Time) Status {
 	if v.Runner.IsBuiltIn() {
 		status.RunBy = RunByBuiltIn
 	}
-	status.Policy, status.Policies = Policies(e.Policies).Best(), e.Policies
-	if freeze, frozen := e.FreezeAt(now); frozen {
-		status.Freeze = Freeze(freeze)
+	status.Policy, status.Policies = Policies(e.PolicyNames()).Best(), e.PolicyNames()
+	if freeze := e.FreezeAt(now); freeze != nil {
+		status.Freeze = ShowFreeze(freeze)
 	}
 	// The stored times outlive the Jobs that they came from.
 	status.addOutcome(Succeeded, ptr.Deref(v.CronJob.Status.LastSuccessfulTime, metav1.Time{}).In(e.Zone))

@@ -110,8 +110,8 @@ func hasCondition(job *batchv1.Job, anyOf ...batchv1.JobConditionType) bool {
 
 // worstTrouble is that of the newest stuck Job, or else of the newest that has any.
 func worstTrouble(v *View, e *explain.Explanation, now time.Time) (worst Trouble) {
-	for _, run := range e.Runs {
-		trouble := TroubleOf(run.Job, v.Pods[run.Job.UID], now)
+	for _, run := range e.Jobs {
+		trouble := TroubleOf(run.Object, v.Pods[run.Object.UID], now)
 		if trouble.State == StateStuck {
 			return trouble
 		}

@@ -13,7 +13,6 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
 	"github.com/punctual-cron/punctual/internal/explain"
-	"github.com/punctual-cron/punctual/schedule"
 )
 
 // View is a CronJob with all that a controller would decide by.
@@ -112,27 +111,9 @@ func (v *View) ledger() (v1alpha1.Ledger, bool) {
 	return ledger, err == nil && ledger.UID == v.CronJob.UID
 }
 
-// ExplainBuiltIn predicts the built-in controller with Punctual's plan, by
-// hiding what only Punctual knows: the ledger, edits, policies and manual Jobs.
+// ExplainBuiltIn speaks for the built-in controller, whoever runs the CronJob.
 func (v *View) ExplainBuiltIn(at time.Time) *explain.Explanation {
-	zone := v.defaultZone
-	if ledger, stored := v.ledger(); stored && ledger.TimeZone != "" {
-		if recorded, err := schedule.LoadZone(ledger.TimeZone); err == nil {
-			zone = recorded
-		}
-	}
-	bare := *v.CronJob
-	bare.Annotations, bare.Labels, bare.Generation = nil, nil, 1
-
-	var rules unstructured.Unstructured
-	rules.SetUnstructuredContent(map[string]any{"spec": map[string]any{
-		"cronJobNames": []any{v.CronJob.Name}, "manualJobs": string(v1alpha1.ManualJobsIgnore),
-	}})
-	rules.SetNamespace(v.CronJob.Namespace)
-	e := explain.Explain(&bare, v.Jobs, explain.NewPolicySet([]unstructured.Unstructured{rules}), zone, at)
-	// The built-in controller records no misses, and these would be only a guess.
-	e.Policies, e.Policy, e.Settings, e.Misses, e.Ledger.Misses = nil, nil, v1alpha1.CronJobPolicySpec{}, nil, nil
-	return e
+	return explain.BuiltIn(v.CronJob, v.Jobs, v.defaultZone, at)
 }
 
 // ManualJob sets the policy's scheduledTimeEnv whoever runs the CronJob, since a rerun needs to know its slot.
@@ -143,15 +124,10 @@ func (v *View) ManualJob(name string, slot, now time.Time) *batchv1.Job {
 	return v.ExplainPunctual(now).ManualJob(name, slot)
 }
 
-// IgnoresManualJobs reports whether a slot starts beside an unfinished manual Job.
-func (v *View) IgnoresManualJobs(e *explain.Explanation) bool {
-	return v.Runner.IsBuiltIn() || e.Settings.ManualJobs == v1alpha1.ManualJobsIgnore
-}
-
 // UnusedPolicies are those that would apply if Punctual ran the CronJob, and it does not.
 func (v *View) UnusedPolicies(now time.Time) Policies {
 	if v.Runner.IsBuiltIn() {
-		return v.ExplainPunctual(now).Policies
+		return v.ExplainPunctual(now).PolicyNames()
 	}
 	return nil
 }

@@ -214,10 +214,10 @@ func slotsToRerun(e *explain.Explanation, o options, now time.Time) (slots []tim
 
 // risksToSchedule says how a backfill can harm the regular schedule.
 func risksToSchedule(v *cronjob.View, e *explain.Explanation) (risks []string) {
-	policy := &e.Settings
+	policy := e.Settings()
 	concurrency := v.CronJob.Spec.ConcurrencyPolicy
 	limited := concurrency == batchv1.ForbidConcurrent || concurrency != batchv1.ReplaceConcurrent && policy.MaxActive > 0
-	if limited && !v.IgnoresManualJobs(e) && !cronjob.IsPaused(v.CronJob) {
+	if limited && !e.IgnoresManualJobs() && !cronjob.IsPaused(v.CronJob) {
 		risks = append(risks, "a regular slot waits for these Jobs, and is missed if one runs past its deadline or the next slot. A policy with manualJobs: Ignore lets it start beside them.")
 	}
 	if policy.StopAfterFailures > 0 {

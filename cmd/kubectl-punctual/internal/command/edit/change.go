@@ -50,7 +50,7 @@ func (c *change) addStart(v *cronjob.View, e *explain.Explanation) {
 	case !e.Starting.IsZero():
 		c.StartsAtOnce = true
 		c.phrase += ", and starts a Job at once"
-		if len(e.SharedLimits) > 0 {
+		if len(e.SharedLimits()) > 0 {
 			c.details = append(c.details, "If its shared limit is full, it waits for room.")
 		}
 	case e.Ledger.Hold.By != "":

@@ -17,6 +17,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 const (
@@ -97,7 +98,7 @@ func runUnfreeze(ctx context.Context, env *cli.Env, args []string, dryRun bool) 
 
 // bareName takes the kind off a name, as the plugin or kubectl get -o name prints it.
 func bareName(name string) string {
-	for _, kind := range []string{cronjob.FreezeKind, "cronjobfreeze/", "cronjobfreeze." + v1alpha1.FreezeResource.Group + "/"} {
+	for _, kind := range []string{string(policy.KindFreeze) + "/", "cronjobfreeze/", "cronjobfreeze." + v1alpha1.FreezeResource.Group + "/"} {
 		name = strings.TrimPrefix(name, kind)
 	}
 	return name
@@ -130,7 +131,7 @@ func (e *ending) count(views []cronjob.View, ended []string, now time.Time) {
 }
 
 func (e *ending) text(zone *time.Location, dryRun bool) string {
-	name := cronjob.FreezeKind + e.Name
+	name := policy.Source{Kind: policy.KindFreeze, Name: e.Name}.String()
 	switch e.Result {
 	case resultUnchanged:
 		return name + " is already over."

@@ -66,7 +66,7 @@ func listTable(statuses []cronjob.Status, withNamespace, wide bool, now time.Tim
 func heldBy(s *cronjob.Status) string {
 	by, reason := s.HeldBy, s.FreezeReason
 	if s.Freeze.Name != "" {
-		by, reason = cronjob.FreezeKind+s.Freeze.Name, s.Freeze.Reason
+		by, reason = s.Freeze.Source().String(), s.Freeze.Reason
 	}
 	if reason != "" {
 		return by + ": " + reason

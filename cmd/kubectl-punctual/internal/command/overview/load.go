@@ -112,8 +112,8 @@ func heldWithNoEnd(e *explain.Explanation, now time.Time) bool {
 	if e.Ledger.Hold.Reason != v1alpha1.ReasonFrozen {
 		return cronjob.AllSlotsHeld(e)
 	}
-	freeze, frozen := e.FreezeAt(now)
-	return frozen && freeze.Until.IsZero()
+	freeze := e.FreezeAt(now)
+	return freeze != nil && freeze.Until.IsZero()
 }
 
 func profileOf(running []*explain.Explanation, from time.Time, spread time.Duration) profile {
@@ -124,7 +124,7 @@ func profileOf(running []*explain.Explanation, from time.Time, spread time.Durat
 			if i >= minutesInDay {
 				break
 			}
-			if _, frozen := e.FreezeAt(due); frozen {
+			if e.FreezeAt(due) != nil {
 				out.Frozen++
 				continue
 			}

@@ -19,6 +19,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
 	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/policy"
 	"github.com/punctual-cron/punctual/schedule"
 )
 
@@ -35,7 +36,7 @@ type calendar struct {
 	zone  *time.Location
 	after func(from, anchor time.Time) iter.Seq[time.Time]
 	// freezeAt is nil for a bare schedule.
-	freezeAt func(time.Time) (explain.Freeze, bool)
+	freezeAt func(time.Time) *policy.Freeze
 }
 
 // NewNext returns the next command.
@@ -149,9 +150,9 @@ func cronJobCalendar(ctx context.Context, env *cli.Env, name string) (calendar, 
 	}
 	if cronjob.AllSlotsHeld(e) {
 		env.Printer.Note(strings.Join(append([]string{e.Summary}, e.Warnings...), " "))
-	} else if len(e.Policies) > 1 {
+	} else if len(e.PolicyNames()) > 1 {
 		env.Printer.Note(describeSources(e))
-		for _, conflict := range e.Conflicts {
+		for _, conflict := range e.Conflicts() {
 			env.Printer.Note("Warning: " + conflict.String() + ".")
 		}
 	}

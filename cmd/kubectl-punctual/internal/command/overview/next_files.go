@@ -12,6 +12,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/lint"
 	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // fileCalendar takes it that Punctual runs the CronJob. It reads no kubeconfig.
@@ -47,13 +48,13 @@ func fileCalendar(ctx context.Context, env *cli.Env, files lint.Files, name stri
 // describeSources shows when a policy that was meant for the CronJob does not select it.
 func describeSources(e *explain.Explanation) string {
 	sentences := []string{"No CronJobPolicy in the files selects this CronJob."}
-	policies := cronjob.Policies(e.Policies)
+	policies := cronjob.Policies(e.PolicyNames())
 	if len(policies) > 0 {
 		sentences[0] = "The " + policies.Text() + policies.Agree(" applies.", " apply.")
 	}
 	for _, field := range []string{"alsoAt", "onlyOn", "except", "notBefore", "notAfter", "spread"} {
 		// With one policy, only what comes from elsewhere is news.
-		if source := cronjob.SourceOf(e, field); source != "" && (len(policies) > 1 || e.Sources[field] != "") {
+		if source := e.Sources(field).String(); source != "" && (len(policies) > 1 || len(e.Sources(field).Of(policy.KindClusterPolicy)) > 0) {
 			subject := map[string]string{"except": "Dates come", "spread": "The spread comes"}[field]
 			sentences = append(sentences, cmp.Or(subject, field+" comes")+" from "+source+".")
 		}

@@ -23,7 +23,7 @@ type Loss struct {
 
 // LossOf takes Punctual's explanation.
 func LossOf(v *cronjob.View, e *explain.Explanation, counter RunCounter, now time.Time) Loss {
-	loss := Loss{LosesPolicies: e.Policies, LosesClusterObjects: cronjob.FleetObjects(e, now)}
+	loss := Loss{LosesPolicies: e.PolicyNames(), LosesClusterObjects: cronjob.FleetObjects(e, now)}
 	loss.LosesPolicy = loss.LosesPolicies.Best()
 	if loss.LosesAny() {
 		loss.MonthlyRuns = counter.count(v, e, now)

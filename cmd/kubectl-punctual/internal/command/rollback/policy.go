@@ -25,7 +25,7 @@ type RunCounter map[string]*MonthlyRuns
 
 // count returns the first of the next twelve months that the policy changes most, or nil if it changes none.
 func (c RunCounter) count(v *cronjob.View, e *explain.Explanation, now time.Time) *MonthlyRuns {
-	key := fmt.Sprintf("%q %q %q", v.CronJob.Spec.Schedule, e.Zone, e.Settings.Calendar)
+	key := fmt.Sprintf("%q %q %q", v.CronJob.Spec.Schedule, e.Zone, e.Settings().Calendar)
 	if _, counted := c[key]; !counted {
 		c[key] = mostChangedMonth(v, e, now)
 	}
@@ -33,28 +33,13 @@ func (c RunCounter) count(v *cronjob.View, e *explain.Explanation, now time.Time
 }
 
 func mostChangedMonth(v *cronjob.View, e *explain.Explanation, now time.Time) (most *MonthlyRuns) {
-	in := &e.Settings.Calendar
-	rules := schedule.Rules{AlsoAt: in.AlsoAt, OnlyOn: in.OnlyOn}
-	for _, exception := range in.Except {
-		rules.Except = append(rules.Except, schedule.Exception(exception))
-	}
-	if in.NotBefore != nil {
-		rules.NotBefore = in.NotBefore.Time
-	}
-	if in.NotAfter != nil {
-		rules.NotAfter = in.NotAfter.Time
-	}
 	// An invalid schedule or policy has no runs to count.
-	calendar, err := schedule.NewCalendar(rules)
-	if err != nil {
-		return nil
-	}
 	without, err := schedule.Parse(v.CronJob.Spec.Schedule, e.Zone)
 	if err != nil {
 		return nil
 	}
-	with, err := without.With(calendar)
-	if err != nil || with.Equal(without) {
+	with, problem := e.Apply(without)
+	if problem != "" || with.Equal(without) {
 		return nil
 	}
 

@@ -46,7 +46,7 @@ func whyNotStarted(e *explain.Explanation, slot time.Time) string {
 		return string(missed)
 	case cronjob.AllSlotsHeld(e):
 		return string(e.Ledger.Hold.Reason)
-	case (e.Policy != nil || len(e.Settings.Except) > 0) && !cronjob.LastSlot(e, slot, false).Equal(slot):
+	case (len(e.Policies()) > 0 || len(e.Settings().Except) > 0) && !cronjob.LastSlot(e, slot, false).Equal(slot):
 		return reasonExcluded
 	default:
 		return string(v1alpha1.ReasonScheduleChanged)

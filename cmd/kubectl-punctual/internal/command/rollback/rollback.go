@@ -67,9 +67,9 @@ present moment, so ask just before the rollback.`,
 func effectOn(v *cronjob.View, counter RunCounter, now time.Time) effect {
 	f := effect{Namespace: v.CronJob.Namespace, Name: v.CronJob.Name, TakenOver: cronjob.IsTakenOver(v.CronJob), NamespaceTakenOver: v.NamespaceTakenOver()}
 	e := v.ExplainPunctual(now)
-	for _, r := range e.Runs {
+	for _, r := range e.Jobs {
 		if r.Unclaimed {
-			f.UnclaimedJobs = append(f.UnclaimedJobs, r.Job.Name)
+			f.UnclaimedJobs = append(f.UnclaimedJobs, r.Name)
 		}
 	}
 	// With Punctual already gone, the loss of a policy is still worth knowing.

@@ -6,11 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // fleet is the cluster's own kinds. One that is invalid is a finding, and is listed here only if it still has an effect.
@@ -29,8 +27,8 @@ func fleetOf(seen *evidence, now time.Time) (f fleet) {
 		f.Unread = seen.fleet.Unread.Error()
 	}
 	for i := range seen.fleet.Policies {
-		if policy := &seen.fleet.Policies[i]; explain.ValidateClusterObject(policy) == nil {
-			f.ClusterPolicies = append(f.ClusterPolicies, policy.GetName())
+		if p := policy.Decode(&seen.fleet.Policies[i]); len(p.Errors) == 0 {
+			f.ClusterPolicies = append(f.ClusterPolicies, p.Name)
 		}
 	}
 	f.Freezes = seen.fleet.PendingFreezes(now)
@@ -38,7 +36,7 @@ func fleetOf(seen *evidence, now time.Time) (f fleet) {
 		return f
 	}
 	for i := range seen.views {
-		if _, frozen := seen.views[i].Explain(now).FreezeAt(now); frozen {
+		if seen.views[i].Explain(now).FreezeAt(now) != nil {
 			f.Frozen++
 		}
 	}
@@ -47,8 +45,8 @@ func fleetOf(seen *evidence, now time.Time) (f fleet) {
 
 func checkFleet(seen *evidence, now time.Time) (found []finding) {
 	for _, object := range slices.Concat(seen.fleet.Policies, seen.fleet.Freezes) {
-		if err := explain.ValidateClusterObject(&object); err != nil {
-			found = append(found, finding{warning, "ClusterObjectInvalid", describeInvalid(&object, err)})
+		if parsed := policy.Decode(&object); len(parsed.Errors) > 0 {
+			found = append(found, finding{warning, "ClusterObjectInvalid", describeInvalid(parsed)})
 		}
 	}
 	if len(seen.fleet.Freezes) == 0 {
@@ -67,14 +65,11 @@ func checkFleet(seen *evidence, now time.Time) (found []finding) {
 	return found
 }
 
-func describeInvalid(object *unstructured.Unstructured, problem error) string {
-	name := object.GetKind() + "/" + object.GetName()
-	if strings.HasPrefix(name, cronjob.FreezeKind) {
-		if _, ignored := explain.ReadFreeze(object); !ignored {
-			return fmt.Sprintf("%s is invalid: %v. Correct it, or end it with unfreeze.", name, problem)
-		}
+func describeInvalid(o policy.Object) string {
+	if o.Freeze != nil && !o.Freeze.Ignored {
+		return fmt.Sprintf("%s is invalid: %s. Correct it, or end it with unfreeze.", o.Source(), o.Problem())
 	}
-	return fmt.Sprintf("%s is invalid, so Punctual ignores it: %v.", name, problem)
+	return fmt.Sprintf("%s is invalid, so Punctual ignores it: %s.", o.Source(), o.Problem())
 }
 
 // text is empty if there is nothing to say.

@@ -51,9 +51,9 @@ func (r *replacer) jobsToEnd(ctx context.Context, now time.Time) (ending []*batc
 		rest.Jobs = slices.DeleteFunc(rest.Jobs, func(other batchv1.Job) bool { return other.Name == job.Name })
 	}
 	e := r.view.Explain(now)
-	for _, run := range slices.Backward(e.Runs) {
-		if cronjob.MayBeInTrouble(run.Job) && slices.Contains(cannotStart, outcome.Cause(ctx, r.loader.Client, run.Job).Reason) {
-			choose(run.Job)
+	for _, run := range slices.Backward(e.Jobs) {
+		if cronjob.MayBeInTrouble(run.Object) && slices.Contains(cannotStart, outcome.Cause(ctx, r.loader.Client, run.Object).Reason) {
+			choose(run.Object)
 		}
 	}
 	for inTheWay := rest.Explain(now).InTheWay; len(inTheWay) > 0; inTheWay = rest.Explain(now).InTheWay {

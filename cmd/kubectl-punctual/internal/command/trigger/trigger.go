@@ -167,7 +167,7 @@ func start(ctx context.Context, env *cli.Env, loader *cluster.Loader, v *cronjob
 	}
 	for i := range replaced {
 		if !o.dryRun {
-			afterPods := e.Settings.Replace == v1alpha1.ReplaceAfterTermination
+			afterPods := e.Settings().Replace == v1alpha1.ReplaceAfterTermination
 			if err := deleteJob(ctx, env, client, replaced[i], afterPods); err != nil {
 				return nil, err
 			}

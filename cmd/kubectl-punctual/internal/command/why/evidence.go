@@ -52,9 +52,9 @@ func loadEvidence(ctx context.Context, client *cluster.Client, v *cronjob.View, 
 		seen.unread = append(seen.unread, "Events could not be read: "+err.Error())
 	}
 	var jobs []*batchv1.Job
-	for _, r := range e.Runs {
-		if cronjob.MayBeInTrouble(r.Job) {
-			jobs = append(jobs, r.Job)
+	for _, r := range e.Jobs {
+		if cronjob.MayBeInTrouble(r.Object) {
+			jobs = append(jobs, r.Object)
 		}
 	}
 	if v.Pods, err = client.Pods().Of(ctx, append(jobs, seen.history.Unexplained(v.Jobs)...)); err != nil {
@@ -89,22 +89,22 @@ func noRecentSuccess(v *cronjob.View, e *explain.Explanation, now time.Time) str
 	if last := v.CronJob.Status.LastSuccessfulTime; last != nil {
 		text = "No Job has succeeded for " + when.Age(last.Time, now)
 	}
-	return fmt.Sprintf("%s. The policy's expectSuccessWithin, %s, has run out.", text, e.Settings.ExpectSuccessWithin.Duration)
+	return fmt.Sprintf("%s. The policy's expectSuccessWithin, %s, has run out.", text, e.Settings().ExpectSuccessWithin.Duration)
 }
 
 // claimWarnings tells of the Jobs that Punctual started in alongside mode and has failed to claim.
 func claimWarnings(v *cronjob.View, e *explain.Explanation, seen *evidence, now time.Time) (warnings []string) {
-	for _, r := range e.Runs {
+	for _, r := range e.Jobs {
 		if !r.Unclaimed {
 			continue
 		}
 		refusal := latestWarning(seen.warnings, func(event *corev1.Event) bool {
 			return event.InvolvedObject.UID == v.CronJob.UID && event.Reason == "FailedRecord" &&
-				slices.Contains(strings.FieldsFunc(event.Message, func(r rune) bool { return strings.ContainsRune(" ,:", r) }), r.Job.Name)
+				slices.Contains(strings.FieldsFunc(event.Message, func(r rune) bool { return strings.ContainsRune(" ,:", r) }), r.Name)
 		}, now)
-		if len(warnings) < runsShown && (refusal != "" || now.Sub(r.Job.CreationTimestamp.Time) > claimPatience) {
+		if len(warnings) < runsShown && (refusal != "" || now.Sub(r.Object.CreationTimestamp.Time) > claimPatience) {
 			warnings = append(warnings, strings.TrimSpace(fmt.Sprintf(
-				"Job %s is stuck without a controller reference, so the built-in controller will not delete it. %s", r.Job.Name, refusal)))
+				"Job %s is stuck without a controller reference, so the built-in controller will not delete it. %s", r.Name, refusal)))
 		}
 	}
 	return warnings
@@ -113,21 +113,21 @@ func claimWarnings(v *cronjob.View, e *explain.Explanation, seen *evidence, now 
 // addStuckJobs tells of the Job that holds a slot, and of Jobs whose Pods cannot start.
 func (a *answer) addStuckJobs(v *cronjob.View, e *explain.Explanation, seen *evidence, now time.Time) {
 	inTheWay := inTheWayOfASlot(v, e, now)
-	for _, r := range slices.Backward(e.Runs) {
+	for _, r := range slices.Backward(e.Jobs) {
 		if !r.Finished.IsZero() {
 			continue
 		}
-		b := &blocker{Job: r.Job.Name, Created: r.Job.CreationTimestamp.In(e.Zone), Warning: latestWarning(seen.warnings, aboutJob(r.Job), now)}
-		trouble := cronjob.TroubleOf(r.Job, v.Pods[r.Job.UID], now)
+		b := &blocker{Job: r.Name, Created: r.Object.CreationTimestamp.In(e.Zone), Warning: latestWarning(seen.warnings, aboutJob(r.Object), now)}
+		trouble := cronjob.TroubleOf(r.Object, v.Pods[r.Object.UID], now)
 		// A Job with a ready Pod has got past its Warning, and one that retries has started.
-		stuck := trouble.State == cronjob.StateStuck || trouble.State == "" && b.Warning != "" && cronjob.MayBeInTrouble(r.Job)
+		stuck := trouble.State == cronjob.StateStuck || trouble.State == "" && b.Warning != "" && cronjob.MayBeInTrouble(r.Object)
 		if trouble.State == cronjob.StateStuck {
 			b.Stuck, b.Cause = cronjob.WithCause("It cannot start", trouble.Cause), trouble.Cause
 		}
 		if stuck || trouble.State != "" {
 			a.troubles[b.Job] = trouble
 			if stuck || len(a.stuckJobs) == 0 {
-				a.toFix = &fault{cause: trouble.Cause, warning: b.Warning, job: r.Job, stuck: stuck}
+				a.toFix = &fault{cause: trouble.Cause, warning: b.Warning, job: r.Object, stuck: stuck}
 			}
 		}
 		switch {
@@ -149,12 +149,12 @@ func inTheWayOfASlot(v *cronjob.View, e *explain.Explanation, now time.Time) str
 	if e.Ledger.Hold.Job != "" || v.CronJob.Spec.ConcurrencyPolicy == batchv1.ReplaceConcurrent {
 		return e.Ledger.Hold.Job
 	}
-	if v.IgnoresManualJobs(e) {
+	if e.IgnoresManualJobs() {
 		scheduledOnly := v.With(v.CronJob)
 		scheduledOnly.Jobs = nil
-		for _, r := range e.Runs {
+		for _, r := range e.Jobs {
 			if !r.Manual {
-				scheduledOnly.Jobs = append(scheduledOnly.Jobs, *r.Job)
+				scheduledOnly.Jobs = append(scheduledOnly.Jobs, *r.Object)
 			}
 		}
 		e = scheduledOnly.Explain(now)

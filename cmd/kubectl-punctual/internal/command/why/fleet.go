@@ -15,8 +15,8 @@ const longestValue = 120
 // addFleet adds the settings, freezes and shared limits.
 func (a *answer) addFleet(v *cronjob.View, e *explain.Explanation, now time.Time) {
 	a.Settings, a.Freezes, a.SharedLimits = cronjob.Settings(v, e), cronjob.Freezes(e, a.At), cronjob.SharedLimits(v, e)
-	a.clusterTimeout, a.startTimeout = cronjob.ClusterTimeout(v, e), e.Settings.StartTimeout
-	a.timeoutBy = cronjob.Policies(e.SetBy("timeout")).Best()
+	a.clusterTimeout, a.startTimeout = cronjob.ClusterTimeout(v, e), e.Settings().StartTimeout
+	a.timeoutBy = cronjob.Policies(e.Own().Sources("timeout").Names()).Best()
 	for _, limit := range a.SharedLimits {
 		if limit.By == a.HeldBy && len(limit.Jobs) > 0 {
 			a.Summary += " The Jobs that fill the limit: " + terminal.Some(limit.Jobs) + "."

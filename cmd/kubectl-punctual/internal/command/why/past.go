@@ -72,7 +72,7 @@ func runFor(e *explain.Explanation, h *cronjob.History, slot time.Time, manual b
 // lastRecordedSlot returns the last slot up to a time that a Job, the status, a miss or the history names.
 func lastRecordedSlot(v *cronjob.View, e *explain.Explanation, h *cronjob.History, at time.Time) (last time.Time) {
 	slots := []time.Time{ptr.Deref(v.CronJob.Status.LastScheduleTime, metav1.Time{}).Time}
-	for _, r := range e.Runs {
+	for _, r := range e.Jobs {
 		slots = append(slots, r.Slot)
 	}
 	for _, miss := range e.Ledger.Misses {

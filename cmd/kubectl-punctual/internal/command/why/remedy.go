@@ -10,6 +10,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // These take only valid names from a message, since the names go into commands.
@@ -74,7 +75,7 @@ func (a *answer) remedy(cronJob *batchv1.CronJob, f *fault) []string {
 	case v1alpha1.CauseTimeout:
 		if a.clusterTimeout != "" {
 			return []string{"The timeout comes from " + a.clusterTimeout + ". If the Job needs longer, set a timeout in a CronJobPolicy. " +
-				"To go above " + cronjob.MaxTimeoutField + ", ask a cluster administrator."}
+				"To go above " + policy.MaxTimeoutField + ", ask a cluster administrator."}
 		}
 		spec := &cronJob.Spec.JobTemplate.Spec
 		if spec.ActiveDeadlineSeconds == nil && a.timeoutBy != "" {

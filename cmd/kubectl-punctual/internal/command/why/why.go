@@ -166,8 +166,8 @@ func answerFor(v *cronjob.View, seen *evidence, at when.Span, now time.Time) *an
 	default:
 		a.Summary = "Nothing starts until a controller is alive. With one: " + a.Summary
 	}
-	if e.Policy != nil {
-		a.PolicySpec = new(cronjob.WithDefaults(e.Policy.Spec))
+	if len(e.Policies()) > 0 {
+		a.PolicySpec = new(cronjob.WithDefaults(*e.Own().Settings()))
 	}
 	a.Warnings = slices.Concat(e.Warnings, warnings(v, e, seen, now))
 	a.addFleet(v, e, now)

@@ -11,6 +11,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
 	"github.com/punctual-cron/punctual/internal/explain"
+	model "github.com/punctual-cron/punctual/internal/policy"
 )
 
 // noteAddingUp says what changes for a CronJob against the earlier rule: only its best
@@ -34,7 +35,7 @@ func noteAddingUp(r *reporter, c *cronJob, e *explain.Explanation, s *selection,
 	}
 	if len(choice.applied) > 0 {
 		if first := choice.applied[0]; first.object.Spec.MaxActiveTotal > 0 && s.joined[first] > 0 {
-			changes = append(changes, fmt.Sprintf("it shares the maxActiveTotal of %s%s with %s", cronjob.PolicyKind, first.object.Name, terminal.Count(s.joined[first], "more CronJob")))
+			changes = append(changes, fmt.Sprintf("it shares the maxActiveTotal of %s%s with %s", model.KindPolicy+"/", first.object.Name, terminal.Count(s.joined[first], "more CronJob")))
 		}
 	}
 	if len(changes) == 0 {
@@ -42,16 +43,16 @@ func noteAddingUp(r *reporter, c *cronJob, e *explain.Explanation, s *selection,
 	}
 	opening := "this is new since policies add up: "
 	if len(choice.applied) > 1 {
-		opening = "only the policy " + quote(e.Policies[0]) + " applied before policies added up; now "
+		opening = "only the policy " + quote(e.PolicyNames()[0]) + " applied before policies added up; now "
 	}
 	r.add(rulePoliciesAddUp, "", opening+strings.Join(changes, "; "))
 }
 
 func changedSettings(before, after *explain.Explanation) (changes []string) {
-	was, is := cronjob.PolicyFields(before.Settings), cronjob.PolicyFields(after.Settings)
+	was, is := cronjob.PolicyFields(*before.Settings()), cronjob.PolicyFields(*after.Settings())
 	for _, field := range slices.Sorted(maps.Keys(is)) {
-		source := cronjob.SourceOf(after, field)
-		switch added := len(after.Settings.Except) - len(before.Settings.Except); {
+		source := after.Sources(field).String()
+		switch added := len(after.Settings().Except) - len(before.Settings().Except); {
 		case was[field] == is[field], source == "", field == "except" && added == 0:
 		case field == "except":
 			changes = append(changes, fmt.Sprintf("except has %d more, from %s", added, source))
@@ -61,8 +62,8 @@ func changedSettings(before, after *explain.Explanation) (changes []string) {
 			changes = append(changes, fmt.Sprintf("%s is %s in place of %s, from %s", field, is[field], was[field], source))
 		}
 	}
-	for _, limit := range after.SharedLimits {
-		if !slices.ContainsFunc(before.SharedLimits, func(known explain.SharedLimit) bool { return known.By == limit.By }) {
+	for _, limit := range after.SharedLimits() {
+		if !slices.ContainsFunc(before.SharedLimits(), func(known model.SharedLimit) bool { return known.By == limit.By }) {
 			changes = append(changes, fmt.Sprintf("it counts toward the maxActiveTotal of %s (%d)", limit.By, limit.Max))
 		}
 	}

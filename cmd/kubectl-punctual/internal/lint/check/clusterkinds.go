@@ -2,7 +2,6 @@ package check
 
 import (
 	"fmt"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -11,7 +10,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/internal/explain"
+	model "github.com/punctual-cron/punctual/internal/policy"
 )
 
 // checkClusterObject repeats the CRDs' schemas, as checkPolicy does.
@@ -30,13 +29,11 @@ func checkClusterObject(r *reporter, o *clusterObject, now time.Time) {
 			checkFreeze(r, &o.freeze.Spec)
 		}
 	}
-	switch err := explain.ValidateClusterObject(&o.untyped); {
+	switch errs := model.Decode(&o.untyped).Errors; {
 	case len(r.findings) > 0:
 		// The controller's own check would mostly repeat these findings.
-	case err != nil:
-		// The controller's message begins with the field.
-		path, problem, _ := strings.Cut(err.Error(), " ")
-		r.add(rulePolicy, strings.TrimSuffix(path, ":"), problem)
+	case len(errs) > 0:
+		r.add(rulePolicy, errs[0].Field, errs[0].Detail)
 	case o.conversionErr != nil:
 		r.add(rulePolicy, "spec", o.conversionErr.Error())
 	case o.freeze != nil:

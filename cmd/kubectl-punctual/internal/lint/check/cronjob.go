@@ -72,11 +72,11 @@ func warnAboutForbid(r *reporter, spec *batchv1.CronJobSpec, e *explain.Explanat
 	}
 	// A Pod's own deadline is not enough: it does not count while the Pod is refused or unscheduled.
 	const path = pathJob + ".activeDeadlineSeconds"
-	if spec.JobTemplate.Spec.ActiveDeadlineSeconds == nil && e.Settings.Timeout == nil && !r.failedToDecode(path) {
+	if spec.JobTemplate.Spec.ActiveDeadlineSeconds == nil && e.Settings().Timeout == nil && !r.failedToDecode(path) {
 		r.add(ruleForbidForever, pathConcurrency, "under Forbid one stuck Job blocks every later run; set "+path+", or a policy's timeout")
 	}
 	// Whoever wrote a policy has chosen manualJobs, if only by default.
-	if e.Policy == nil {
+	if len(e.Policies()) == 0 {
 		r.add(ruleDiffersManualJobs, pathConcurrency,
 			"Punctual also waits for Jobs from `kubectl create job --from`, which the built-in controller ignores; a CronJobPolicy's manualJobs chooses")
 	}
@@ -101,9 +101,9 @@ func warnAboutPolicies(r *reporter, e *explain.Explanation) {
 		r.add(rulePolicyMissing, path, "Punctual starts no Job until a CronJobPolicy selects this CronJob, and none here does")
 	default:
 		r.add(rulePolicyMissing, path, fmt.Sprintf("Punctual starts no Job until the CronJobPolicy %s selects this CronJob, and no policy of that name here does%s",
-			quote(required), didYouMean(required, append(slices.Clip(e.Policies[:min(len(e.Policies), maxNamesCompared)]), v1alpha1.PolicyRequired))))
+			quote(required), didYouMean(required, append(slices.Clip(e.PolicyNames()[:min(len(e.PolicyNames()), maxNamesCompared)]), v1alpha1.PolicyRequired))))
 	}
-	for _, conflict := range e.Conflicts[:min(len(e.Conflicts), maxFindings)] {
+	for _, conflict := range e.Conflicts()[:min(len(e.Conflicts()), maxFindings)] {
 		message := conflict.String()
 		if !r.fromCluster() {
 			// A manifest does not say which will be the older.

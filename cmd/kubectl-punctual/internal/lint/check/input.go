@@ -10,9 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/lint/manifest"
-	"github.com/punctual-cron/punctual/internal/explain"
+	model "github.com/punctual-cron/punctual/internal/policy"
 )
 
 const (
@@ -48,8 +50,8 @@ type policy struct {
 	// untyped is the form that the controller reads, and conversionErr is why it does not fit object.
 	untyped       unstructured.Unstructured
 	conversionErr error
-	// validationErr is why the controller would call the policy invalid.
-	validationErr error
+	// validationErrs are why the controller would call the policy invalid.
+	validationErrs field.ErrorList
 }
 
 // clusterObject is a ClusterCronJobPolicy or a CronJobFreeze.
@@ -124,7 +126,7 @@ func (in *Input) AddManifest(file string, written manifest.Object, defaultNamesp
 		_, from.decodeErrors = written.Decode(p.object)
 		p.object.Namespace = cmp.Or(p.object.Namespace, defaultNamespace)
 		p.untyped.Object, p.conversionErr = runtime.DefaultUnstructuredConverter.ToUnstructured(p.object)
-		p.validationErr = explain.ValidatePolicy(p.object)
+		p.validationErrs = model.NewPolicy(p.object).Errors
 		in.policies = append(in.policies, p)
 	case kindClusterPolicy, kindFreeze:
 		o, typed := newClusterObject(kind)
@@ -151,7 +153,7 @@ func (in *Input) AddStored(cronJobs []batchv1.CronJob, policies []unstructured.U
 		p := &policy{object: &v1alpha1.CronJobPolicy{}, untyped: untyped}
 		p.conversionErr = runtime.DefaultUnstructuredConverter.FromUnstructured(untyped.Object, p.object)
 		p.object.Name, p.object.Namespace = untyped.GetName(), untyped.GetNamespace()
-		p.validationErr = explain.ValidatePolicy(p.object)
+		p.validationErrs = model.NewPolicy(p.object).Errors
 		in.policies = append(in.policies, p)
 	}
 }

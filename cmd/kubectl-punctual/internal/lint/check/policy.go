@@ -5,7 +5,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,9 +37,8 @@ func checkPolicy(r *reporter, p *policy, searches *searchCache) {
 		// The controller's own check would mostly repeat these findings.
 	case p.conversionErr != nil:
 		r.add(rulePolicy, "spec", p.conversionErr.Error())
-	case p.validationErr != nil:
-		path, problem, _ := strings.Cut(p.validationErr.Error(), ": ")
-		r.add(rulePolicy, path, problem)
+	case len(p.validationErrs) > 0:
+		r.add(rulePolicy, p.validationErrs[0].Field, p.validationErrs[0].Detail)
 	default:
 		for i, expression := range spec.AlsoAt {
 			warnAboutExpression(r, item("spec.alsoAt", i), expression)

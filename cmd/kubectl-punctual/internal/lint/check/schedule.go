@@ -45,17 +45,17 @@ func checkSchedule(r *reporter, cronJob *batchv1.CronJob, choice policyChoice, e
 	warnAboutExpression(r, pathSchedule, expression)
 	warnAboutInterval(r, own)
 
-	switch invalid := slices.IndexFunc(choice.applied, func(p *policy) bool { return p.validationErr != nil }); {
+	switch invalid := slices.IndexFunc(choice.applied, func(p *policy) bool { return len(p.validationErrs) > 0 }); {
 	case invalid >= 0:
 		// The finding on the policy says what is wrong with it.
 		r.add(rulePolicy, "metadata.name", fmt.Sprintf("no Job starts while its policy %s is invalid", quote(choice.applied[invalid].object.Name)))
-	case own.Interval() > 0 && len(e.Settings.AlsoAt) > 0:
-		r.add(rulePolicy, pathSchedule, fmt.Sprintf("no Job starts, since @every cannot go with the alsoAt of the policy %s", quote(e.SetBy("alsoAt")[0])))
+	case own.Interval() > 0 && len(e.Settings().AlsoAt) > 0:
+		r.add(rulePolicy, pathSchedule, fmt.Sprintf("no Job starts, since @every cannot go with the alsoAt of the policy %s", quote(e.Sources("alsoAt")[0].Name)))
 	case e.PolicyProblem != "":
 		r.add(rulePolicy, "metadata.name", "no Job starts, because "+e.PolicyProblem)
 	default:
 		inForce := settingsOf(e)
-		warnAboutSlots(r, expression, e.Policies, inForce, searches.search(expression, own.Zone(), choice, inForce))
+		warnAboutSlots(r, expression, e.PolicyNames(), inForce, searches.search(expression, own.Zone(), choice, inForce))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/explain"
+	model "github.com/punctual-cron/punctual/internal/policy"
 )
 
 // settings are a CronJob's own policies added up, with the cluster's defaults, limits and dates applied.
@@ -20,7 +21,7 @@ type settings struct {
 }
 
 func settingsOf(e *explain.Explanation) settings {
-	return settings{spec: e.Settings, datesFrom: e.Sources["except"]}
+	return settings{spec: *e.Settings(), datesFrom: e.Sources("except").Of(model.KindClusterPolicy).String()}
 }
 
 // explainer asks the controller what some policies make of a CronJob. CronJobs that are alike

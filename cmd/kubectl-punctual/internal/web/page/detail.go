@@ -46,7 +46,7 @@ func NewDetail(e *Entry, story *why.Story, q Query, flags string, now time.Time)
 	if !e.NextRun.IsZero() {
 		d.Next = when.Format(e.NextRun, zone) + ", in " + timeUntil(e.NextRun, now)
 	}
-	for _, freeze := range e.explanation.Freezes {
+	for _, freeze := range e.explanation.Freezes() {
 		if freeze.Until.IsZero() || freeze.Until.After(d.Timeline.Axis.from) {
 			d.Freezes = append(d.Freezes, describeFreeze(freeze, zone))
 		}

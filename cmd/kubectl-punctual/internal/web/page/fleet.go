@@ -10,6 +10,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
 	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // Fleet is the CronJobs at one time. Nothing changes it, so requests can share it.
@@ -39,8 +40,8 @@ func NewFleet(views []cronjob.View, now time.Time) *Fleet {
 
 func lastMishap(e *explain.Explanation) time.Time {
 	last := e.Ledger.LastFailure.Time
-	for _, run := range e.Runs {
-		if run.Failed {
+	for _, run := range e.Jobs {
+		if run.Outcome == plan.Failed {
 			last = when.Later(last, run.Finished)
 		}
 	}

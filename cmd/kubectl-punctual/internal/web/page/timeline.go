@@ -12,6 +12,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
 	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 // The kinds of bar. Each has a shape of its own, so that colour is never needed.
@@ -148,9 +149,9 @@ func days(h *cronjob.History, axis Axis) (bars []Bar) {
 }
 
 func freezes(e *explain.Explanation, axis Axis) (spans []Span) {
-	for _, freeze := range e.Freezes {
+	for _, freeze := range e.Freezes() {
 		// Of a freeze that only the ledger tells of, all that is known is that it holds now.
-		from, until := cmp.Or(freeze.From, axis.now), cmp.Or(freeze.Until, axis.to)
+		from, until := cmp.Or(freeze.Began(), axis.now), cmp.Or(freeze.Until, axis.to)
 		if from.Before(until) && axis.overlaps(from, until) {
 			spans = append(spans, axis.span(from, until, describeFreeze(freeze, axis.zone())))
 		}
@@ -159,8 +160,8 @@ func freezes(e *explain.Explanation, axis Axis) (spans []Span) {
 }
 
 // describeFreeze gives the times that are past too.
-func describeFreeze(freeze explain.Freeze, zone *time.Location) string {
-	return cronjob.Freeze(freeze).Text(zone, time.Time{})
+func describeFreeze(freeze *policy.Freeze, zone *time.Location) string {
+	return cronjob.ShowFreeze(freeze).Text(zone, time.Time{})
 }
 
 // nextSlots leaves out those that a hold or a freeze will keep from starting.
@@ -170,7 +171,7 @@ func nextSlots(e *Entry, axis Axis) (spans []Span) {
 	}
 	gap := time.Duration(float64(axis.to.Sub(axis.from)) * float64(slotGap) / 100)
 	for due := nextDue(e.explanation, axis.now); !due.IsZero() && due.Before(axis.to); due = nextDue(e.explanation, due.Add(gap)) {
-		if _, frozen := e.explanation.FreezeAt(due); !frozen {
+		if e.explanation.FreezeAt(due) == nil {
 			spans = append(spans, axis.span(due, due, "Due "+when.Format(due, axis.zone())))
 		}
 	}
