@@ -14,9 +14,9 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/metrics"
 	"github.com/punctual-cron/punctual/controller/internal/notify"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
+	"github.com/punctual-cron/punctual/controller/internal/scheduler"
 	"github.com/punctual-cron/punctual/controller/internal/shadow"
 	"github.com/punctual-cron/punctual/controller/internal/state"
-	"github.com/punctual-cron/punctual/controller/internal/syncer"
 	"github.com/punctual-cron/punctual/internal/runner"
 )
 
@@ -67,12 +67,12 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 			c.histories = history.NewStore(historyAPI, options.Clock, klog.FromContext(ctx))
 		}
 		// It stays a nil interface without a file, which a nil *Dispatcher would not be.
-		var notifier syncer.Notifier
+		var notifier scheduler.Notifier
 		if options.ReceiversFile != "" {
 			c.dispatcher = notify.NewDispatcher(options.ReceiversFile, options.Clock, klog.FromContext(ctx))
 			notifier, collectors = c.dispatcher, append(collectors, c.dispatcher)
 		}
-		c.reconciler = syncer.New(syncer.Config{
+		c.reconciler = scheduler.New(scheduler.Config{
 			Table: c.table, API: c.api, PolicyAPI: policyAPI, Clock: options.Clock, Logger: klog.FromContext(ctx),
 			Counters: c.counters, Gauges: c.gauges, DefaultZone: options.DefaultTimeZone, Watched: watched,
 			Pacer: c.pacer, NormalEventQPS: options.NormalEventQPS, Histories: c.histories, Notifier: notifier, Enqueue: c.enqueue,

@@ -50,7 +50,7 @@ type Controller struct {
 	dispatcher *notify.Dispatcher
 	// pacer is nil unless starts are paced.
 	pacer *queue.Pacer
-	// reconciler is the syncer, or the shadow in its place.
+	// reconciler is the scheduler, or the shadow in its place.
 	reconciler reconciler
 	driver     driver
 	counters   *metrics.Counters

@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/klog/v2"
 
-	"github.com/punctual-cron/punctual/controller/internal/syncer"
+	"github.com/punctual-cron/punctual/controller/internal/scheduler"
 )
 
 // storeInheritedFor is about how long a restored Lease keeps every replica from leading.
@@ -26,7 +26,7 @@ func (c *Controller) StoreInherited(ctx context.Context) {
 	defer giveUp()
 	c.finishWithin(storeInheritedFor, giveUp, func() {
 		for {
-			err := syncer.StoreInherited(ctx, c.table, c.api, c.api, c.options.Workers, c.options.Clock.Now())
+			err := scheduler.StoreInherited(ctx, c.table, c.api, c.api, c.options.Workers, c.options.Clock.Now())
 			if err == nil {
 				return
 			}

@@ -30,7 +30,7 @@ const (
 // errEmptyReply keeps a proxy's "200 {}" from passing for a write that happened.
 var errEmptyReply = errors.New("the reply is not the object that was written")
 
-// Client implements syncer.API.
+// Client implements scheduler.API.
 type Client struct {
 	clientset kubernetes.Interface
 	// batch is nil for a fake clientset, which has only the typed clients.

@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
-// Policies implements syncer.PolicyAPI.
+// Policies implements scheduler.PolicyAPI.
 type Policies struct {
 	Client dynamic.Interface
 	// Namespace is "" for all.

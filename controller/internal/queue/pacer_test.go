@@ -11,7 +11,7 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 )
 
-// paced drives a Pacer as the syncer does. Each CronJob's Job has the CronJob's name.
+// paced drives a Pacer as the scheduler does. Each CronJob's Job has the CronJob's name.
 type paced struct {
 	t     *testing.T
 	clock *clocktesting.FakePassiveClock

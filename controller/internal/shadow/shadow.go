@@ -19,7 +19,7 @@ import (
 	"github.com/punctual-cron/punctual/internal/runner"
 )
 
-// Shadow takes the place of the syncer. It is safe for concurrent use, provided
+// Shadow takes the place of the scheduler. It is safe for concurrent use, provided
 // that each key is synced by one goroutine at a time.
 type Shadow struct {
 	table       *state.Table

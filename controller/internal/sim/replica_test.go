@@ -17,8 +17,8 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/history"
 	"github.com/punctual-cron/punctual/controller/internal/metrics"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
+	"github.com/punctual-cron/punctual/controller/internal/scheduler"
 	"github.com/punctual-cron/punctual/controller/internal/state"
-	"github.com/punctual-cron/punctual/controller/internal/syncer"
 	"github.com/punctual-cron/punctual/internal/runner"
 	"github.com/punctual-cron/punctual/internal/testing/invariant"
 	"github.com/punctual-cron/punctual/internal/testing/model"
@@ -30,14 +30,14 @@ var counters = metrics.NewCounters()
 // replica is one process. It stands in for the drivers and the workqueue, and
 // takes queued keys in any order.
 type replica struct {
-	w        *world
-	name     string
-	table    *state.Table
-	lister   state.Lister
-	watcher  state.Watcher
-	pacer    *queue.Pacer
-	syncer   *syncer.Syncer
-	notifier *notifier
+	w         *world
+	name      string
+	table     *state.Table
+	lister    state.Lister
+	watcher   state.Watcher
+	pacer     *queue.Pacer
+	scheduler *scheduler.Scheduler
+	notifier  *notifier
 
 	cronJobs *watch[batchv1.CronJob, state.CronJob]
 	jobs     *watch[batchv1.Job, state.Job]
@@ -85,7 +85,7 @@ func (w *world) startReplica() *replica {
 		histories = history.NewStore(network{r}, w.clock, logr.Discard())
 		utilruntime.Must(histories.Probe(context.Background()))
 	}
-	r.syncer = syncer.New(syncer.Config{
+	r.scheduler = scheduler.New(scheduler.Config{
 		Table: r.table, API: network{r}, PolicyAPI: network{r}, Clock: w.clock, Logger: logr.Discard(),
 		Counters: counters, Gauges: &metrics.Gauges{}, DefaultZone: time.UTC, Watched: !w.sweep, Pacer: r.pacer,
 		Histories: histories, Notifier: r.notifier, Enqueue: enqueue,
@@ -176,7 +176,7 @@ func (r *replica) syncOne() bool {
 	key := r.nextKey()
 	priority := r.queued[key]
 	delete(r.queued, key)
-	next := r.syncer.Sync(context.Background(), key, priority)
+	next := r.scheduler.Sync(context.Background(), key, priority)
 	if _, touched := r.queued[key]; !touched && next.Item != nil {
 		r.queued[key] = next.Item.Priority
 	}

@@ -93,7 +93,7 @@ func (w *world) restartCleanly(random *rand.Rand) {
 		old.catchUp()
 	}
 	for _, key := range old.table.Keys() {
-		old.syncer.Flush(context.Background(), key, false)
+		old.scheduler.Flush(context.Background(), key, false)
 	}
 	w.crash(old)
 	if len(w.replicas) == 0 {

@@ -24,12 +24,12 @@ var (
 	jobResource     = batchv1.Resource("jobs")
 )
 
-// ListCronJobs implements syncer.API.
+// ListCronJobs implements scheduler.API.
 func (s controllerAPI) ListCronJobs(_ context.Context, each func(*batchv1.CronJob)) (string, error) {
 	return list(s.store, s.cronJobs, each), nil
 }
 
-// ListJobs implements syncer.API.
+// ListJobs implements scheduler.API.
 func (s controllerAPI) ListJobs(_ context.Context, each func(*batchv1.Job)) (string, error) {
 	return list(s.store, s.jobs, each), nil
 }
@@ -44,14 +44,14 @@ func list[T metav1.Object](s *store, objects map[types.NamespacedName]T, each fu
 	return version
 }
 
-// GetCronJob implements syncer.API.
+// GetCronJob implements scheduler.API.
 func (s controllerAPI) GetCronJob(_ context.Context, namespace, name string) (*batchv1.CronJob, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return get(s.cronJobs, cronJobResource, namespace, name)
 }
 
-// GetJob implements syncer.API.
+// GetJob implements scheduler.API.
 func (s controllerAPI) GetJob(_ context.Context, namespace, name string) (*batchv1.Job, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -65,7 +65,7 @@ func get[T any](objects map[types.NamespacedName]*T, resource schema.GroupResour
 	return nil, apierrors.NewNotFound(resource, name)
 }
 
-// PatchCronJobStatus implements syncer.API, for patches that give the whole status.
+// PatchCronJobStatus implements scheduler.API, for patches that give the whole status.
 func (s controllerAPI) PatchCronJobStatus(_ context.Context, namespace, name string, mergePatch []byte) (*batchv1.CronJob, error) {
 	if err := s.refuse(StatusPatches, namespace, name); err != nil {
 		return nil, err
@@ -102,7 +102,7 @@ func (s controllerAPI) PatchCronJobStatus(_ context.Context, namespace, name str
 	return &patched, nil
 }
 
-// CreateJob implements syncer.API.
+// CreateJob implements scheduler.API.
 func (s controllerAPI) CreateJob(_ context.Context, job *batchv1.Job, _ ...corev1.EnvVar) (*batchv1.Job, error) {
 	if err := s.refuse(JobCreates, job.Namespace, job.Name); err != nil {
 		return nil, err
@@ -122,7 +122,7 @@ func (s *store) createJob(job *batchv1.Job, ours bool) (*batchv1.Job, error) {
 	return job, nil
 }
 
-// ClaimJob implements syncer.API.
+// ClaimJob implements scheduler.API.
 func (s controllerAPI) ClaimJob(_ context.Context, namespace, name string, uid, owner types.UID) (*batchv1.Job, error) {
 	if err := s.refuse(JobClaims, namespace, name); err != nil {
 		return nil, err
@@ -143,7 +143,7 @@ func (s controllerAPI) ClaimJob(_ context.Context, namespace, name string, uid, 
 	return job, nil
 }
 
-// DeleteJob implements syncer.API.
+// DeleteJob implements scheduler.API.
 func (s controllerAPI) DeleteJob(_ context.Context, namespace, name string, uid types.UID, pods metav1.DeletionPropagation) error {
 	if err := s.refuse(JobDeletes, namespace, name); err != nil {
 		return err
@@ -177,7 +177,7 @@ func (s *store) deleteJob(namespace, name string, uid types.UID, pods metav1.Del
 	return nil
 }
 
-// CreateEvent implements syncer.API.
+// CreateEvent implements scheduler.API.
 func (s controllerAPI) CreateEvent(_ context.Context, event *corev1.Event) error {
 	if err := s.refuse(EventWrites, event.Namespace, event.Name); err != nil {
 		return err
@@ -188,7 +188,7 @@ func (s controllerAPI) CreateEvent(_ context.Context, event *corev1.Event) error
 	return nil
 }
 
-// PatchEvent implements syncer.API, for patches that only set fields.
+// PatchEvent implements scheduler.API, for patches that only set fields.
 func (s controllerAPI) PatchEvent(_ context.Context, namespace, name string, patch []byte) error {
 	if err := s.refuse(EventWrites, namespace, name); err != nil {
 		return err

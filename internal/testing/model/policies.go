@@ -67,7 +67,7 @@ func listUntyped[T metav1.Object](s *store, objects map[types.NamespacedName]T, 
 	return list(s, objects, func(object T) { each(Untyped(object)) })
 }
 
-// PatchPolicyStatus implements syncer.PolicyAPI, for patches that give the whole status.
+// PatchPolicyStatus implements scheduler.PolicyAPI, for patches that give the whole status.
 func (s controllerAPI) PatchPolicyStatus(_ context.Context, resource schema.GroupVersionResource, namespace, name string, mergePatch []byte) (*unstructured.Unstructured, error) {
 	var patch v1alpha1.CronJobPolicy
 	if err := json.Unmarshal(mergePatch, &patch); err != nil {

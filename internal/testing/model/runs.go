@@ -25,14 +25,14 @@ func (s users) SetPods(job *batchv1.Job, pods ...corev1.Pod) {
 	s.pods[job.UID] = pods
 }
 
-// ListPods implements syncer.API.
+// ListPods implements scheduler.API.
 func (s controllerAPI) ListPods(_ context.Context, _ string, job types.UID) ([]corev1.Pod, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.pods[job], nil
 }
 
-// PatchJob implements syncer.API, for patches that set annotations, the deadline or the TTL.
+// PatchJob implements scheduler.API, for patches that set annotations, the deadline or the TTL.
 func (s controllerAPI) PatchJob(_ context.Context, namespace, name string, mergePatch []byte) (*batchv1.Job, error) {
 	var patch batchv1.Job
 	if err := json.Unmarshal(mergePatch, &patch); err != nil {

@@ -1,4 +1,4 @@
-package syncer_test
+package scheduler_test
 
 import (
 	"context"
@@ -19,7 +19,7 @@ import (
 	"github.com/punctual-cron/punctual/internal/testing/model"
 )
 
-// policyRig is a Syncer on the model, whose policy requests a test can disturb.
+// policyRig is a Scheduler on the model, whose policy requests a test can disturb.
 // Its clock begins at 08:30.
 type policyRig struct {
 	*model.Server
@@ -103,7 +103,7 @@ func (r *policyRig) list() {
 func (r *policyRig) work() {
 	r.t.Helper()
 	for _, key := range r.table.Keys() {
-		for syncs := 0; r.syncer.Sync(r.t.Context(), key, queue.FirstLedger).Item != nil; syncs++ {
+		for syncs := 0; r.scheduler.Sync(r.t.Context(), key, queue.FirstLedger).Item != nil; syncs++ {
 			if syncs == 100 {
 				r.t.Fatalf("the work on %v never ends", key)
 			}

@@ -1,4 +1,4 @@
-package syncer_test
+package scheduler_test
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller/internal/notify"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
-	"github.com/punctual-cron/punctual/controller/internal/syncer"
+	"github.com/punctual-cron/punctual/controller/internal/scheduler"
 )
 
 // mailRoom is a notifier that delivers only when it is told to.
@@ -48,7 +48,7 @@ func (m *mailRoom) deliver() {
 // restartWithReceivers replaces the process, as a crash does.
 func (r *policyRig) restartWithReceivers() *mailRoom {
 	room, p := &mailRoom{ids: map[string][]string{}}, newProcess(r, r.clock, false)
-	p.syncer = syncer.New(syncer.Config{
+	p.scheduler = scheduler.New(scheduler.Config{
 		Table: p.table, API: r, PolicyAPI: r, Clock: r.clock, Counters: p.counters, Gauges: p.gauges, DefaultZone: time.UTC,
 		Notifier: room, Enqueue: func(key queue.Key) { p.enqueued = append(p.enqueued, key) },
 	})
@@ -115,7 +115,7 @@ func TestAFullQueueIsTriedAgainAndDelaysNoOtherReceiver(t *testing.T) {
 		t.Fatalf("the other receiver has %q", room.ids["ops"])
 	}
 
-	retry := r.syncer.Sync(t.Context(), key, queue.Evaluate).WakeAt
+	retry := r.scheduler.Sync(t.Context(), key, queue.Evaluate).WakeAt
 	if wait := retry.Sub(r.clock.Now()); wait != time.Second {
 		t.Errorf("the retry comes after %s", wait)
 	}

@@ -1,6 +1,6 @@
-// Package syncer makes the requests that plans call for. It has no goroutines and
+// Package scheduler makes the requests that plans call for. It has no goroutines and
 // no timers: a worker calls Sync when the queue hands it a key.
-package syncer
+package scheduler
 
 import (
 	"context"
@@ -43,7 +43,7 @@ type API interface {
 	DeleteJob(ctx context.Context, namespace, name string, uid types.UID, pods metav1.DeletionPropagation) error
 }
 
-// Config is what a Syncer needs. PolicyAPI may be nil if the table has no policies.
+// Config is what a Scheduler needs. PolicyAPI may be nil if the table has no policies.
 type Config struct {
 	Table       *state.Table
 	API         API
@@ -66,9 +66,9 @@ type Config struct {
 	NormalEventQPS float64
 }
 
-// Syncer is safe for concurrent use, provided that each key is synced by one
+// Scheduler is safe for concurrent use, provided that each key is synced by one
 // goroutine at a time.
-type Syncer struct {
+type Scheduler struct {
 	evaluator *evaluator
 	starter   *starter
 	verifier  *verifier
@@ -79,11 +79,11 @@ type Syncer struct {
 	policies  *policySyncer
 }
 
-// New returns a Syncer for the CronJobs and policies in a table.
-func New(c Config) *Syncer {
+// New returns a Scheduler for the CronJobs and policies in a table.
+func New(c Config) *Scheduler {
 	rivals := &rivalDetector{logger: c.Logger, writes: c.Counters.BuiltInWrites}
 	filer := &filer{store: c.Histories, clock: c.Clock, logger: c.Logger}
-	s := &Syncer{
+	s := &Scheduler{
 		evaluator: &evaluator{
 			table: c.Table, clock: c.Clock, counters: c.Counters, gauges: c.Gauges, defaultZone: c.DefaultZone, watched: c.Watched,
 			sender: &events.Sender{
@@ -106,7 +106,7 @@ func New(c Config) *Syncer {
 
 // Sync does a CronJob's most urgent step, if that is at least as urgent as the
 // priority that the key was handed out for. It returns what is left to do.
-func (s *Syncer) Sync(ctx context.Context, key queue.Key, priority queue.Priority) queue.Next {
+func (s *Scheduler) Sync(ctx context.Context, key queue.Key, priority queue.Priority) queue.Next {
 	e, ok := s.evaluator.evaluate(key)
 	if !ok {
 		return s.syncOther(ctx, key, priority)
@@ -128,7 +128,7 @@ func (s *Syncer) Sync(ctx context.Context, key queue.Key, priority queue.Priorit
 }
 
 // syncOther is for a key that is a deleted CronJob's, or a policy's.
-func (s *Syncer) syncOther(ctx context.Context, key queue.Key, priority queue.Priority) queue.Next {
+func (s *Scheduler) syncOther(ctx context.Context, key queue.Key, priority queue.Priority) queue.Next {
 	next, wasCronJob := s.filer.fileLast(ctx, key, priority)
 	if wasCronJob {
 		return next
@@ -136,7 +136,7 @@ func (s *Syncer) syncOther(ctx context.Context, key queue.Key, priority queue.Pr
 	return s.policies.sync(ctx, key, priority)
 }
 
-func (s *Syncer) do(ctx context.Context, e *evaluation, next step) {
+func (s *Scheduler) do(ctx context.Context, e *evaluation, next step) {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 	switch next.action {
@@ -167,7 +167,7 @@ func (s *Syncer) do(ctx context.Context, e *evaluation, next step) {
 // Flush stores a CronJob's record and sends its Warnings, and starts nothing.
 // If onlyIrreplaceable is set, it leaves whatever the next controller can
 // rebuild from the Jobs.
-func (s *Syncer) Flush(ctx context.Context, key queue.Key, onlyIrreplaceable bool) {
+func (s *Scheduler) Flush(ctx context.Context, key queue.Key, onlyIrreplaceable bool) {
 	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
 	e, ok := s.evaluator.evaluate(key)

@@ -1,4 +1,4 @@
-package syncer_test
+package scheduler_test
 
 import (
 	"errors"
@@ -50,12 +50,12 @@ func TestAPolicysStatusWaitsForStartsAndBacksOff(t *testing.T) {
 	r := newPolicyRig(t)
 	key := keyOfObject(r.govern("report", freezing("* 9 * * *")))
 	r.list()
-	if item := r.syncer.Sync(t.Context(), key, queue.Backlog).Item; item == nil || item.Priority != queue.Record || r.patches > 0 {
+	if item := r.scheduler.Sync(t.Context(), key, queue.Backlog).Item; item == nil || item.Priority != queue.Record || r.patches > 0 {
 		t.Fatalf("the item is %+v after %d writes", item, r.patches)
 	}
 
 	r.patchErr = errors.New("no reply")
-	retry := r.syncer.Sync(t.Context(), key, queue.Record).WakeAt
+	retry := r.scheduler.Sync(t.Context(), key, queue.Record).WakeAt
 	r.patchErr = nil
 	if r.work(); r.patches != 1 {
 		t.Fatalf("there were %d writes before the back-off ended", r.patches)

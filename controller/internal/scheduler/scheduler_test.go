@@ -1,4 +1,4 @@
-package syncer_test
+package scheduler_test
 
 import (
 	"context"
@@ -18,7 +18,7 @@ import (
 	"github.com/punctual-cron/punctual/internal/testing/model"
 )
 
-// rig is a Syncer in charge of one hourly CronJob, at its first slot. No watch
+// rig is a Scheduler in charge of one hourly CronJob, at its first slot. No watch
 // event arrives unless a test delivers it.
 type rig struct {
 	*process
@@ -49,9 +49,9 @@ func (r *rig) pass(d time.Duration) { r.clock.SetTime(r.clock.Now().Add(d)) }
 func (r *rig) settle() {
 	r.t.Helper()
 	for _, key := range r.table.Keys() {
-		for syncs := 0; r.syncer.Sync(r.t.Context(), key, queue.FirstLedger).Item != nil; syncs++ {
+		for syncs := 0; r.scheduler.Sync(r.t.Context(), key, queue.FirstLedger).Item != nil; syncs++ {
 			if syncs == 20 {
-				r.t.Fatal("the syncer spins")
+				r.t.Fatal("the scheduler spins")
 			}
 		}
 	}
@@ -81,7 +81,7 @@ func TestASyncDoesOnlyWhatItsPriorityAllows(t *testing.T) {
 		{queue.Record, queue.SendEvents, 1, 1},
 		{queue.Prune, queue.SendEvents, 1, 1},
 	} {
-		if next := r.syncer.Sync(t.Context(), r.table.Keys()[0], step.priority); next.Item == nil || next.Item.Priority != step.next {
+		if next := r.scheduler.Sync(t.Context(), r.table.Keys()[0], step.priority); next.Item == nil || next.Item.Priority != step.next {
 			t.Fatalf("after priority %d: got %+v, want priority %d", step.priority, next.Item, step.next)
 		}
 		r.expect(step.jobs, step.active, "")
@@ -200,7 +200,7 @@ func TestReplaceDoesNotStartASlotThatItsOwnWriteRecordedAsMissed(t *testing.T) {
 	if err := r.lister.List(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	r.syncer.Sync(t.Context(), r.table.Keys()[0], queue.Start)
+	r.scheduler.Sync(t.Context(), r.table.Keys()[0], queue.Start)
 	first := r.server.Jobs()[0]
 
 	// The write before the replacement meets a conflict, and so learns of this edit.

@@ -1,4 +1,4 @@
-package syncer_test
+package scheduler_test
 
 import (
 	"fmt"
@@ -94,11 +94,11 @@ func TestABacklogWaitsForItsOwnPriority(t *testing.T) {
 	r.govern("report", v1alpha1.CronJobPolicySpec{MissedRuns: "RunAll"})
 	r.setClock(10, 30)
 	r.list()
-	if item := r.syncer.Sync(t.Context(), key, queue.Start).Item; item == nil || item.Priority != queue.Backlog || !item.Since.Equal(r.clock.Now()) {
+	if item := r.scheduler.Sync(t.Context(), key, queue.Start).Item; item == nil || item.Priority != queue.Backlog || !item.Since.Equal(r.clock.Now()) {
 		t.Errorf("the older slot has the item %+v", item)
 	}
 	r.expectJobs()
-	if item := r.syncer.Sync(t.Context(), key, queue.Backlog).Item; item == nil || item.Priority != queue.Start {
+	if item := r.scheduler.Sync(t.Context(), key, queue.Backlog).Item; item == nil || item.Priority != queue.Start {
 		t.Errorf("the latest slot has the item %+v", item)
 	}
 	r.expectJobs("report 09:00")
@@ -127,7 +127,7 @@ func BenchmarkSyncUnderPolicies(b *testing.B) {
 			r.sweep(9, 0)
 			b.ReportAllocs()
 			for b.Loop() {
-				r.syncer.Sync(b.Context(), key, queue.Evaluate)
+				r.scheduler.Sync(b.Context(), key, queue.Evaluate)
 			}
 		})
 	}

@@ -1,4 +1,4 @@
-package syncer_test
+package scheduler_test
 
 import (
 	"context"
@@ -64,7 +64,7 @@ func (r *gaugeRig) sync() {
 	r.list()
 	for _, key := range r.table.Keys() {
 		for more := true; more; {
-			more = r.syncer.Sync(r.Context(), key, queue.FirstLedger).Item != nil
+			more = r.scheduler.Sync(r.Context(), key, queue.FirstLedger).Item != nil
 		}
 	}
 }
@@ -72,7 +72,7 @@ func (r *gaugeRig) sync() {
 // evaluate plans for every key, deleted ones too, and makes no request.
 func (r *gaugeRig) evaluate() {
 	for _, key := range append(r.table.Keys(), r.enqueued...) {
-		r.syncer.Sync(r.Context(), key, queue.Evaluate)
+		r.scheduler.Sync(r.Context(), key, queue.Evaluate)
 	}
 }
 
@@ -126,7 +126,7 @@ func TestGaugesFollowASlotFromTheQueueToItsOutcome(t *testing.T) {
 	r.evaluate()
 	r.expect(gaugeValues{"failures": 0, "overdue": 7, "next": r.unix(time.Hour)})
 
-	r.syncer.Sync(t.Context(), r.table.Keys()[0], queue.Start) // the record is not stored yet
+	r.scheduler.Sync(t.Context(), r.table.Keys()[0], queue.Start) // the record is not stored yet
 	r.at(10 * time.Second)
 	r.expect(gaugeValues{"failures": 0, "overdue": 0, "next": r.unix(time.Hour), "oldest": 3})
 

@@ -1,4 +1,4 @@
-package syncer_test
+package scheduler_test
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package syncer
+package scheduler
 
 import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"

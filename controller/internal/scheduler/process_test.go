@@ -1,4 +1,4 @@
-package syncer_test
+package scheduler_test
 
 import (
 	"time"
@@ -7,14 +7,14 @@ import (
 
 	"github.com/punctual-cron/punctual/controller/internal/metrics"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
+	"github.com/punctual-cron/punctual/controller/internal/scheduler"
 	"github.com/punctual-cron/punctual/controller/internal/state"
-	"github.com/punctual-cron/punctual/controller/internal/syncer"
 	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 type server interface {
-	syncer.API
-	syncer.PolicyAPI
+	scheduler.API
+	scheduler.PolicyAPI
 	state.API
 	state.PolicyAPI
 }
@@ -24,14 +24,14 @@ type connection struct{ server }
 
 // process is a controller without its queue and workers.
 type process struct {
-	to       connection
-	table    *state.Table
-	lister   state.Lister
-	watcher  state.Watcher
-	syncer   *syncer.Syncer
-	counters *metrics.Counters
-	gauges   *metrics.Gauges
-	enqueued []queue.Key
+	to        connection
+	table     *state.Table
+	lister    state.Lister
+	watcher   state.Watcher
+	scheduler *scheduler.Scheduler
+	counters  *metrics.Counters
+	gauges    *metrics.Gauges
+	enqueued  []queue.Key
 }
 
 func newProcess(api server, clk clock.PassiveClock, watched bool) *process {
@@ -43,7 +43,7 @@ func newProcess(api server, clk clock.PassiveClock, watched bool) *process {
 	p.table.Wake = enqueue
 	p.lister = state.Lister{Table: p.table, API: api, PolicyAPI: api, Watched: watched, Enqueue: enqueue}
 	p.watcher = state.Watcher{Table: p.table, Enqueue: enqueue}
-	p.syncer = syncer.New(syncer.Config{
+	p.scheduler = scheduler.New(scheduler.Config{
 		Table: p.table, API: &p.to, PolicyAPI: api, Clock: clk, Counters: p.counters, Gauges: p.gauges, DefaultZone: time.UTC, Watched: watched,
 	})
 	return p

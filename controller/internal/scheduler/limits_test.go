@@ -1,4 +1,4 @@
-package syncer_test
+package scheduler_test
 
 import (
 	"context"
@@ -110,7 +110,7 @@ func TestStartsThatHangDoNotKeepALimitFromTheOthers(t *testing.T) {
 	planOthers := func() {
 		for _, key := range r.table.Keys() {
 			if key != busy {
-				r.syncer.Sync(t.Context(), key, queue.Evaluate)
+				r.scheduler.Sync(t.Context(), key, queue.Evaluate)
 			}
 		}
 	}
@@ -126,7 +126,7 @@ func TestStartsThatHangDoNotKeepALimitFromTheOthers(t *testing.T) {
 	planOthers()
 	for range 3 {
 		for _, busy = range r.table.Keys() {
-			r.syncer.Sync(t.Context(), busy, queue.Start)
+			r.scheduler.Sync(t.Context(), busy, queue.Start)
 		}
 	}
 	r.expectJobs("healthy 09:01")
@@ -146,11 +146,11 @@ func TestAJobKeepsItsPlaceWhileItIsBeingReplaced(t *testing.T) {
 			return nil
 		}
 		deletes++
-		r.syncer.Sync(t.Context(), keyOfObject(waiting), queue.Start)
+		r.scheduler.Sync(t.Context(), keyOfObject(waiting), queue.Start)
 		return apierrors.NewForbidden(batchv1.Resource("jobs"), job, errors.New("a webhook protects it"))
 	}}
 	r.setClock(10, 0)
-	r.syncer.Sync(t.Context(), keyOfObject(replacing), queue.Start)
+	r.scheduler.Sync(t.Context(), keyOfObject(replacing), queue.Start)
 	if deletes != 1 {
 		t.Fatalf("%d deletes were sent, want 1", deletes)
 	}
