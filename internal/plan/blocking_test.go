@@ -113,7 +113,11 @@ func TestAStopEndsWithANewTemplateOrAManualSuccess(t *testing.T) {
 	for name, mend := range map[string]func(*scene){
 		"template": func(s *scene) { s.editTemplate() },
 		"success":  func(s *scene) { s.add(succeed(manualJob("12:10"), "12:20")) },
-		"policy":   func(s *scene) { s.policies[0].Spec.StopAfterFailures++ },
+		"policy": func(s *scene) {
+			raised := s.policies[0].Spec
+			raised.StopAfterFailures++
+			s.govern("08:30", raised)
+		},
 	} {
 		for onResume, want := range map[v1alpha1.OnResume]did{
 			"CatchUp": {starts: "12:00", misses: "TooManyFailures 11:00"},
