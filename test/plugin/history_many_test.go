@@ -13,7 +13,9 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/seed"
 )
 
@@ -28,15 +30,14 @@ const (
 
 // TestManyHistories compares the memory for all histories with that for a namespace of a few.
 func TestManyHistories(t *testing.T) {
-	c, err := cluster.Start(t.Context(), cluster.Options{NoControllerManager: true})
-	must(t, err)
-	t.Cleanup(func() { must(t, c.Stop()) })
-	seedHistories(t, c)
-	s := newStage(t, c, "empty")
+	harness.Slow(t)
+	plane := harness.Start(t, harness.Options{Options: harness.Bare})
+	seedHistories(t, plane.Cluster)
+	c := plane.CaseIn(t, "empty")
 
-	small, _ := s.measureHistory(fewHistories, "-n", seed.Namespace(0), "-o", "csv")
+	small, _ := measureHistory(c, fewHistories, "-n", seed.Namespace(0), "-o", "csv")
 	for _, format := range []string{"csv", "wide", "json"} {
-		large, progress := s.measureHistory(*histories, "-A", "-o", format)
+		large, progress := measureHistory(c, *histories, "-A", "-o", format)
 		// Holding the histories would take over 20 KiB for each, even as JSON.
 		if allowed := small + 12<<10 + 4**histories; large > allowed {
 			t.Errorf("-o %s took %d KiB, which is over %d", format, large, allowed)
@@ -48,27 +49,27 @@ func TestManyHistories(t *testing.T) {
 }
 
 // seedHistories deals the CronJobs out so that each namespace has fewHistories.
-func seedHistories(t *testing.T, c *cluster.Cluster) {
-	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{c.EtcdURL}})
-	must(t, err)
-	defer func() { must(t, etcd.Close()) }()
+func seedHistories(t *testing.T, plane *cluster.Cluster) {
+	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{plane.EtcdURL}})
+	check.NoError(t, err)
+	defer func() { check.NoError(t, etcd.Close()) }()
 	now := time.Now().Truncate(time.Second)
 	population := seed.Population{CronJobs: *histories, Namespaces: *histories / fewHistories, NoLedger: true}
-	must(t, seed.CreateNamespaces(t.Context(), c.Client, population))
-	must(t, seed.Populate(t.Context(), c, etcd, population, seed.Timing{Schedule: "@every 24h", Slot: now.Add(time.Hour), Period: 24 * time.Hour}))
-	must(t, seed.Histories(t.Context(), etcd, population, now))
-	must(t, c.InstallHistoryCRD(t.Context()))
+	check.NoError(t, seed.CreateNamespaces(t.Context(), plane.Client, population))
+	check.NoError(t, seed.Populate(t.Context(), plane, etcd, population, seed.Timing{Schedule: "@every 24h", Slot: now.Add(time.Hour), Period: 24 * time.Hour}))
+	check.NoError(t, seed.Histories(t.Context(), etcd, population, now))
+	check.NoError(t, plane.InstallHistoryCRD(t.Context()))
 }
 
 // measureHistory checks that every run is printed. It runs the plugin without kubectl, whose memory would count.
-func (s *stage) measureHistory(count int, args ...string) (peakKiB int, stderr string) {
-	cmd := exec.CommandContext(s.Context(), "../../bin/kubectl-punctual", append([]string{"history"}, args...)...)
+func measureHistory(c *harness.Case, count int, args ...string) (peakKiB int, stderr string) {
+	cmd := exec.CommandContext(c.Context(), harness.Program(c, "kubectl-punctual"), append([]string{"history"}, args...)...)
 	var errOut strings.Builder
-	cmd.Env, cmd.Stderr = s.command().Env, &errOut
+	cmd.Env, cmd.Stderr = c.Plugin().Env, &errOut
 	out, err := cmd.StdoutPipe()
-	must(s, err)
+	check.NoError(c, err)
 	began := time.Now()
-	must(s, cmd.Start())
+	check.NoError(c, cmd.Start())
 	runs, lines := 0, bufio.NewScanner(out)
 	for lines.Scan() {
 		if seededJob.Match(lines.Bytes()) {
@@ -78,11 +79,11 @@ func (s *stage) measureHistory(count int, args ...string) (peakKiB int, stderr s
 			runs++
 		}
 	}
-	must(s, lines.Err())
+	check.NoError(c, lines.Err())
 	if err := cmd.Wait(); err != nil || runs != count*runsInAFullHistory || peakKiB == 0 {
-		s.Fatalf("history printed %d runs in %d KiB, and ended with %v: %s", runs, peakKiB, err, &errOut)
+		c.Fatalf("history printed %d runs in %d KiB, and ended with %v: %s", runs, peakKiB, err, &errOut)
 	}
-	s.Logf("history %s: %d histories, %d runs, %s, %s of CPU, peak memory %d MiB", strings.Join(args, " "), count, runs,
+	c.Logf("history %s: %d histories, %d runs, %s, %s of CPU, peak memory %d MiB", strings.Join(args, " "), count, runs,
 		time.Since(began).Round(time.Second/10), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Round(time.Second/10), peakKiB>>10)
 	return peakKiB, errOut.String()
 }

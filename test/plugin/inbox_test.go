@@ -14,6 +14,8 @@ import (
 	"testing"
 
 	cloudeventshttp "github.com/cloudevents/sdk-go/v2/protocol/http"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 // receiverKey is in every receiver's URL.
@@ -42,8 +44,8 @@ func newInbox(t *testing.T) *inbox {
 // writeReceivers takes entries of the file, in which URL stands for the inbox.
 func (in *inbox) writeReceivers(entries ...string) {
 	content := strings.ReplaceAll("receivers:\n- "+strings.Join(entries, "\n- "), "URL", in.server.URL+"/"+receiverKey)
-	must(in.t, os.WriteFile(in.file+".new", []byte(content), 0o600))
-	must(in.t, os.Rename(in.file+".new", in.file))
+	check.NoError(in.t, os.WriteFile(in.file+".new", []byte(content), 0o600))
+	check.NoError(in.t, os.Rename(in.file+".new", in.file))
 }
 
 // ServeHTTP behaves as the end of the path says.

@@ -2,12 +2,12 @@ package plugin
 
 import (
 	"fmt"
-	"os"
 	"strings"
-	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 // lintScopes are the specs that a cluster policy and a freeze can both have.
@@ -72,50 +72,24 @@ func lintFreezes() map[string]string {
 	return lintClusterObjects("CronJobFreeze", specs)
 }
 
-// compareOnClusterKind first installs the kind's CRD.
-func (s *stage) compareOnClusterKind(resource string, objects map[string]string) {
-	crd, err := os.ReadFile("../../deploy/crds/punctual.dev_" + resource + ".yaml")
-	must(s, err)
-	must(s, s.cluster.Apply(s.Context(), crd))
-	noNamespace := &stage{s.T, s.cluster, metav1.NamespaceNone}
-	submit := func(manifest string) error {
-		_, err := noNamespace.dryRun("punctual.dev/v1alpha1", resource, manifest)
-		return err
-	}
-	s.eventually(resource+" to be served", func() bool { return submit(objects["a long name"]) == nil })
-	s.compareVerdicts(objects, submit)
-}
-
-func testLintStoredFleet(s *stage) {
+func testLintStoredFleet(c *harness.Case) {
 	create := func(resource, kind, spec string) {
 		manifest := fmt.Sprintf("apiVersion: punctual.dev/v1alpha1\nkind: %s\nmetadata: {name: company}\nspec: {%s}\n", kind, spec)
-		must(s, s.cluster.Client.BatchV1().RESTClient().Post().AbsPath("/apis/punctual.dev/v1alpha1", resource).
-			SetHeader("Content-Type", "application/yaml").Body([]byte(manifest)).Do(s.Context()).Error())
+		check.NoError(c, c.Plane.Client.BatchV1().RESTClient().Post().AbsPath("/apis/punctual.dev/v1alpha1", resource).
+			SetHeader("Content-Type", "application/yaml").Body([]byte(manifest)).Do(c.Context()).Error())
 	}
-	backup := s.cronJob("backup", "0 9 * * *")
+	backup := harness.NewCronJob("backup", "0 9 * * *")
 	backup.Spec.ConcurrencyPolicy = batchv1.ForbidConcurrent
-	s.create(backup, time.Time{})
+	c.CreateCronJob(backup)
 	create("clustercronjobpolicies", "ClusterCronJobPolicy", "namespaceSelector: {matchLabels: {tier: production}}, limits: {timeout: 1h}")
 	create("cronjobfreezes", "CronJobFreeze", "reason: upgrade")
 	const strict = "lint --strict --ignore differs-manual-jobs"
-	s.run(1, strict, "[forbid-without-deadline]", "1 CronJob and 0 policies: 0 errors, 1 warning, 1 ignored")
+	c.RunPlugin(1, strict, "[forbid-without-deadline]", "1 CronJob and 0 policies: 0 errors, 1 warning, 1 ignored")
 
-	namespace := fmt.Sprintf("apiVersion: v1\nkind: Namespace\nmetadata: {name: %s, labels: {tier: production}}\n", s.namespace)
-	must(s, s.cluster.Apply(s.Context(), []byte(namespace)))
-	s.run(0, strict, "0 errors, 0 warnings, 1 ignored")
-	s.run(0, "lint -A -l a=b --ignore invalid-policy", "CronJobFreeze company: warning [freeze-without-end]", "1 freeze")
-	must(s, s.cluster.Apply(s.Context(), []byte(lintTenantRole)))
-	s.run(1, strict+" --as tenant", "Cluster policies and freezes are left out", "[forbid-without-deadline]")
+	namespace := fmt.Sprintf("apiVersion: v1\nkind: Namespace\nmetadata: {name: %s, labels: {tier: production}}\n", c.Namespace)
+	c.Apply(namespace)
+	c.RunPlugin(0, strict, "0 errors, 0 warnings, 1 ignored")
+	c.RunPlugin(0, "lint -A -l a=b --ignore invalid-policy", "CronJobFreeze company: warning [freeze-without-end]", "1 freeze")
+	c.Grant("tenant", "[{apiGroups: [batch, punctual.dev], resources: [cronjobs, cronjobpolicies], verbs: [list]}]")
+	c.RunPlugin(1, strict+" --as tenant", "Cluster policies and freezes are left out", "[forbid-without-deadline]")
 }
-
-const lintTenantRole = `apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata: {name: tenant, namespace: fleet}
-rules: [{apiGroups: [batch, punctual.dev], resources: [cronjobs, cronjobpolicies], verbs: [list]}]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: tenant, namespace: fleet}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tenant}
-subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: tenant}]
-`

@@ -11,96 +11,102 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
-func TestLint(t *testing.T) {
-	c, err := cluster.Start(t.Context(), cluster.Options{NoControllerManager: true})
-	must(t, err)
-	t.Cleanup(func() { must(t, c.Stop()) })
-	// First, since it begins without the CRD and installs it.
-	t.Run("on the cluster", func(t *testing.T) { testLintStored(&stage{t, c, "default"}) })
-	t.Run("agrees with the API server on CronJobs", func(t *testing.T) {
-		s := &stage{t, c, "default"}
-		s.compareVerdicts(lintCronJobs(), s.dryRunCronJobAndJob)
-	})
-	t.Run("agrees with the API server on policies", func(t *testing.T) {
-		s := &stage{t, c, "default"}
-		must(t, c.InstallPolicyCRD(t.Context()))
-		s.compareVerdicts(lintPolicies(), func(manifest string) error {
-			_, err := s.dryRun("punctual.dev/v1alpha1", "cronjobpolicies", manifest)
-			return err
-		})
-	})
-	t.Run("agrees with the API server on cluster policies", func(t *testing.T) {
-		(&stage{t, c, "default"}).compareOnClusterKind("clustercronjobpolicies", lintClusterPolicies())
-	})
-	t.Run("agrees with the API server on freezes", func(t *testing.T) {
-		(&stage{t, c, "default"}).compareOnClusterKind("cronjobfreezes", lintFreezes())
-	})
-	t.Run("takes in the cluster's policies and freezes", func(t *testing.T) { testLintStoredFleet(newStage(t, c, "fleet")) })
+// It has a control plane of its own, which begins without the CRDs, since lint -A reads all of it.
+func TestLintOnTheCluster(t *testing.T) {
+	harness.Quick(t)
+	plane := harness.Start(t, harness.Options{Options: harness.Bare})
+	t.Run("CronJobs and policies", func(t *testing.T) { testLintStored(plane.CaseIn(t, "default")) })
+	t.Run("cluster policies and freezes", func(t *testing.T) { testLintStoredFleet(plane.CaseIn(t, "fleet")) })
 }
 
-func testLintStored(s *stage) {
-	s.create(s.cronJob("ordinary", "0 9 * * *"), time.Time{})
-	never := s.cronJob("never", "0 0 31 2 *")
+func TestLintAgreesWithTheAPIServer(t *testing.T) {
+	harness.Quick(t)
+	t.Run("on CronJobs", func(t *testing.T) {
+		c := steady.Case(t)
+		compareVerdicts(c, lintCronJobs(), func(manifest string) error { return dryRunCronJobAndJob(c, manifest) })
+	})
+	for resource, objects := range map[schema.GroupVersionResource]map[string]string{
+		v1alpha1.PolicyResource: lintPolicies(), v1alpha1.ClusterPolicyResource: lintClusterPolicies(), v1alpha1.FreezeResource: lintFreezes(),
+	} {
+		t.Run("on "+resource.Resource, func(t *testing.T) {
+			c := steady.Case(t)
+			namespace := metav1.NamespaceNone
+			if resource == v1alpha1.PolicyResource {
+				namespace = c.Namespace
+			}
+			compareVerdicts(c, objects, func(manifest string) error {
+				_, err := dryRun(c, resource, namespace, manifest)
+				return err
+			})
+		})
+	}
+}
+
+func testLintStored(c *harness.Case) {
+	c.Create("ordinary", "0 9 * * *")
+	never := harness.NewCronJob("never", "0 0 31 2 *")
 	never.Labels = map[string]string{"team": "a"}
-	s.create(never, time.Time{})
-	s.run(0, "lint", "CronJob default/never: warning [never-fires]", "2 CronJobs and 0 policies: 0 errors, 1 warning")
+	c.CreateCronJob(never)
+	c.RunPlugin(0, "lint", "CronJob default/never: warning [never-fires]", "2 CronJobs and 0 policies: 0 errors, 1 warning")
 
-	other := &stage{s.T, s.cluster, metav1.NamespacePublic}
-	doomed := other.cronJob("doomed", "0 9 * * *")
+	other := c.Plane.CaseIn(c.T, metav1.NamespacePublic)
+	doomed := harness.NewCronJob("doomed", "0 9 * * *")
 	doomed.Spec.JobTemplate.Labels = map[string]string{"a": "b c"}
-	other.create(doomed, time.Time{})
-	s.run(1, "lint -A", "CronJob kube-public/doomed: error [invalid-label]", "3 CronJobs")
-	s.run(0, "lint -A -l team=a", "1 CronJob and")
+	other.CreateCronJob(doomed)
+	c.RunPlugin(1, "lint -A", "CronJob kube-public/doomed: error [invalid-label]", "3 CronJobs")
+	c.RunPlugin(0, "lint -A -l team=a", "1 CronJob and")
 
-	must(s, s.cluster.InstallPolicyCRD(s.Context()))
-	must(s, s.cluster.ApplyPolicy(s.Context(), s.namespace, "more", "cronJobNames: [never], alsoAt: [0 9 * * *]"))
-	s.run(0, "lint", "1 policy: 0 errors, 0 warnings")
-	must(s, s.cluster.ApplyPolicy(s.Context(), s.namespace, "more", "cronJobNames: [never], alsoAt: [0 9 * * 7]"))
-	s.run(1, "lint", "CronJobPolicy default/more: error [invalid-policy] spec.alsoAt[0]", "CronJob default/never: error [invalid-policy]")
-	s.run(1, "lint", "use 0 for Sunday")
-	must(s, s.cluster.ApplyPolicy(s.Context(), s.namespace, "more", "cronJobNames: [ordinary, nevre], onlyOn: [L], except: [{cron: '* * 31 12 *'}]"))
-	s.run(0, "lint", "[policy-selects-nothing] spec.cronJobNames[1]", `did you mean "never"`, "[month-without-run] spec.except: December")
+	check.NoError(c, c.Plane.InstallPolicyCRD(c.Context()))
+	c.ApplyPolicy("more", "cronJobNames: [never], alsoAt: [0 9 * * *]")
+	c.RunPlugin(0, "lint", "1 policy: 0 errors, 0 warnings")
+	c.ApplyPolicy("more", "cronJobNames: [never], alsoAt: [0 9 * * 7]")
+	c.RunPlugin(1, "lint", "CronJobPolicy default/more: error [invalid-policy] spec.alsoAt[0]", "CronJob default/never: error [invalid-policy]")
+	c.RunPlugin(1, "lint", "use 0 for Sunday")
+	c.ApplyPolicy("more", "cronJobNames: [ordinary, nevre], onlyOn: [L], except: [{cron: '* * 31 12 *'}]")
+	c.RunPlugin(0, "lint", "[policy-selects-nothing] spec.cronJobNames[1]", `did you mean "never"`, "[month-without-run] spec.except: December")
 	// The selector hides "ordinary", which does not make the policy wrong.
-	s.run(0, "lint -l team=a", "[never-fires]", "[month-without-run]", "0 errors, 2 warnings")
-	s.run(2, "lint -l a=(", "listing CronJobs")
+	c.RunPlugin(0, "lint -l team=a", "[never-fires]", "[month-without-run]", "0 errors, 2 warnings")
+	c.RunPlugin(2, "lint -l a=(", "listing CronJobs")
 
 	// The controller and why give the same advice as lint.
-	must(s, s.cluster.ApplyPolicy(s.Context(), s.namespace, "more", "cronJobNames: [never], alsoAt: [0 18 L * *]"))
-	s.startController()
+	c.ApplyPolicy("more", "cronJobNames: [never], alsoAt: [0 18 L * *]")
+	startLeader(c)
 	const advice = "use a policy's onlyOn"
-	s.eventually("a Warning with the advice", func() bool {
-		events, err := s.cluster.Client.CoreV1().Events(s.namespace).List(s.Context(), metav1.ListOptions{FieldSelector: "type=Warning"})
-		must(s, err)
+	check.Eventually(c, "a Warning with the advice", func() bool {
+		events, err := c.Plane.Client.CoreV1().Events(c.Namespace).List(c.Context(), metav1.ListOptions{FieldSelector: "type=Warning"})
+		check.NoError(c, err)
 		return slices.ContainsFunc(events.Items, func(e corev1.Event) bool { return strings.Contains(e.Message, advice) })
 	})
-	s.run(0, "why never", advice)
+	c.RunPlugin(0, "why never", advice)
 }
 
 // compareVerdicts requires an error from lint for exactly the objects that the API server refuses.
-func (s *stage) compareVerdicts(objects map[string]string, submit func(manifest string) error) {
-	folder, names := s.TempDir(), slices.Sorted(maps.Keys(objects))
+func compareVerdicts(c *harness.Case, objects map[string]string, submit func(manifest string) error) {
+	folder, names := c.TempDir(), slices.Sorted(maps.Keys(objects))
 	file := func(i int) string { return filepath.Join(folder, fmt.Sprint(i, ".yaml")) }
 	for i, name := range names {
-		must(s, os.WriteFile(file(i), []byte(objects[name]), 0o600))
+		check.NoError(c, os.WriteFile(file(i), []byte(objects[name]), 0o600))
 	}
-	out, err := s.command("lint", "-f", folder, "-o", "json").Output()
+	out, err := c.Plugin("lint", "-f", folder, "-o", "json").Output()
 	if exit, is := errors.AsType[*exec.ExitError](err); !is || exit.ExitCode() != 1 {
-		s.Fatalf("want exit code 1, got %v:\n%s", err, out)
+		c.Fatalf("want exit code 1, got %v:\n%s", err, out)
 	}
 	var report struct {
 		Findings []struct{ Severity, File, Message string }
 	}
-	must(s, json.Unmarshal(out, &report))
+	check.NoError(c, json.Unmarshal(out, &report))
 	complaints := map[string][]string{}
 	for _, finding := range report.Findings {
 		if finding.Severity == "error" {
@@ -109,40 +115,40 @@ func (s *stage) compareVerdicts(objects map[string]string, submit func(manifest 
 	}
 	// A fault that all the objects share would make the two agree on everything.
 	if bad := len(complaints); bad < len(names)/4 || bad > len(names)*3/4 {
-		s.Errorf("lint refuses %d of %d objects, so one side is hardly tested", bad, len(names))
+		c.Errorf("lint refuses %d of %d objects, so one side is hardly tested", bad, len(names))
 	}
-	s.Logf("comparing %d verdicts, of which %d are errors", len(names), len(complaints))
+	c.Logf("comparing %d verdicts, of which %d are errors", len(names), len(complaints))
 	for i, name := range names {
 		refusal := submit(objects[name])
 		if refusal != nil && !apierrors.IsInvalid(refusal) && !apierrors.IsBadRequest(refusal) {
-			s.Errorf("%s: no verdict: %v", name, refusal)
+			c.Errorf("%s: no verdict: %v", name, refusal)
 		} else if said := complaints[file(i)]; (refusal != nil) != (len(said) > 0) {
-			s.Errorf("%s:\nthe API server: %v\nlint: %s", name, refusal, strings.Join(said, "; "))
+			c.Errorf("%s:\nthe API server: %v\nlint: %s", name, refusal, strings.Join(said, "; "))
 		}
 	}
 }
 
 // dryRun sends the very text that lint read.
-func (s *stage) dryRun(groupVersion, resource, manifest string) ([]byte, error) {
-	result := s.cluster.Client.BatchV1().RESTClient().Post().
-		AbsPath("/apis", groupVersion).NamespaceIfScoped(s.namespace, s.namespace != "").Resource(resource).
+func dryRun(c *harness.Case, resource schema.GroupVersionResource, namespace, manifest string) ([]byte, error) {
+	result := c.Plane.Client.BatchV1().RESTClient().Post().
+		AbsPath("/apis", resource.GroupVersion().String()).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource).
 		Param("dryRun", metav1.DryRunAll).Param("fieldValidation", metav1.FieldValidationStrict).
 		SetHeader("Content-Type", "application/yaml").SetHeader("Accept", "application/json").
-		Body([]byte(manifest)).Do(s.Context())
+		Body([]byte(manifest)).Do(c.Context())
 	body, _ := result.Raw() // Error has the same error, with the server's words.
 	return body, result.Error()
 }
 
 // dryRunCronJobAndJob goes on to the Job, since a CronJob that can never make one is an error too.
-func (s *stage) dryRunCronJobAndJob(manifest string) error {
-	body, err := s.dryRun("batch/v1", "cronjobs", manifest)
+func dryRunCronJobAndJob(c *harness.Case, manifest string) error {
+	body, err := dryRun(c, batchv1.SchemeGroupVersion.WithResource("cronjobs"), c.Namespace, manifest)
 	if err != nil {
 		return err
 	}
 	var cronJob batchv1.CronJob
-	must(s, json.Unmarshal(body, &cronJob))
+	check.NoError(c, json.Unmarshal(body, &cronJob))
 	job := &batchv1.Job{ObjectMeta: cronJob.Spec.JobTemplate.ObjectMeta, Spec: cronJob.Spec.JobTemplate.Spec}
 	job.Name = cronJob.Name + "-31560000"
-	_, err = s.cluster.Client.BatchV1().Jobs(s.namespace).Create(s.Context(), job, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	_, err = c.Jobs().Create(c.Context(), job, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	return err
 }

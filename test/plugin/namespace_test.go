@@ -11,160 +11,180 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 // TestNamespaces has a control plane of its own, since status looks at all of it.
 // Each step goes on from the one before, as an operator would.
 func TestNamespaces(t *testing.T) {
-	c := startCluster(t)
-	shop, billing, tenant := newStage(t, c, "shop"), newStage(t, c, "billing"), newStage(t, c, "tenant")
-	shop.startBuiltIn()
+	harness.Quick(t)
+	plane := harness.Start(t, harness.Options{})
+	shop, billing, tenant := plane.CaseIn(t, "shop"), plane.CaseIn(t, "billing"), plane.CaseIn(t, "tenant")
+	builtIn := shop.StartBuiltIn()
 
 	shadowVerdict(shop)
-	must(t, c.InstallPolicyCRD(t.Context()))
-	must(t, c.InstallHistoryCRD(t.Context()))
-	for _, s := range []*stage{billing, shop} {
-		day := s.owe("held").Format(time.DateOnly)
-		must(t, c.ApplyPolicy(t.Context(), s.namespace, "holiday", fmt.Sprintf(`cronJobNames: [held], except: [{date: %q}]`, day)))
+	check.NoError(t, plane.InstallPolicyCRD(t.Context()))
+	check.NoError(t, plane.InstallHistoryCRD(t.Context()))
+	for _, c := range []*harness.Case{billing, shop} {
+		day := owe(c, "held").Format(time.DateOnly)
+		check.NoError(t, plane.ApplyPolicy(t.Context(), c.Namespace, "holiday", fmt.Sprintf(`cronJobNames: [held], except: [{date: %q}]`, day)))
 	}
-	punctual := shop.startController(alongside)
+	punctual := startLeader(shop, harness.Alongside)
 	takeOverNamespace(billing)
 	guardWithTheWrongUser(shop)
 	answersToATenant(tenant)
-	shop.run(0, "status -A", "All is well.", "alongside mode", "namespace/billing (4 CronJobs)", "is in place", "CRDs installed")
+	shop.RunPlugin(0, "status -A", "All is well.", "alongside mode", "namespace/billing (4 CronJobs)", "is in place", "CRDs installed")
 
-	holdASlot(billing)
-	holdASlot(shop)
+	t.Run("a slot is held", func(t *testing.T) {
+		for _, namespace := range []string{billing.Namespace, shop.Namespace} {
+			t.Run(namespace, func(t *testing.T) {
+				t.Parallel()
+				holdASlot(plane.CaseIn(t, namespace), builtIn)
+			})
+		}
+	})
 	giveBackWakes(billing)
-	must(t, punctual.Stop())
-	shop.run(1, "status -A", "No controller is alive", "The guard keeps the built-in controller out of namespace shop", "by nobody")
+	check.NoError(t, punctual.Stop())
+	shop.RunPlugin(1, "status -A", "No controller is alive", "The guard keeps the built-in controller out of namespace shop", "by nobody")
 	giveBackAfterUninstall(shop)
 }
 
 // owe creates a suspended CronJob whose last slot has no Job, and returns that slot.
-func (s *stage) owe(name string) time.Time {
+func owe(c *harness.Case, name string) time.Time {
 	schedule, lastSlot := daily()
-	cronJob := s.cronJob(name, schedule)
+	cronJob := harness.NewCronJob(name, schedule)
 	cronJob.Spec.Suspend = new(true)
-	s.create(cronJob, lastSlot.AddDate(0, 0, -1))
+	createHavingRun(c, cronJob, lastSlot.AddDate(0, 0, -1))
 	return lastSlot
 }
 
-func shadowVerdict(s *stage) {
-	s.run(1, "status -A", "none exists", "missing: cronjobpolicies.punctual.dev")
-	shadow, err := s.cluster.StartPunctual(cluster.PunctualOptions{
-		Kubeconfig: s.cluster.Kubeconfig, Args: []string{"--mode=shadow", "--feature-gates=CronJobControllerV2=true"},
-	})
-	must(s, err)
-	defer func() { must(s, shadow.Stop()) }()
-	s.awaitOutput("status -A", "on 0 of 0 slots")
-	s.create(s.cronJob("often", "@every 10s"), time.Time{})
-	s.awaitOutput("status -A", "agreed with the built-in controller on 1 of")
-	s.run(0, "status -A", "shadow mode", "0 run by Punctual, 1 by the built-in controller")
-	s.run(1, "take-over namespace/shop", "the guard is missing", "which starts nothing")
-	must(s, s.cluster.Client.BatchV1().CronJobs(s.namespace).Delete(s.Context(), "often", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
+func shadowVerdict(c *harness.Case) {
+	c.RunPlugin(1, "status -A", "none exists", "missing: cronjobpolicies.punctual.dev")
+	shadow := c.Launch(cluster.PunctualOptions{Kubeconfig: c.Plane.Kubeconfig, Args: []string{"--mode=shadow", harness.GateOn}})
+	defer func() { check.NoError(c, shadow.Stop()) }()
+	c.AwaitPlugin("status -A", "on 0 of 0 slots")
+	c.Create("often", "@every 10s")
+	c.AwaitPlugin("status -A", "agreed with the built-in controller on 1 of")
+	c.RunPlugin(0, "status -A", "shadow mode", "0 run by Punctual, 1 by the built-in controller")
+	c.RunPlugin(1, "take-over namespace/shop", "the guard is missing", "which starts nothing")
+	check.NoError(c, c.CronJobs().Delete(c.Context(), "often", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
 }
 
-func takeOverNamespace(s *stage) {
+func takeOverNamespace(c *harness.Case) {
 	schedule, _ := daily()
-	off := s.cronJob("off", schedule)
+	off := harness.NewCronJob("off", schedule)
 	off.Spec.Suspend = new(true)
-	s.create(off, time.Time{})
-	s.create(s.cronJob("old", schedule), time.Time{})
-	slot := s.owe("report")
-	s.run(0, "take-over old", "helm upgrade", "take-over namespace/billing")
-	s.run(1, "take-over ns/billing", "the guard is missing")
-	s.run(0, "take-over ns/billing --force", "labelled")
-	s.run(1, "status", "has no effect, because the guard is missing")
-	s.run(0, "give-back ns/billing")
+	c.CreateCronJob(off)
+	c.Create("old", schedule)
+	slot := owe(c, "report")
+	c.RunPlugin(0, "take-over old", "helm upgrade", "take-over namespace/billing")
+	c.RunPlugin(1, "take-over ns/billing", "the guard is missing")
+	c.RunPlugin(0, "take-over ns/billing --force", "labelled")
+	c.RunPlugin(1, "status", "has no effect, because the guard is missing")
+	c.RunPlugin(0, "give-back ns/billing")
 
-	must(s, s.cluster.ApplyGuard(s.Context(), cluster.BuiltInCronJobUser))
-	s.run(0, "take-over ns/billing --dry-run", "(dry run)")
-	s.run(0, "list", "Suspended BuiltIn")
-	s.run(0, "take-over namespace/billing", "namespace/billing taken over", "off: It stays suspended", "1 taken over one by one")
-	must(s, s.cluster.AwaitGuarded(s.Context(), s.namespace, cluster.BuiltInCronJobUser))
-	s.run(0, "give-back --all", "Punctual goes on running it")
-	s.run(0, "resume report", "starts a Job at once")
-	s.awaitSlot("report", slot)
-	if jobs := s.jobs(); len(jobs) != 1 || !slices.ContainsFunc(jobs[0].ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == "punctual" }) {
-		s.Fatalf("want one Job of Punctual's, got %v", jobs)
+	check.NoError(c, c.Plane.ApplyGuard(c.Context(), cluster.BuiltInCronJobUser))
+	c.RunPlugin(0, "take-over ns/billing --dry-run", "(dry run)")
+	c.RunPlugin(0, "list", "Suspended BuiltIn")
+	c.RunPlugin(0, "take-over namespace/billing", "namespace/billing taken over", "off: It stays suspended", "1 taken over one by one")
+	check.NoError(c, c.Plane.AwaitGuarded(c.Context(), c.Namespace, cluster.BuiltInCronJobUser))
+	c.RunPlugin(0, "give-back --all", "Punctual goes on running it")
+	c.RunPlugin(0, "resume report", "starts a Job at once")
+	c.AwaitSlot("report", slot)
+	if jobs := c.ListJobs(); len(jobs) != 1 || !slices.ContainsFunc(jobs[0].ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == "punctual" }) {
+		c.Fatalf("want one Job of Punctual's, got %v", jobs)
 	}
-	s.run(0, "list", "Suspended Punctual")
-	s.run(0, "why report", "Its namespace is taken over")
-	s.run(0, "check-rollback", "give-back namespace/billing", "4 still taken over")
+	c.RunPlugin(0, "list", "Suspended Punctual")
+	c.RunPlugin(0, "why report", "Its namespace is taken over")
+	c.RunPlugin(0, "check-rollback", "give-back namespace/billing", "4 still taken over")
 }
 
-func guardWithTheWrongUser(s *stage) {
+func guardWithTheWrongUser(c *harness.Case) {
 	const wrongUser = "system:serviceaccount:kube-system:other"
-	must(s, s.cluster.ApplyGuard(s.Context(), wrongUser))
-	s.run(0, "take-over ns/shop")
-	must(s, s.cluster.AwaitGuarded(s.Context(), s.namespace, wrongUser))
-	s.create(s.cronJob("sync", "@every 10s"), time.Time{})
-	s.eventually("a slot", func() bool { return s.get("sync").Status.LastScheduleTime != nil })
-	s.run(0, "status", "is in place")
+	check.NoError(c, c.Plane.ApplyGuard(c.Context(), wrongUser))
+	c.RunPlugin(0, "take-over ns/shop")
+	check.NoError(c, c.Plane.AwaitGuarded(c.Context(), c.Namespace, wrongUser))
+	c.Create("sync", "@every 10s")
+	check.Eventually(c, "a slot", func() bool { return c.Get("sync").Status.LastScheduleTime != nil })
+	c.RunPlugin(0, "status", "is in place")
 	// Unlike the built-in controller's, this write names its field manager.
-	s.storeSlotAsK3s("sync", time.Now().Add(time.Second))
-	s.awaitOutput("status", "only by its user")
-	s.run(1, "status -A", "is bypassed", "field manager k3s", "guard.users")
-	s.run(0, "suspend sync")
-	must(s, s.cluster.ApplyGuard(s.Context(), cluster.BuiltInCronJobUser))
-	must(s, s.cluster.AwaitGuarded(s.Context(), s.namespace, cluster.BuiltInCronJobUser))
-	s.run(0, "status", "is in place")
+	storeSlotAsK3s(c, "sync", time.Now().Add(time.Second))
+	c.AwaitPlugin("status", "only by its user")
+	c.RunPlugin(1, "status -A", "is bypassed", "field manager k3s", "guard.users")
+	c.RunPlugin(0, "suspend sync")
+	check.NoError(c, c.Plane.ApplyGuard(c.Context(), cluster.BuiltInCronJobUser))
+	check.NoError(c, c.Plane.AwaitGuarded(c.Context(), c.Namespace, cluster.BuiltInCronJobUser))
+	c.RunPlugin(0, "status", "is in place")
 }
 
-func answersToATenant(s *stage) {
-	slot := s.owe("report")
-	s.run(0, "take-over ns/tenant")
-	must(s, s.cluster.AwaitGuarded(s.Context(), s.namespace, cluster.BuiltInCronJobUser))
-	s.run(0, "resume report")
-	s.awaitSlot("report", slot)
-	must(s, s.cluster.Apply(s.Context(), []byte(tenantRole)))
-	s.eventually("the role", func() bool { return s.command("list", "--as=tenant").Run() == nil })
-	if got := decoded[[]struct{ RunBy string }](s, "list --as=tenant"); got[0].RunBy != "Punctual" {
-		s.Errorf("the tenant is told %v", got)
+func answersToATenant(c *harness.Case) {
+	slot := owe(c, "report")
+	c.RunPlugin(0, "take-over ns/tenant")
+	check.NoError(c, c.Plane.AwaitGuarded(c.Context(), c.Namespace, cluster.BuiltInCronJobUser))
+	c.RunPlugin(0, "resume report")
+	c.AwaitSlot("report", slot)
+	c.Grant("tenant", tenantRules)
+	if got := harness.PluginJSON[[]struct{ RunBy string }](c, "list --as=tenant"); got[0].RunBy != "Punctual" {
+		c.Errorf("the tenant is told %v", got)
 	}
-	s.run(2, "status -A --as=tenant", "you may not list Leases")
-	s.run(2, "status --as=tenant", "you may not get the Namespace tenant", "create jobs")
-	s.run(1, "give-back ns/tenant --as=tenant", "forbidden")
+	c.RunPlugin(2, "status -A --as=tenant", "you may not list Leases")
+	c.RunPlugin(2, "status --as=tenant", "you may not get the Namespace tenant", "create jobs")
+	c.RunPlugin(1, "give-back ns/tenant --as=tenant", "forbidden")
 }
 
-// holdASlot resumes a CronJob whose policy leaves out a slot, which the built-in controller
-// then tries to start. Each edit is one more refusal, until it waits its longest.
-func holdASlot(s *stage) {
-	s.run(0, "resume held")
-	for i := range 20 {
-		s.patch("held", fmt.Sprintf(`{"metadata":{"annotations":{"edit":"%d"}}}`, i))
-		time.Sleep(150 * time.Millisecond)
+// holdASlot resumes a CronJob whose policy leaves out a slot, which the built-in controller then
+// tries to start. It returns once that controller waits its longest, which doubles with each refusal.
+func holdASlot(c *harness.Case, builtIn *cluster.Process) {
+	const enoughForTheLongest = 20
+	refusals := func() int {
+		return strings.Count(builtIn.Log(), "error syncing CronJobController "+c.Namespace+"/held,")
 	}
-	time.Sleep(3 * time.Second)
-}
-
-func (s *stage) heldHasStarted() bool {
-	return slices.ContainsFunc(s.jobs(), func(job batchv1.Job) bool { return strings.HasPrefix(job.Name, "held-") })
-}
-
-func giveBackWakes(s *stage) {
-	before := s.get("off")
-	s.run(0, "give-back ns/billing --dry-run", "(Excluded)", "The policy holiday stops applying")
-	if s.heldHasStarted() {
-		s.Fatal("the slot was not held")
+	awaitMoreThan := func(count int) {
+		check.Eventually(c, "another refusal", func() bool { return refusals() > count })
 	}
-	s.run(0, "give-back namespace/billing", "given back", "1 starting a slot that Punctual skipped or held", "wake")
-	s.eventually("the built-in controller to start the slot", s.heldHasStarted)
-	after := s.get("off")
+	c.RunPlugin(0, "resume held")
+	awaitMoreThan(0)
+
+	// Each edit is one more refusal, but a retry that is already set keeps its time. So all the edits go in one wait, of 10 s.
+	check.Eventually(c, "a long wait", func() bool {
+		before := refusals()
+		return !check.Within(6*time.Second, func() bool { return refusals() > before })
+	})
+	count := refusals()
+	for ; count < enoughForTheLongest; count++ {
+		c.Patch("held", fmt.Sprintf(`{"metadata":{"annotations":{"edit":"%d"}}}`, count))
+		awaitMoreThan(count)
+	}
+	awaitMoreThan(count)
+}
+
+func heldHasStarted(c *harness.Case) bool {
+	return slices.ContainsFunc(c.ListJobs(), func(job batchv1.Job) bool { return strings.HasPrefix(job.Name, "held-") })
+}
+
+func giveBackWakes(c *harness.Case) {
+	before := c.Get("off")
+	c.RunPlugin(0, "give-back ns/billing --dry-run", "(Excluded)", "The policy holiday stops applying")
+	if heldHasStarted(c) {
+		c.Fatal("the slot was not held")
+	}
+	c.RunPlugin(0, "give-back namespace/billing", "given back", "1 starting a slot that Punctual skipped or held", "wake")
+	check.Eventually(c, "the built-in controller to start the slot", func() bool { return heldHasStarted(c) })
+	after := c.Get("off")
 	if after.Generation != before.Generation || !maps.Equal(after.Annotations, before.Annotations) || len(after.ManagedFields) != len(before.ManagedFields) {
-		s.Errorf("waking changed %v to %v", before.ObjectMeta, after.ObjectMeta)
+		c.Errorf("waking changed %v to %v", before.ObjectMeta, after.ObjectMeta)
 	}
 }
 
-func giveBackAfterUninstall(s *stage) {
-	must(s, s.cluster.RemoveGuard(s.Context()))
-	must(s, s.cluster.AwaitUnguarded(s.Context(), s.namespace, cluster.BuiltInCronJobUser))
+func giveBackAfterUninstall(c *harness.Case) {
+	check.NoError(c, c.Plane.RemoveGuard(c.Context()))
+	check.NoError(c, c.Plane.AwaitUnguarded(c.Context(), c.Namespace, cluster.BuiltInCronJobUser))
 	time.Sleep(3 * time.Second)
-	if s.heldHasStarted() {
-		s.Fatal("the built-in controller was not asleep, so this shows nothing")
+	if heldHasStarted(c) {
+		c.Fatal("the built-in controller was not asleep, so this shows nothing")
 	}
-	s.run(0, "give-back ns/shop", "given back", "(Excluded)")
-	s.eventually("the built-in controller to start the slot", s.heldHasStarted)
+	c.RunPlugin(0, "give-back ns/shop", "given back", "(Excluded)")
+	check.Eventually(c, "the built-in controller to start the slot", func() bool { return heldHasStarted(c) })
 }

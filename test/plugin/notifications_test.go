@@ -2,8 +2,6 @@ package plugin
 
 import (
 	"fmt"
-	"io"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,7 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
 
@@ -34,20 +33,19 @@ var receiverEntries = []string{
 
 const toEachType = "notify: [{receiver: ops}, {receiver: pings}, {receiver: audit}]"
 
-// newsroom is a namespace whose controller has receivers.
-type newsroom struct {
-	*stage
+// notifying is a case whose controller has receivers.
+type notifying struct {
+	*harness.Case
 	*inbox
-	punctual *cluster.Punctual
+	punctual *harness.Controller
 	// shown has all that the earlier processes logged and served.
 	shown string
 }
 
 func TestNotifications(t *testing.T) {
-	c := startCluster(t)
-	must(t, c.InstallPolicyCRD(t.Context()))
-	must(t, c.InstallHistoryCRD(t.Context()))
-	n := &newsroom{stage: newStage(t, c, "shop"), inbox: newInbox(t)}
+	harness.Quick(t)
+	plane := harness.Start(t, harness.Options{CRDs: true})
+	n := &notifying{Case: plane.CaseIn(t, "shop"), inbox: newInbox(t)}
 	n.start()
 	// Each step goes on from the one before.
 	n.unusableReceiversStopNoCronJob()
@@ -60,9 +58,9 @@ func TestNotifications(t *testing.T) {
 	n.nothingShowsAURL()
 }
 
-func (n *newsroom) unusableReceiversStopNoCronJob() {
+func (n *notifying) unusableReceiversStopNoCronJob() {
 	n.runOnce("early", kubelet.Succeed, "notify: [{receiver: later}]", "False .*missing or invalid")
-	n.eventually("a success", func() bool { return n.get("early").Status.LastSuccessfulTime != nil })
+	check.Eventually(n, "a success", func() bool { return n.Get("early").Status.LastSuccessfulTime != nil })
 	n.writeReceivers(receiverEntries...)
 	n.awaitReady("early", `False .*no receiver named "later"`)
 	n.runOnce("forbidden", kubelet.Fail, "notify: [{receiver: theirs}, {receiver: audit}]", `False .*does not let the namespace "shop"`)
@@ -71,11 +69,11 @@ func (n *newsroom) unusableReceiversStopNoCronJob() {
 	n.awaitReady("early", "True")
 }
 
-func (n *newsroom) aFailureReachesEachTypeWithItsCause() {
+func (n *notifying) aFailureReachesEachTypeWithItsCause() {
 	n.runOnce("report", kubelet.KeepRunning, toEachType, "True")
-	pods := n.cluster.Client.CoreV1().Pods(n.namespace)
+	pods := n.Plane.Client.CoreV1().Pods(n.Namespace)
 	var running *corev1.PodList
-	n.eventually("a Pod that runs", func() bool {
+	check.Eventually(n, "a Pod that runs", func() bool {
 		var err error
 		running, err = pods.List(n.Context(), metav1.ListOptions{FieldSelector: "status.phase=Running"})
 		return err == nil && len(running.Items) == 1
@@ -85,15 +83,15 @@ func (n *newsroom) aFailureReachesEachTypeWithItsCause() {
 	pod.Status.ContainerStatuses[0].Ready = false
 	pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, Message: "<!channel> *full*\x1b[31m"}}
 	_, err := pods.UpdateStatus(n.Context(), pod, metav1.UpdateOptions{})
-	must(n, err)
+	check.NoError(n, err)
 
 	n.awaitFailure("report")
 	n.await(&n.accepted, `/slack .*"plain_text","text":"[^"]*code 1: .u0026lt;!channel.u0026gt; \*full\* \[31m"`)
 }
 
-func (n *newsroom) aBadFileLeavesTheLastGoodOne() {
+func (n *notifying) aBadFileLeavesTheLastGoodOne() {
 	n.writeReceivers("{name: ops, type: slack, url: URL/other, URL}")
-	n.eventually("the fault to be logged", func() bool { return strings.Contains(n.punctual.Log(), "this key is not one of") })
+	check.Eventually(n, "the fault to be logged", func() bool { return strings.Contains(n.punctual.Log(), "this key is not one of") })
 	n.awaitMetric("punctual_receivers_file_valid 0")
 	n.runOnce("invoices", kubelet.Fail, toEachType, "True")
 	n.awaitFailure("invoices")
@@ -101,42 +99,42 @@ func (n *newsroom) aBadFileLeavesTheLastGoodOne() {
 	n.awaitMetric("punctual_receivers_file_valid 1")
 }
 
-func (n *newsroom) noRecentSuccessIsFollowedByRecovery() {
+func (n *notifying) noRecentSuccessIsFollowedByRecovery() {
 	n.runOnce("slow", kubelet.KeepRunning, "expectSuccessWithin: 10s, "+toEachType, "True")
 	n.await(&n.accepted, "/slack .*shop/slow had no recent success")
 	n.await(&n.accepted, "/events .*cronjobs/slow.*cronjob.norecentsuccess")
-	must(n, kubelet.EndPodsOf(n.Context(), n.cluster.Client, n.namespace, n.jobOf("slow").Name, kubelet.Succeed))
+	n.EndPodsOf(jobOf(n.Case, "slow").Name, kubelet.Succeed)
 	n.await(&n.accepted, "/slack .*shop/slow recovered")
 	n.await(&n.accepted, "/events .*cronjobs/slow.*cronjob.recovered")
 	n.await(&n.accepted, `/pings/shop_slow\?`)
-	must(n, n.cluster.DeletePolicy(n.Context(), n.namespace, "slow"))
+	check.NoError(n, n.Plane.DeletePolicy(n.Context(), n.Namespace, "slow"))
 }
 
-func (n *newsroom) troubledReceiversDelayNoOther() {
+func (n *notifying) troubledReceiversDelayNoOther() {
 	n.runOnce("export", kubelet.Fail, "notify: [{receiver: hanging}, {receiver: moved}, {receiver: busy}, {receiver: ops}]", "True")
 	n.await(&n.turnedAway, "/hanging .*shop/export failed")
 	n.await(&n.accepted, "/slack .*shop/export failed")
 	n.await(&n.accepted, "/busy .*shop/export failed")
 	n.awaitMetric(`punctual_notifications_given_up_total{reason="Refused",receiver="moved"} 1`)
-	n.eventually("only the hanging receiver to be left", func() bool {
-		notices := n.notices("export")
+	check.Eventually(n, "only the hanging receiver to be left", func() bool {
+		notices := n.Ledger("export").Notices
 		return len(notices) == 1 && slices.Equal(notices[0].To, []string{"hanging"})
 	})
 }
 
-func (n *newsroom) theNextProcessSendsWhatAKilledOneCouldNot() {
-	n.eventually("the ledgers to be clear", func() bool {
-		return !slices.ContainsFunc([]string{"forbidden", "report", "invoices", "slow"}, func(name string) bool { return len(n.notices(name)) > 0 })
+func (n *notifying) theNextProcessSendsWhatAKilledOneCouldNot() {
+	check.Eventually(n, "the ledgers to be clear", func() bool {
+		return !slices.ContainsFunc([]string{"forbidden", "report", "invoices", "slow"}, func(name string) bool { return len(n.Ledger(name).Notices) > 0 })
 	})
 	n.setDown(true)
 	n.runOnce("backup", kubelet.Fail, toEachType, "True")
 	tried := n.await(&n.turnedAway, "/events .*cronjobs/backup")
-	n.eventually("the notice to be stored", func() bool {
-		return slices.ContainsFunc(n.notices("backup"), func(notice v1alpha1.Notice) bool { return notice.Run.Cause.ExitCode == 1 })
+	check.Eventually(n, "the notice to be stored", func() bool {
+		return slices.ContainsFunc(n.Ledger("backup").Notices, func(notice v1alpha1.Notice) bool { return notice.Run.Cause.ExitCode == 1 })
 	})
 	// Only the ledger can now tell of the failure.
-	must(n, n.cluster.Client.BatchV1().Jobs(n.namespace).Delete(n.Context(), n.jobOf("backup").Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
-	n.shown += n.metrics()
+	check.NoError(n, n.Jobs().Delete(n.Context(), jobOf(n.Case, "backup").Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
+	n.shown += n.punctual.MetricsPage()
 	n.punctual.Kill()
 	n.setDown(false)
 	n.start()
@@ -146,27 +144,27 @@ func (n *newsroom) theNextProcessSendsWhatAKilledOneCouldNot() {
 }
 
 // The hanging receiver has a request in flight during the stop.
-func (n *newsroom) aCleanStopRepeatsNothing() {
-	must(n, n.punctual.Stop())
-	n.start("--feature-gates=CronJobControllerV2=false")
-	must(n, n.cluster.ApplyPolicy(n.Context(), n.namespace, "early", "cronJobNames: [early], expectSuccessWithin: 1s, notify: [{receiver: later}]"))
+func (n *notifying) aCleanStopRepeatsNothing() {
+	check.NoError(n, n.punctual.Stop())
+	n.start(harness.GateOff)
+	n.ApplyPolicy("early", "cronJobNames: [early], expectSuccessWithin: 1s, notify: [{receiver: later}]")
 	n.await(&n.accepted, "/later .*shop/early had no recent success")
 	all := slices.Sorted(slices.Values(n.matching(&n.accepted, "")))
 	if sets.New(all...).Len() != len(all) || len(n.matching(&n.accepted, "/(theirs|elsewhere|other) ")) > 0 {
 		n.Errorf("something came twice, or where it should not:\n%s", strings.Join(all, "\n"))
 	}
-	if len(n.notices("export")) != 1 {
+	if len(n.Ledger("export").Notices) != 1 {
 		n.Error("the notice for the hanging receiver was lost")
 	}
 }
 
-func (n *newsroom) nothingShowsAURL() {
-	shown := n.shown + n.punctual.Log() + n.metrics()
+func (n *notifying) nothingShowsAURL() {
+	shown := n.shown + n.punctual.Log() + n.punctual.MetricsPage()
 	for _, resource := range []string{
 		"/api/v1/events", "/apis/batch/v1/cronjobs", "/apis/punctual.dev/v1alpha1/cronjobpolicies", "/apis/punctual.dev/v1alpha1/cronjobhistories",
 	} {
-		objects, err := n.cluster.Client.CoreV1().RESTClient().Get().AbsPath(resource).SetHeader("Accept", "application/json").DoRaw(n.Context())
-		must(n, err)
+		objects, err := n.Plane.Client.CoreV1().RESTClient().Get().AbsPath(resource).SetHeader("Accept", "application/json").DoRaw(n.Context())
+		check.NoError(n, err)
 		shown += string(objects) + "\n"
 	}
 	for line := range strings.Lines(shown) {
@@ -177,23 +175,21 @@ func (n *newsroom) nothingShowsAURL() {
 }
 
 func TestAThousandFailuresReachSlackAsDigests(t *testing.T) {
+	harness.Slow(t)
 	const count = 1000
-	c, err := cluster.Start(t.Context(), cluster.Options{NoControllerManager: true})
-	must(t, err)
-	t.Cleanup(func() { must(t, c.Stop()) })
-	must(t, c.InstallPolicyCRD(t.Context()))
-	n := &newsroom{stage: newStage(t, c, "shop"), inbox: newInbox(t)}
+	plane := harness.Start(t, harness.Options{Options: harness.Bare, CRDs: true})
+	n := &notifying{Case: plane.CaseIn(t, "shop"), inbox: newInbox(t)}
 	n.writeReceivers(receiverEntries...)
-	must(t, c.ApplyPolicy(t.Context(), n.namespace, "all", "selector: {}, notify: [{receiver: ops}, {receiver: audit}, {receiver: hanging}]"))
+	check.NoError(t, plane.ApplyPolicy(t.Context(), n.Namespace, "all", "selector: {}, notify: [{receiver: ops}, {receiver: audit}, {receiver: hanging}]"))
 
 	// They have all failed by the time that the controller starts.
 	schedule, slot := daily()
 	var making errgroup.Group
 	making.SetLimit(8)
 	for i := range count {
-		making.Go(func() error { return n.createFailed(n.cronJob(fmt.Sprintf("report-%04d", i), schedule), slot) })
+		making.Go(func() error { return n.createFailed(harness.NewCronJob(fmt.Sprintf("report-%04d", i), schedule), slot) })
 	}
-	must(t, making.Wait())
+	check.NoError(t, making.Wait())
 	n.start("-v=0")
 
 	names := regexp.MustCompile(`shop/report-\d+`)
@@ -201,7 +197,7 @@ func TestAThousandFailuresReachSlackAsDigests(t *testing.T) {
 		// A slow machine only has to make progress.
 		for heard := 0; heard < count; {
 			before := heard
-			n.eventually(fmt.Sprint("more than ", heard, " CronJobs at ", receiver), func() bool {
+			check.Eventually(n, fmt.Sprint("more than ", heard, " CronJobs at ", receiver), func() bool {
 				heard = sets.New(names.FindAllString(strings.Join(n.matching(&n.accepted, "^[^ ]*"+receiver), ""), -1)...).Len()
 				return heard > before
 			})
@@ -216,60 +212,49 @@ func TestAThousandFailuresReachSlackAsDigests(t *testing.T) {
 }
 
 // createFailed makes a CronJob, with a Job for its latest slot that has failed.
-func (n *newsroom) createFailed(cronJob *batchv1.CronJob, slot time.Time) error {
-	batch := n.cluster.Client.BatchV1()
-	cronJob, err := batch.CronJobs(n.namespace).Create(n.Context(), cronJob, metav1.CreateOptions{})
+func (n *notifying) createFailed(cronJob *batchv1.CronJob, slot time.Time) error {
+	batch := n.Plane.Client.BatchV1()
+	cronJob, err := batch.CronJobs(n.Namespace).Create(n.Context(), cronJob, metav1.CreateOptions{})
 	if err != nil {
 		return err
 	}
-	job, err := batch.Jobs(n.namespace).Create(n.Context(), &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:            fmt.Sprint(cronJob.Name, "-", slot.Unix()/60),
-			Annotations:     map[string]string{batchv1.CronJobScheduledTimestampAnnotation: slot.Format(time.RFC3339)},
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(cronJob, batchv1.SchemeGroupVersion.WithKind("CronJob"))},
-		},
-		Spec: cronJob.Spec.JobTemplate.Spec,
-	}, metav1.CreateOptions{})
+	job, err := batch.Jobs(n.Namespace).Create(n.Context(), harness.ScheduledJob(cronJob, slot), metav1.CreateOptions{})
 	if err != nil {
 		return err
 	}
-	return kubelet.EndJob(n.Context(), n.cluster.Client, n.namespace, job.Name, kubelet.Fail)
+	return kubelet.EndJob(n.Context(), n.Plane.Client, n.Namespace, job.Name, kubelet.Fail)
 }
 
-func (n *newsroom) start(args ...string) {
+func (n *notifying) start(args ...string) {
 	if n.punctual != nil {
 		n.shown += n.punctual.Log()
 	}
-	punctual, err := n.cluster.StartPunctual(cluster.PunctualOptions{Args: append([]string{
-		"--feature-gates=CronJobControllerV2=true", "--leader-elect=false", "--receivers-file=" + n.file, "-v=6",
-	}, args...)})
-	must(n, err)
-	n.Cleanup(punctual.Kill)
-	n.punctual = punctual
-	n.eventually("the controller to take charge", func() bool { return strings.Contains(punctual.Log(), "Running CronJobs") })
+	n.punctual = n.StartController(append([]string{harness.NoElection, "--receivers-file=" + n.file, "-v=6"}, args...)...)
+	n.punctual.AwaitLog("Running CronJobs")
 }
+
+func (n *notifying) awaitMetric(line string) { n.punctual.AwaitMetrics("\n" + line + "\n") }
 
 // runOnce makes a CronJob whose slot is due, once the controller knows its policy.
-func (n *newsroom) runOnce(name string, outcome kubelet.Outcome, policy, ready string) {
+func (n *notifying) runOnce(name string, outcome kubelet.Outcome, policy, ready string) {
 	n.Helper()
-	must(n, n.cluster.ApplyPolicy(n.Context(), n.namespace, name, "cronJobNames: ["+name+"], "+policy))
+	n.ApplyPolicy(name, "cronJobNames: ["+name+"], "+policy)
 	n.awaitReady(name, ready)
 	schedule, slot := daily()
-	cronJob := n.cronJob(name, schedule)
-	cronJob.Spec.JobTemplate.Spec.BackoffLimit = new(int32(0))
+	cronJob := harness.NewCronJob(name, schedule)
 	cronJob.Spec.JobTemplate.Spec.Template.Annotations = kubelet.Script(outcome, 0)
-	n.create(cronJob, slot.AddDate(0, 0, -1))
+	createHavingRun(n.Case, cronJob, slot.AddDate(0, 0, -1))
 }
 
-func (n *newsroom) await(list *[]string, pattern string) string {
+func (n *notifying) await(list *[]string, pattern string) string {
 	n.Helper()
-	n.eventually(pattern, func() bool { return len(n.matching(list, pattern)) > 0 })
+	check.Eventually(n, pattern, func() bool { return len(n.matching(list, pattern)) > 0 })
 	found := n.matching(list, pattern)[0]
 	n.Log(found)
 	return found
 }
 
-func (n *newsroom) awaitFailure(name string) (event string) {
+func (n *notifying) awaitFailure(name string) (event string) {
 	n.Helper()
 	cause := ".*container main exited with code 1.*kubectl punctual logs " + name
 	n.await(&n.accepted, "/slack .*shop/"+name+" failed"+cause)
@@ -278,38 +263,12 @@ func (n *newsroom) awaitFailure(name string) (event string) {
 	return n.await(&n.accepted, "/events .*dev.punctual.cronjob.failed"+cause)
 }
 
-func (n *newsroom) awaitReady(policy, want string) {
+func (n *notifying) awaitReady(policy, want string) {
 	n.Helper()
-	n.eventually(policy+" to be "+want, func() bool {
-		stored, err := n.cluster.Policy(n.Context(), n.namespace, policy)
-		must(n, err)
+	check.Eventually(n, policy+" to be "+want, func() bool {
+		stored, err := n.Plane.Policy(n.Context(), n.Namespace, policy)
+		check.NoError(n, err)
 		ready := meta.FindStatusCondition(stored.Status.Conditions, v1alpha1.ConditionReady)
 		return ready != nil && regexp.MustCompile(want).MatchString(fmt.Sprint(ready.Status, " ", ready.Message))
 	})
-}
-
-func (n *newsroom) notices(cronJob string) []v1alpha1.Notice {
-	text := n.get(cronJob).Annotations[v1alpha1.LedgerAnnotation]
-	if text == "" {
-		return nil
-	}
-	ledger, err := v1alpha1.ParseLedger(text)
-	must(n, err)
-	return ledger.Notices
-}
-
-func (n *newsroom) metrics() string {
-	request, err := http.NewRequestWithContext(n.Context(), http.MethodGet, n.punctual.MetricsURL+"/metrics", nil)
-	must(n, err)
-	response, err := http.DefaultClient.Do(request)
-	must(n, err)
-	defer response.Body.Close()
-	page, err := io.ReadAll(response.Body)
-	must(n, err)
-	return string(page)
-}
-
-func (n *newsroom) awaitMetric(line string) {
-	n.Helper()
-	n.eventually(line, func() bool { return strings.Contains(n.metrics(), "\n"+line+"\n") })
 }
