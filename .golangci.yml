@@ -28,6 +28,20 @@ linters:
           deny:
             - pkg: github.com/punctual-cron/punctual/controller
               desc: what the plugin shares with the controller belongs in the top-level internal directory
+        page:
+          files: ["**/cmd/kubectl-punctual/internal/web/**"]
+          deny:
+            - pkg: github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command
+              desc: what the page shares with a command belongs in internal/report
+        reports:
+          files: ["**/internal/report/**", "**/internal/cronjob/**"]
+          deny:
+            - pkg: github.com/spf13/cobra
+              desc: a report knows nothing of flags
+            - pkg: html
+              desc: a report is plain values, which the page lays out
+            - pkg: k8s.io/client-go
+              desc: a report makes no request; package cluster loads its input
   exclusions:
     presets:
       - std-error-handling

@@ -56,7 +56,9 @@ type Controller struct {
 	counters   *metrics.Counters
 	gauges     *metrics.Gauges
 
-	started, listFailed atomic.Bool
+	started atomic.Bool
+	// listError is nil unless the latest list failed.
+	listError atomic.Pointer[error]
 	// queue is nil until Run has taken charge.
 	queue atomic.Pointer[queue.Queue]
 }
@@ -82,7 +84,15 @@ type driver interface {
 func (c *Controller) Name() string { return name }
 
 // HasSynced reports whether the controller is ready to take charge or to go on.
-func (c *Controller) HasSynced() bool { return c.driver.hasSynced() && !c.listFailed.Load() }
+func (c *Controller) HasSynced() bool { return c.driver.hasSynced() && c.listError.Load() == nil }
+
+// Problems says, in a sentence each, which of its work the controller cannot do at present.
+func (c *Controller) Problems() (problems []string) {
+	if err := c.listError.Load(); err != nil {
+		problems = append(problems, fmt.Sprintf("It cannot read the cluster: %v.", *err))
+	}
+	return problems
+}
 
 // PacedSlots returns how many slots are waiting because of Options.MaxUnstartedJobs.
 func (c *Controller) PacedSlots() int { return c.pacer.Stats().Waiting }
@@ -185,7 +195,11 @@ func (c *Controller) list(ctx context.Context) error {
 	if err == nil {
 		err = c.lister.List(ctx)
 	}
-	c.listFailed.Store(err != nil)
+	if err != nil {
+		c.listError.Store(&err)
+	} else {
+		c.listError.Store(nil)
+	}
 	return err
 }
 

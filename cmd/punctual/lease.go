@@ -8,7 +8,7 @@ import (
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/cmd/internal/leader"
+	"github.com/punctual-cron/punctual/internal/leader"
 )
 
 // describedLeases writes on the Lease which CronJobs its holder runs, and its report, for the

@@ -9,8 +9,8 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
-	"github.com/punctual-cron/punctual/cmd/internal/leader"
 	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/leader"
 )
 
 // recheckEvery is how soon the Lease shows a permission that is granted after the start.
@@ -20,6 +20,7 @@ const recheckEvery = time.Minute
 type reportSource interface {
 	ShadowTotals() controller.ShadowTotals
 	PacedSlots() int
+	Problems() []string
 }
 
 // reporter says what this process puts on its Lease.
@@ -38,7 +39,9 @@ func newReporter(shard *shard, missing []permission, source reportSource) *repor
 
 func (r *reporter) report() leader.Report {
 	missing := *r.missing.Load()
-	report := leader.Report{Version: buildVersion(), FollowsNamespaces: r.shard.followsNamespaces(), PacedSlots: r.source.PacedSlots()}
+	report := leader.Report{
+		Version: buildVersion(), FollowsNamespaces: r.shard.followsNamespaces(), PacedSlots: r.source.PacedSlots(), Problems: r.source.Problems(),
+	}
 	for _, p := range missing {
 		report.MissingPermissions = append(report.MissingPermissions, leader.Permission{Permission: p.String(), Effect: p.without})
 	}

@@ -12,8 +12,8 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 	"k8s.io/utils/clock"
 
-	"github.com/punctual-cron/punctual/cmd/internal/leader"
 	"github.com/punctual-cron/punctual/controller"
+	"github.com/punctual-cron/punctual/internal/leader"
 )
 
 // instantClock never waits.
@@ -22,13 +22,22 @@ type instantClock struct{ clock.RealClock }
 func (c instantClock) After(time.Duration) <-chan time.Time { return c.RealClock.After(0) }
 
 type fixedSource struct {
-	totals controller.ShadowTotals
-	paced  int
+	totals   controller.ShadowTotals
+	paced    int
+	problems []string
 }
 
 func (s fixedSource) ShadowTotals() controller.ShadowTotals { return s.totals }
 
 func (s fixedSource) PacedSlots() int { return s.paced }
+
+func (s fixedSource) Problems() []string { return s.problems }
+
+func TestTheReportHasTheControllersProblems(t *testing.T) {
+	if got := newReporter(&mustParse(t).shard, nil, fixedSource{problems: []string{"No rights."}}).report(); len(got.Problems) != 1 || got.Problems[0] != "No rights." {
+		t.Errorf("the report is %+v", got)
+	}
+}
 
 func TestTheReportCountsThePacedSlots(t *testing.T) {
 	if got := newReporter(&mustParse(t).shard, nil, fixedSource{paced: 12}).report(); got.PacedSlots != 12 {

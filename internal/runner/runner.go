@@ -64,18 +64,25 @@ type CronJob struct {
 	Guarded bool
 }
 
+// NewCronJob is told whether the namespace is taken over.
+func NewCronJob(in *batchv1.CronJob, guarded bool) CronJob {
+	return CronJob{Namespace: in.Namespace, Labels: in.Labels, TakenOver: IsTakenOver(in), Guarded: guarded}
+}
+
 // Of is the one place that says who runs a CronJob.
 func Of(cronJob CronJob, scope Scope) Runner {
+	// A controller that is kept to one namespace cannot read the guard.
+	guarded := cronJob.Guarded && scope.Namespace == ""
 	switch {
 	case !scope.Selects(cronJob.Namespace, cronJob.Labels):
 		return OtherPunctual
 	case scope.Mode == Replace || scope.Mode == "":
 		return PunctualAlone
-	case !cronJob.Guarded && !cronJob.TakenOver:
+	case !guarded && !cronJob.TakenOver:
 		return BuiltIn
 	case scope.Mode == Shadow:
 		return OtherPunctual
-	case cronJob.Guarded:
+	case guarded:
 		return PunctualAlone
 	default:
 		return PunctualBesideBuiltIn

@@ -38,3 +38,9 @@ func TestAControllerRunsOnlyItsShard(t *testing.T) {
 		}
 	}
 }
+
+func TestAControllerOfOneNamespaceDoesNotFollowItsLabel(t *testing.T) {
+	if got := Of(CronJob{Namespace: "shop", Guarded: true}, Scope{Mode: Alongside, Namespace: "shop"}); got != BuiltIn {
+		t.Errorf("the runner is %d", got)
+	}
+}

@@ -78,16 +78,13 @@ func (c *Client) CronJobs(ctx context.Context, namespace, selector string) (all 
 	return all, nil
 }
 
-// Jobs lists the Jobs of CronJobs, by the CronJob's UID. It drops their Pod templates and field sets,
+// Jobs lists the Jobs of CronJobs, by the CronJob's UID. It drops their Pod templates and managed fields,
 // which are most of their size. A CronJob's labels say nothing of its Jobs', so there is no selector.
 func (c *Client) Jobs(ctx context.Context, namespace string) (map[types.UID][]batchv1.Job, error) {
 	byOwner := map[types.UID][]batchv1.Job{}
 	err := eachPage(ctx, c.Clientset.BatchV1().Jobs(namespace).List, "", func(page *batchv1.JobList) {
 		for _, job := range page.Items {
-			job.Spec.Template, job.Spec.Selector = corev1.PodTemplateSpec{}, nil
-			for i := range job.ManagedFields {
-				job.ManagedFields[i].FieldsV1 = nil
-			}
+			job.Spec.Template, job.Spec.Selector, job.ManagedFields = corev1.PodTemplateSpec{}, nil, nil
 			if owner := plan.Owner(&job); owner != "" {
 				byOwner[owner] = append(byOwner[owner], job)
 			}

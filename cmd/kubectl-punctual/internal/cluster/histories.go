@@ -15,17 +15,11 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/report"
 )
 
 // historyPageSize is small, since a CronJobHistory has up to 32 KiB.
 const historyPageSize = 50
-
-// These are the errors after which a command goes on with the ledger and the Jobs.
-var (
-	ErrNoHistoryCRD     = errors.New("the CronJobHistory CRD is not installed")
-	ErrHistoryForbidden = errors.New("you may not read CronJobHistories")
-)
 
 // ErrBadHistory is for one that the schema lets through, and that the Go type cannot hold.
 var ErrBadHistory = errors.New("a CronJobHistory cannot be decoded")
@@ -38,9 +32,9 @@ func (c *Client) Histories() Histories { return Histories{c} }
 
 // Of merges what is known of the runs under a name. The CronJob is nil if it was deleted.
 // Read it and its Jobs first, so that a run on its way to the CronJobHistory is not lost.
-func (r Histories) Of(ctx context.Context, name string, cronJob *batchv1.CronJob, jobs []batchv1.Job, now time.Time) *cronjob.History {
+func (r Histories) Of(ctx context.Context, name string, cronJob *batchv1.CronJob, jobs []batchv1.Job, now time.Time) *report.History {
 	stored, err := r.stored(ctx, name)
-	h := cronjob.NewHistory(stored, cronJob, jobs, now)
+	h := report.NewHistory(stored, cronJob, jobs, now)
 	h.Unread = err
 	return h
 }
@@ -64,7 +58,7 @@ type Past struct {
 	// CronJob is nil if it was deleted.
 	CronJob *batchv1.CronJob
 	Jobs    []batchv1.Job
-	History *cronjob.History
+	History *report.History
 	// PodsUnread says why some failures have no cause.
 	PodsUnread error
 }
@@ -155,9 +149,9 @@ func decodeHistory(object *unstructured.Unstructured) (*v1alpha1.CronJobHistory,
 func historyError(err error) error {
 	switch {
 	case apierrors.IsNotFound(err):
-		return ErrNoHistoryCRD
+		return report.ErrNoHistoryCRD
 	case apierrors.IsForbidden(err):
-		return ErrHistoryForbidden
+		return report.ErrHistoryForbidden
 	default:
 		return fmt.Errorf("reading CronJobHistories: %w", err)
 	}

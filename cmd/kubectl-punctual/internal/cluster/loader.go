@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -16,7 +15,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 )
 
 // Loader loads CronJobs with their Jobs, policies, freezes, Leases and Namespaces.
@@ -95,16 +94,12 @@ func (l *Loader) readLeases(ctx context.Context) ([]coordinationv1.Lease, error)
 	if !apierrors.IsForbidden(err) {
 		return found, err
 	}
-	var read []string
 	for _, namespace := range slices.Compact([]string{l.Client.Namespace, metav1.NamespaceSystem}) {
 		if some, err := l.listLeases(ctx, namespace); err == nil {
-			found, read = append(found, some...), append(read, namespace)
+			found = append(found, some...)
 		}
 	}
-	if len(read) == 0 {
-		return nil, errors.New("you may not list Leases")
-	}
-	return found, fmt.Errorf("you may list Leases in %s, but not in every namespace", strings.Join(read, " and "))
+	return found, errors.New("you may not list all Leases")
 }
 
 func (l *Loader) listLeases(ctx context.Context, namespace string) (all []coordinationv1.Lease, _ error) {

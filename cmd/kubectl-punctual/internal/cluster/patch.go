@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 )
 
 // conflictRetries allows for the controller, which writes to a CronJob whenever a Job starts or ends.

@@ -10,7 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/report"
 )
 
 // mostJobsSelected keeps a selector within the length of a URL.
@@ -40,7 +41,7 @@ func (p Pods) AddTo(ctx context.Context, views []cronjob.View) error {
 	var jobs []*batchv1.Job
 	for _, v := range views {
 		for i := range v.Jobs {
-			if cronjob.MayBeInTrouble(&v.Jobs[i]) {
+			if report.MayBeInTrouble(&v.Jobs[i]) {
 				jobs = append(jobs, &v.Jobs[i])
 			}
 		}

@@ -101,7 +101,7 @@ func TestListTellsTroubleFromRunning(t *testing.T) {
 		pod := waitingPod(job, "ContainerCreating")
 		pod.Status.Phase, pod.Status.StartTime = corev1.PodPending, &metav1.Time{Time: noon.Add(9 * time.Minute)}
 		c.change(job, pod)
-		newScene(t, cronJob, job, pod).run(0, "list -o wide").says(c.want)
+		newScene(t, liveLease("tools", "replace"), cronJob, job, pod).run(0, "list -o wide").says(c.want)
 	}
 
 	blocked := hourly("report", forbid, behind)
@@ -113,7 +113,7 @@ func TestListTellsTroubleFromRunning(t *testing.T) {
 
 func TestListFitsTheTerminal(t *testing.T) {
 	name := "begin-" + strings.Repeat("n", 42) + "-end"
-	s := newScene(t, hourly(name), hourly("off", suspended))
+	s := newScene(t, liveLease("tools", "replace"), hourly(name), hourly("off", suspended))
 	for _, s.columns = range []int{40, 60, 80} {
 		for line := range strings.Lines(s.run(0, "list -A").says("begin", "end", "Waiting", "Suspended", "-o wide shows the rest").text) {
 			if utf8.RuneCountInString(line) > s.columns+1 {

@@ -73,7 +73,7 @@ func TestWhyDoesWithTheLeasesThatItMayRead(t *testing.T) {
 
 	s = newScene(t, hourly("report"), liveLease("tools", "replace"))
 	s.forbidLeaseLists("shop")
-	s.run(0, "why report").says("Cannot tell", "you may list Leases in shop, but not in every namespace", "--lease").lacks("Start the controller")
+	s.run(0, "why report").says("Cannot tell", "you may not list all Leases", "--lease").lacks("Start the controller")
 	s.run(0, "why report --lease tools/punctual-replace -o json").says(`"state": "Held"`)
 	s.run(0, "why report --lease tools/absent -o json").says(`"state": "Free"`)
 	s.run(1, "why report --lease punctual").says("NAMESPACE/NAME")

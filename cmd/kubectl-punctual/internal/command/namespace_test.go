@@ -8,7 +8,6 @@ import (
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,7 +16,7 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/cmd/internal/leader"
+	"github.com/punctual-cron/punctual/internal/leader"
 )
 
 // shop has had its label, if the value is not "", since eleven.
@@ -104,17 +103,11 @@ func TestTakingOverANamespaceChangesOnlyItsLabel(t *testing.T) {
 }
 
 func TestTakingOverANamespaceIsRefusedWithTheCauseAndTheFix(t *testing.T) {
-	downgraded := following(t)
-	downgraded.Spec.AcquireTime.Time = noon
-	blind := func() *coordinationv1.Lease { return reporting(t, liveLease("tools", "alongside"), leader.Report{}) }
 	for want, lease := range map[string]*coordinationv1.Lease{
 		"last renewed 10m ago, in alongside mode. Run Punctual": lapsedLease(),
 		"which starts nothing. Run Punctual in alongside mode":  reporting(t, liveLease("tools", "shadow"), leader.Report{FollowsNamespaces: true}),
-		"That version does not follow":                          liveLease("tools", "alongside"),
-		"upgrade it":                                            downgraded,
-		"may not list and watch Namespaces":                     blind(),
-		"With --namespace":                                      sharded(blind(), v1alpha1.NamespaceAnnotation, "shop"),
-		"in no shard":                                           sharded(following(t), v1alpha1.SelectorAnnotation, "tier=gold"),
+		"With --namespace": sharded(liveLease("tools", "alongside"), v1alpha1.NamespaceAnnotation, "shop"),
+		"in no shard":      sharded(following(t), v1alpha1.SelectorAnnotation, "tier=gold"),
 	} {
 		s := guarded(t, shop(""), lease, hourly("report"))
 		s.run(1, "take-over namespace/shop").says("No controller would run shop/report", want, "--force")
@@ -207,31 +200,22 @@ func TestALabelWithNoEffectLeavesTheNamespaceToTheBuiltInController(t *testing.T
 	guarded(t, shop("yes"), following(t), hourly("report")).run(0, "why report").says(`"yes" and not true`, "The built-in controller runs")
 }
 
-func TestATenantGetsWhatTheObjectsShow(t *testing.T) {
-	const punctual, builtIn = `"runBy": "Punctual"`, `"runBy": "BuiltIn"`
-	byK3s := func(at time.Time) func(*batchv1.CronJob) { return written("k3s", at, lastScheduleTime) }
-	for _, c := range []struct {
-		verb, resource string
-		cronJob        *batchv1.CronJob
-		want           string
-	}{
-		{"get", "namespaces", hourly("report"), punctual},
-		{"get", "namespaces", hourly("report", byK3s(noon)), builtIn},
-		{"list", "validatingadmissionpolicies", hourly("report", byK3s(noon.Add(-2*time.Hour))), punctual},
-		{"list", "validatingadmissionpolicies", hourly("report", byK3s(noon)), builtIn},
-	} {
-		s := guarded(t, shop("true"), following(t), c.cronJob)
-		s.forbid(c.verb, c.resource)
-		s.run(0, "list -o json").says("Cannot tell whether namespace shop is taken over: you may not "+c.verb, c.want)
-	}
-
-	s := newScene(t, liveLease("tools", "replace"), hourly("report"))
-	s.forbid("get", "namespaces")
-	s.run(0, "list").lacks("Cannot tell")
-}
-
 func TestASlotThatGotPastTheGuardIsNoticed(t *testing.T) {
 	passed := hourly("report", written("k3s", noon, lastScheduleTime))
 	guarded(t, shop("true"), following(t), passed).run(0, "list").opensWith("Another controller, k3s, gets past the guard")
 	newScene(t, append(guardEdited(noon.Add(time.Minute)), shop("true"), following(t), passed)...).run(0, "list").opensWith("NAME")
+}
+
+func TestWhoRunsANamespaceIsNotKnownWithoutItsLabelOrTheGuard(t *testing.T) {
+	for verb, resource := range map[string]string{"get": "namespaces", "list": "validatingadmissionpolicies"} {
+		for _, lastWriter := range []string{"punctual", "k3s"} {
+			s := guarded(t, shop("true"), following(t), hourly("report", written(lastWriter, noon, lastScheduleTime)))
+			s.forbid(verb, resource)
+			s.run(0, "list -o json").says("Controller not known: you may not "+verb, `"runBy": "Unknown"`).lacks("namespaceTakenOver")
+		}
+	}
+
+	s := newScene(t, liveLease("tools", "replace"), hourly("report"))
+	s.forbid("get", "namespaces")
+	s.run(0, "list").lacks("not known")
 }

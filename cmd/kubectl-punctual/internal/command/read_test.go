@@ -28,7 +28,7 @@ func TestListGivesEachState(t *testing.T) {
 	failed := unfinished(failing)
 	failed.Status.Conditions = []batchv1.JobCondition{{Type: batchv1.JobFailed, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(noon)}}
 	zoned := hourly("zoned", func(c *batchv1.CronJob) { c.Spec.TimeZone = new("America/Argentina/Buenos_Aires") })
-	newScene(t, blocked, unfinished(blocked), failing, failed, hourly("late", behind), hourly("off", suspended), zoned).run(0, "list").says(
+	newScene(t, liveLease("tools", "replace"), blocked, unfinished(blocked), failing, failed, hourly("late", behind), hourly("off", suspended), zoned).run(0, "list").says(
 		"blocked 0 * * * * UTC 50m - 0 1 Blocked", "failing 0 * * * * UTC 50m failed 1 0 Failing", "late", "Overdue",
 		"off 0 * * * * UTC - - 0 0 Suspended", "zoned 0 * * * * Buenos_Aires 50m - 0 0 Waiting")
 }
@@ -38,7 +38,7 @@ func TestWhyExplainsABlockedCronJob(t *testing.T) {
 	s := newScene(t, cronJob, unfinished(cronJob), warningAbout(unfinished(cronJob), "exceeded quota"))
 	s.addPolicy(`{"selector":{},"scheduledTimeEnv":"SLOT","onResume":"CatchUp","except":[{"date":"2026-12-25"}]}`)
 	s.run(0, "why report").says("Blocked", "The slot 2026-06-15 12:00 UTC waits for Job report-1", "Forbid", "takes its place at 2026-06-15 13:00",
-		"3h10m old", "10m ago: exceeded quota", "Missed 2 slots", "rules applies. It skips 2026-12-25.", "scheduledTimeEnv: SLOT (from CronJobPolicy/rules)", "No controller holds")
+		"3h10m old", "10m ago: exceeded quota", "Missed 2 slots", "rules applies, if Punctual runs the CronJob. It skips 2026-12-25.", "scheduledTimeEnv: SLOT (from CronJobPolicy/rules)", "No controller holds")
 	for at, want := range map[string]string{
 		"today_9:30": "09:00 UTC. It started Job report-1", "today_10:00": "was missed", "today_12:00": "has not started yet",
 		"2025-01-01": "before the CronJob was created", "tomorrow_1:00": "The slot 2026-06-16 01:00 UTC waits",

@@ -39,30 +39,28 @@ func TestTheFirstLineSaysThatNoControllerIsAlive(t *testing.T) {
 	s.run(0, "why plain").opensWith("shop/plain")
 }
 
-func TestWithNoLiveLeaseTheLatestWritesSayWhoRunsACronJob(t *testing.T) {
-	const punctual, builtIn = `"runBy": "Punctual"`, `"runBy": "BuiltIn"`
+func TestWhoRunsACronJobWithNoLiveLease(t *testing.T) {
+	const punctual, builtIn, unknown = `"runBy": "Punctual"`, `"runBy": "BuiltIn"`, `"runBy": "Unknown"`
 	longAgo := written("punctual", noon.AddDate(0, 0, -2), lastScheduleTime)
 	never := func(c *batchv1.CronJob) { c.ManagedFields = nil }
 	thenK3s := func(c *batchv1.CronJob) {
 		c.ManagedFields = []metav1.ManagedFieldsEntry{managed("punctual", noon, `{"f:status":{}}`), managed("k3s", noon.Add(time.Minute), lastScheduleTime)}
 	}
-	neighbour := unfinished(hourly("other"))
-	neighbour.ManagedFields = []metav1.ManagedFieldsEntry{managed("punctual", noon, `{"f:spec":{}}`)}
 	for name, c := range map[string]struct {
 		objects      []runtime.Object
 		hiddenLeases bool
 		want         string
 	}{
-		"no Lease, a recent write":             {[]runtime.Object{hourly("report")}, false, punctual},
-		"no Lease, a recent write to a Job":    {[]runtime.Object{hourly("report", never), neighbour}, false, punctual},
-		"no Lease, an old write":               {[]runtime.Object{hourly("report", longAgo)}, false, builtIn},
+		"no Lease, a recent write":             {[]runtime.Object{hourly("report")}, false, unknown},
+		"no Lease, an old write":               {[]runtime.Object{hourly("report", longAgo)}, false, unknown},
 		"no Lease, no write":                   {[]runtime.Object{hourly("report", never)}, false, builtIn},
 		"no Lease, another's slot since":       {[]runtime.Object{hourly("report", thenK3s)}, false, builtIn},
 		"a dead Lease, an old write":           {[]runtime.Object{hourly("report", longAgo), deadLease()}, false, punctual},
 		"a dead Lease, another's slot since":   {[]runtime.Object{hourly("report", thenK3s), deadLease()}, false, builtIn},
 		"a live Lease, no ledger and no write": {[]runtime.Object{hourly("report", never), liveLease("tools", "replace")}, false, punctual},
-		"hidden Leases, no write":              {[]runtime.Object{hourly("report", never)}, true, punctual},
-		"hidden Leases, another's slot since":  {[]runtime.Object{hourly("report", thenK3s)}, true, builtIn},
+		"hidden Leases, no write":              {[]runtime.Object{hourly("report", never)}, true, unknown},
+		"hidden Leases, another's slot since":  {[]runtime.Object{hourly("report", thenK3s)}, true, unknown},
+		"hidden Leases, taken over":            {[]runtime.Object{hourly("report", ours)}, true, punctual},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, c.objects...)
@@ -85,7 +83,7 @@ func TestAPolicyThatOutlivesPunctualHasNoEffect(t *testing.T) {
 
 	s = newScene(t, hourly("report"))
 	s.addPolicy(`{"selector":{},"onlyOn":["LW"]}`)
-	s.run(0, "list").opensWith("Punctual has no Lease, but wrote here recently. If it has been uninstalled")
+	s.run(0, "list").opensWith("Controller not known: Punctual has no Lease. This answer is for Punctual.\n")
 }
 
 func TestCheckRollbackCountsTheMonthThatAPolicyChangesMost(t *testing.T) {
@@ -109,7 +107,7 @@ func TestAnyOtherWriterOfASlotIsNoticed(t *testing.T) {
 	lease.Spec.AcquireTime = &metav1.MicroTime{Time: noon.Add(-time.Hour)}
 	s := newScene(t, lease, hourly("contested", written("k3s", noon, lastScheduleTime)),
 		hourly("before", written("k3s", noon.Add(-time.Hour), lastScheduleTime)),
-		hourly("claimed", written("kubectl-punctual", noon, lastScheduleTime)),
+		hourly("claimed", written("punctual-plugin", noon, lastScheduleTime)),
 		hourly("labelled", written("helm", noon, `{"f:metadata":{"f:labels":{"f:team":{}}}}`)))
 	s.run(0, "list").opensWith("Another controller, k3s, also starts Jobs for 1 of these")
 	s.run(0, "why contested -o json").says(`"otherController": "k3s"`)
@@ -130,10 +128,29 @@ func TestManualJobsGetThePolicysVariableWhoeverRunsTheCronJob(t *testing.T) {
 	}
 }
 
-func TestABulkResumeUndoesTheSuspendOfAnEarlierVersion(t *testing.T) {
+func TestABulkResumeUndoesOnlyThePluginsSuspend(t *testing.T) {
 	marked := func(c *batchv1.CronJob) { c.Annotations = map[string]string{"punctual.dev/bulk-suspended": "-A"} }
-	s := newScene(t, hourly("plain", suspended, marked, written("kubectl-punctual", noon, `{"f:spec":{"f:suspend":{}}}`)),
+	s := newScene(t, hourly("plain", suspended, marked, written("punctual-plugin", noon, `{"f:spec":{"f:suspend":{}}}`)),
 		hourly("since", suspended, marked, written("kubectl-patch", noon, `{"f:spec":{"f:suspend":{}}}`)),
-		hourly("taken", suspended, label("paused"), marked, written("kubectl-punctual", noon, `{"f:metadata":{"f:labels":{"f:punctual.dev/take-over":{}}}}`)))
+		hourly("taken", suspended, label("paused"), marked, written("punctual-plugin", noon, `{"f:metadata":{"f:labels":{"f:punctual.dev/take-over":{}}}}`)))
 	s.run(0, "resume -A").says("plain resumed", "since left alone", "taken resumed")
+}
+
+func TestATeamThatCannotTellWhoRunsACronJobCanStillWork(t *testing.T) {
+	const notice = "Controller not known: you may not list all Leases. This answer is for Punctual.\n"
+	s := newJobScene(t, following(t), hourly("report", behind, written("k3s", noon, lastScheduleTime)))
+	s.forbidLeaseLists("none")
+	s.addPolicy(`{"selector":{},"onResume":"Skip"}`)
+	s.run(0, "suspend report")
+	s.wantState("report", true, "")
+	s.run(0, "list").opensWith(notice).says("Suspended Unknown")
+	s.run(0, "why report").opensWith(notice).says("rules applies, if Punctual runs the CronJob", "Who runs this CronJob is not known").lacks("Start the controller")
+	s.run(0, "trigger report")
+	s.wantJobs(1)
+
+	// Punctual would drop the slot that the built-in controller starts.
+	s = newScene(t, hourly("report", suspended, behind))
+	s.forbidLeaseLists("none")
+	s.addPolicy(`{"selector":{},"onlyOn":["L"]}`)
+	s.run(0, "resume report").says("resumed, and may start a Job at once", "you may not list all Leases")
 }

@@ -16,7 +16,7 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/cmd/internal/leader"
+	"github.com/punctual-cron/punctual/internal/leader"
 )
 
 // installed adds the CRDs, and gives the user every right.
@@ -69,7 +69,7 @@ func TestStatusFindsEachProblem(t *testing.T) {
 		{newScene(t, lapsedLease()), "NoController", "No controller is alive"},
 		{newScene(t, liveLease("tools", "shadow"), hourly("old", ours)), "CronJobsNotRun", "Nobody runs shop/old"},
 		{newScene(t, following(t), shop("true")), "GuardMissing", "namespace shop has no effect, because the guard is missing"},
-		{guarded(t, liveLease("tools", "alongside"), shop("true"), hourly("report")), "NamespaceNotRun", "upgrade it. Or undo the take-over with give-back namespace/shop"},
+		{guarded(t, sharded(liveLease("tools", "alongside"), v1alpha1.NamespaceAnnotation, "shop"), shop("true"), hourly("report")), "NamespaceNotRun", "one by one. Or undo the take-over with give-back namespace/shop"},
 		{guarded(t, liveLease("tools", "shadow"), shop("true")), "NamespaceNotRun", "which starts nothing"},
 		{guarded(t, following(t), shop("true"), bypassAt(noon, "Its user is likely kcm")), "GuardBypassed", "shop/report, 10m ago: Its user is likely kcm"},
 		{guarded(t, following(t), shop("true"), hourly("report", byK3s)), "GuardBypassed", "(field manager k3s)"},
@@ -112,12 +112,11 @@ func TestStatusShowsAShadowsVerdict(t *testing.T) {
 	verdict := &leader.Verdict{Agreements: 1412, Differences: map[string]int64{"WouldWait/Blocked": 2, "WouldStart/Policy": 1}, WorstLatenessSeconds: 48}
 	s := newScene(t, reporting(t, liveLease("tools", "shadow"), leader.Report{Shadow: verdict})).installed()
 	s.run(0, "status").says("on 1412 of 1415 slots", "up to 48s late", "1 WouldStart/Policy, 2 WouldWait/Blocked")
-	newScene(t, liveLease("tools", "shadow")).installed().run(0, "status").says("version not reported", "only in its log and metrics")
 }
 
 func TestStatusSaysWhatItMayNotRead(t *testing.T) {
 	for resource, want := range map[string]string{
-		"leases": "you may not list Leases", "namespaces": "you may not list Namespaces", "validatingadmissionpolicies": "whether the guard exists",
+		"leases": "you may not list all Leases", "namespaces": "you may not list Namespaces", "validatingadmissionpolicies": "whether the guard exists",
 		"events": "whether the guard holds", "jobs": "who runs the CronJobs",
 	} {
 		s := guarded(t, shop("true"), following(t), hourly("report")).installed()
@@ -147,4 +146,14 @@ func TestStatusKeepsTextAsTextAndFitsOneScreen(t *testing.T) {
 		t.Error("the text has a control code, a forged line or over 40 lines")
 	}
 	s.run(1, "status -o json").says("team-199").lacks("\x1b")
+}
+
+func TestStatusShowsWhatTheLeaderCannotDo(t *testing.T) {
+	troubled := leader.Report{Problems: []string{"Histories cannot be written.", "Records cannot be written.", "The file is \x1b[2J invalid."}}
+	s := newScene(t, reporting(t, liveLease("tools", "replace"), troubled), hourly("report")).installed()
+	s.run(1, "status").opensWith("Something is wrong.").says("The holder of tools/punctual-replace says: Histories cannot", "Records cannot", "invalid.").lacks("\x1b")
+	s.run(1, "status -o json").says(`"reason": "ControllerProblem"`, `"problems": [ "Histories cannot be written."`)
+
+	// The last words of one that has gone are no news.
+	newScene(t, reporting(t, lapsedLease(), troubled), liveLease("tools", "replace")).installed().run(0, "status").lacks("Histories")
 }

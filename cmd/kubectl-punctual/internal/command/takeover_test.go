@@ -58,7 +58,7 @@ func TestTakeOverNeedsAControllerInCharge(t *testing.T) {
 	}
 	s := newScene(t, hourly("report"), liveLease("tools", "alongside"))
 	s.forbidLeaseLists("tools")
-	s.run(1, "take-over report").says("you may not list Leases", "--force")
+	s.run(1, "take-over report").says("you may not list all Leases", "--force")
 }
 
 func TestTakeOverNeedsTheCronJobsOwnShard(t *testing.T) {

@@ -110,7 +110,7 @@ func TestAHealthyJobIsInTheWayOnlyOfASlotThatIsDue(t *testing.T) {
 }
 
 func TestWhyPutsAPolicyIntoSentences(t *testing.T) {
-	s := newScene(t, hourly("report"))
+	s := newScene(t, liveLease("tools", "replace"), hourly("report"))
 	s.addPolicy(`{"selector":{},"alsoAt":["30 1 * * *"],"onlyOn":["LW","15W","fri#L","LB","3B"],"maxActive":2,"spread":"5m","notAfter":"2030-01-01T00:00:00Z",
 		"except":[{"date":"2026-12-25"},{"date":"2026-12-31"},{"from":"2026-08-01","to":"2026-08-09"},{"cron":"* 3 * * *"}]}`)
 	s.run(0, "why report").says(`rules applies. It adds slots at "30 1 * * *". `+

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/lint/check"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/words"
 )
 
 // Files is manifests that a command reads in place of a cluster.
@@ -47,7 +47,7 @@ func firstError(findings []check.Finding) error {
 	}
 	more := ""
 	if len(failed) > 1 {
-		more = fmt.Sprintf(" (and %s, which lint lists)", terminal.Count(len(failed)-1, "more error"))
+		more = fmt.Sprintf(" (and %s, which lint lists)", words.Count(len(failed)-1, "more error"))
 	}
 	place, text := describe(failed[0])
 	return fmt.Errorf("%s: %s%s", place, text, more)

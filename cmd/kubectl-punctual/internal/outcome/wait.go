@@ -14,10 +14,9 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/podlogs"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/explain"
-	"github.com/punctual-cron/punctual/internal/history"
 )
 
 const (
@@ -57,7 +56,7 @@ func (w *Waiter) Wait(ctx context.Context, name string, report func(trouble v1al
 			return v1alpha1.Run{}, fmt.Errorf("the Job %s no longer belongs to CronJob %s", name, w.view.CronJob.Name)
 		case err == nil:
 			answered = now
-			run := runOf(w.view.CronJob, job, now)
+			run := runOf(job)
 			if run.Outcome == v1alpha1.OutcomeFailed {
 				run.Cause = Cause(ctx, w.client, job)
 			}
@@ -85,7 +84,7 @@ func (w *Waiter) complete(ctx context.Context, run v1alpha1.Run) (v1alpha1.Run, 
 	for began := w.env.Clock.Now(); !isComplete(&run); {
 		now := w.env.Clock.Now()
 		if job := w.deleted.get(run.Job); job != nil && run.Outcome == "" {
-			run = runOf(w.view.CronJob, job, now)
+			run = runOf(job)
 			run.Outcome, run.Cause = cmp.Or(run.Outcome, v1alpha1.OutcomeDeleted), explain.CauseOf(job, nil)
 			continue
 		}
@@ -95,7 +94,7 @@ func (w *Waiter) complete(ctx context.Context, run v1alpha1.Run) (v1alpha1.Run, 
 			}
 			run = recorded
 		}
-		noRecordToCome := run.Outcome != "" && (w.view.Runner.IsBuiltIn() || now.Sub(run.End.Time) > recordedWithin)
+		noRecordToCome := run.Outcome != "" && (w.view.Runner == cronjob.BuiltIn || now.Sub(run.End.Time) > recordedWithin)
 		if noRecordToCome || now.Sub(began) >= recordedWithin {
 			break
 		}
@@ -119,11 +118,7 @@ func (w *Waiter) recorded(ctx context.Context, job string) v1alpha1.Run {
 	if err != nil {
 		cronJob = w.view.CronJob
 	}
-	now := w.env.Clock.Now()
-	past, err := History(ctx, w.client, cronJob, nil, now)
-	if err != nil {
-		past = history.Merge(nil, cronJob, nil, now)
-	}
+	past := w.client.Histories().Of(ctx, cronJob.Name, cronJob, nil, w.env.Clock.Now())
 	// An earlier CronJob of this name may have had a Job of this name.
 	return lastOf(slices.DeleteFunc(past.Runs, func(run v1alpha1.Run) bool { return run.End.Before(&w.view.CronJob.CreationTimestamp) }), job)
 }

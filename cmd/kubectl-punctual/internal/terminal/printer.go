@@ -98,27 +98,10 @@ func (p *Printer) Progress(text string) {
 	}
 }
 
-// Count writes a number with its noun: "1 slot", "2 slots".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // DryRun returns the words that end a line about a dry run.
 func DryRun(dryRun bool) string {
 	if dryRun {
 		return " (dry run)"
 	}
 	return ""
-}
-
-// Some lists the first few names, and counts the rest.
-func Some(names []string) string {
-	const shown = 10
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/why"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/web/page"
+	"github.com/punctual-cron/punctual/internal/report"
+	"github.com/punctual-cron/punctual/internal/when"
 )
 
 // Options say what the pages show.
@@ -70,7 +70,7 @@ func (s *server) page(fill func(*http.Request, *snapshot, page.Query, *document)
 func (s *server) overview(r *http.Request, read *snapshot, q page.Query, doc *document) {
 	selection := read.fleet.Select(q)
 	histories := s.source.histories(r.Context(), read, selection.Shown())
-	if i := slices.IndexFunc(histories, func(h *cronjob.History) bool { return h.Unread != nil }); i >= 0 {
+	if i := slices.IndexFunc(histories, func(h *report.History) bool { return h.Unread != nil }); i >= 0 {
 		doc.Doubts = append(doc.Doubts, withoutHistory(histories[i].Unread))
 	}
 	doc.Overview = page.NewOverview(selection, histories, s.heatMap.of(read.fleet, q, selection))
@@ -87,8 +87,10 @@ func (s *server) detail(r *http.Request, read *snapshot, q page.Query, doc *docu
 		}
 		return
 	}
-	story := why.Tell(r.Context(), s.Loader.Client, *entry.View, read.fleet.At)
-	doc.Detail = page.NewDetail(entry, story, q, s.Flags, read.fleet.At)
+	// Other requests share the entry's view, and this one adds to it.
+	view, now := *entry.View, read.fleet.At
+	in := s.Loader.Client.WhyInput(r.Context(), &view, now)
+	doc.Detail = page.NewDetail(entry, report.NewWhy(&view, in, when.Span{}, now), in.History, q, s.Flags, now)
 }
 
 func (s *server) scope() string {

@@ -87,7 +87,7 @@ func TestBarsAndFreezesAreAsLongAsTheyLasted(t *testing.T) {
 }
 
 func TestASuspendedCronJobHasNoNextSlots(t *testing.T) {
-	newSite(t, hourly("shop", "paused", suspended)).get(200, "").lacks("Due ").says("leaves out 1 held CronJob")
+	newSite(t, hourly("shop", "paused", suspended)).get(200, "").lacks("Due ").says("Left out as suspended or held: 1")
 }
 
 func TestACronJobsPage(t *testing.T) {

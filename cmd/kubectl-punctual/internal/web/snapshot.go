@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,11 +10,8 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/overview"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/status"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/web/page"
+	"github.com/punctual-cron/punctual/internal/report"
 )
 
 const (
@@ -81,25 +77,24 @@ func (s *source) read(ctx context.Context) (*snapshot, error) {
 
 	now := clock.Now().Truncate(time.Second).In(s.Zone)
 	read := &snapshot{fleet: page.NewFleet(views, now), noHistoryCRD: !served}
-	read.problems, read.doubts = status.Verdict(views, leases, namespaces, now)
-	read.doubts = slices.Concat(read.doubts, cronjob.GuessAlert(views), cronjob.FleetAlert(views...))
+	read.problems, read.doubts = report.Banners(views, leases, namespaces, now)
 	if podsUnread != nil {
-		read.doubts = append(read.doubts, "A stuck Job may show as Running or Blocked, after an error in "+podsUnread.Error())
+		read.doubts = append(read.doubts, report.PodsUnreadText(podsUnread))
 	}
 	read.freshUntil = clock.Now().Add(max(freshFor, restFactor*clock.Since(began)))
 	return read, nil
 }
 
 // histories reads one for each entry. One that cannot be read says why, and has what the ledger and the Jobs show.
-func (s *source) histories(ctx context.Context, read *snapshot, entries []*page.Entry) []*cronjob.History {
-	histories := make([]*cronjob.History, len(entries))
+func (s *source) histories(ctx context.Context, read *snapshot, entries []*page.Entry) []*report.History {
+	histories := make([]*report.History, len(entries))
 	var group errgroup.Group
 	group.SetLimit(historiesAtOnce)
 	for i, e := range entries {
 		group.Go(func() error {
 			if read.noHistoryCRD {
-				histories[i] = cronjob.NewHistory(nil, e.View.CronJob, e.View.Jobs, read.fleet.At)
-				histories[i].Unread = cluster.ErrNoHistoryCRD
+				histories[i] = report.NewHistory(nil, e.View.CronJob, e.View.Jobs, read.fleet.At)
+				histories[i].Unread = report.ErrNoHistoryCRD
 			} else {
 				histories[i] = s.Loader.Client.In(e.Namespace).Histories().Of(ctx, e.Name, e.View.CronJob, e.View.Jobs, read.fleet.At)
 			}
@@ -123,7 +118,7 @@ func (l *lastHeatMap) of(fleet *page.Fleet, q page.Query, selection *page.Select
 	defer l.mu.Unlock()
 	q.Page = 1
 	if l.fleet != fleet || l.query != q {
-		l.fleet, l.query, l.heatMap = fleet, q, page.NewHeatMap(overview.LoadOf(selection.Views(), fleet.At))
+		l.fleet, l.query, l.heatMap = fleet, q, page.NewHeatMap(report.NewLoad(selection.Views(), 0, fleet.At))
 	}
 	return l.heatMap
 }

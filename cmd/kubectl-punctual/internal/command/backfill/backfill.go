@@ -13,11 +13,13 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/outcome"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/runner"
+	"github.com/punctual-cron/punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/words"
 )
 
 const (
@@ -139,7 +141,7 @@ func run(ctx context.Context, env *cli.Env, name string, o options) error {
 
 	reruns, err := b.run(ctx, slots)
 	if err != nil {
-		err = fmt.Errorf("stopped after %d of %s; repeat the command, without --again, to go on: %w", len(reruns), terminal.Count(len(slots), "slot"), nameInterrupt(ctx, err))
+		err = fmt.Errorf("stopped after %d of %s; repeat the command, without --again, to go on: %w", len(reruns), words.Count(len(slots), "slot"), nameInterrupt(ctx, err))
 	} else if waiter != nil {
 		if err = b.await(ctx, waiter, reruns); err != nil {
 			err = fmt.Errorf("stopped waiting, and the Jobs go on: %w", nameInterrupt(ctx, err))
@@ -203,7 +205,7 @@ func slotsToRerun(e *explain.Explanation, o options, now time.Time) (slots []tim
 			slots = append(slots, slot)
 		}
 		if len(slots) > o.maxSlots {
-			return nil, fmt.Errorf("the range has more than %s; narrow it, or raise --max-slots", terminal.Count(o.maxSlots, "slot"))
+			return nil, fmt.Errorf("the range has more than %s; narrow it, or raise --max-slots", words.Count(o.maxSlots, "slot"))
 		}
 	}
 	if len(slots) == 0 {
@@ -217,7 +219,7 @@ func risksToSchedule(v *cronjob.View, e *explain.Explanation) (risks []string) {
 	policy := e.Settings()
 	concurrency := v.CronJob.Spec.ConcurrencyPolicy
 	limited := concurrency == batchv1.ForbidConcurrent || concurrency != batchv1.ReplaceConcurrent && policy.MaxActive > 0
-	if limited && !e.IgnoresManualJobs() && !cronjob.IsPaused(v.CronJob) {
+	if limited && !e.IgnoresManualJobs() && !runner.IsPaused(v.CronJob) {
 		risks = append(risks, "a regular slot waits for these Jobs, and is missed if one runs past its deadline or the next slot. A policy with manualJobs: Ignore lets it start beside them.")
 	}
 	if policy.StopAfterFailures > 0 {
@@ -247,21 +249,21 @@ func rerunTotals(reruns []rerun, o options) string {
 		verb = "to start"
 	}
 	text := fmt.Sprintf("%d %s, %d backfilled before%s. The limit is %s.",
-		totals[resultStarted]+totals[resultWouldStart], verb, totals[resultAlreadyStarted], terminal.DryRun(o.dryRun), terminal.Count(o.maxSlots, "slot"))
+		totals[resultStarted]+totals[resultWouldStart], verb, totals[resultAlreadyStarted], terminal.DryRun(o.dryRun), words.Count(o.maxSlots, "slot"))
 	if succeeded, awaited := countOutcomes(reruns); awaited > 0 {
 		text += fmt.Sprintf(" %d of %d succeeded.", succeeded, awaited)
 	}
 	if n := totals[resultNoRun]; n > 0 {
-		text += fmt.Sprintf(" No run is on record for %s: it was missed, or the history does not have it.", terminal.Count(n, "slot"))
+		text += fmt.Sprintf(" No run is on record for %s: it was missed, or the history does not have it.", words.Count(n, "slot"))
 	}
 	if n := totals[resultMayHaveSucceeded]; n > 0 {
-		text += fmt.Sprintf(" For %s, a run after the failure may no longer be on record. To run one anyway, give it as --from and --to, with --again.", terminal.Count(n, "slot"))
+		text += fmt.Sprintf(" For %s, a run after the failure may no longer be on record. To run one anyway, give it as --from and --to, with --again.", words.Count(n, "slot"))
 	}
 	if n := totals[resultOwed]; n > 0 {
-		text += fmt.Sprintf(" The controller still owes %s. If it misses one, repeat the command.", terminal.Count(n, "slot"))
+		text += fmt.Sprintf(" The controller still owes %s. If it misses one, repeat the command.", words.Count(n, "slot"))
 	}
 	if n := totals[resultUnknown]; n > 0 {
-		text += fmt.Sprintf(" An earlier backfill was interrupted while starting %s, and no Job is left to tell whether it did. To run one, give it as --from and --to, with --again.", terminal.Count(n, "slot"))
+		text += fmt.Sprintf(" An earlier backfill was interrupted while starting %s, and no Job is left to tell whether it did. To run one, give it as --from and --to, with --again.", words.Count(n, "slot"))
 	}
 	return terminal.Wrap("", text)
 }

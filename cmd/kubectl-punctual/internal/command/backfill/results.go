@@ -2,16 +2,19 @@ package backfill
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/outcome"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/report"
+	"github.com/punctual-cron/punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/words"
 )
 
 // outcomeUnknown is that of a Job that is gone and has left no record.
@@ -29,15 +32,15 @@ type latestRun struct {
 
 func (b *backfiller) readLatestRuns(ctx context.Context) (latestRuns, error) {
 	now := b.env.Now()
-	history, err := outcome.History(ctx, b.loader.Client, b.view.CronJob, b.view.Jobs, now)
-	if err != nil {
-		return nil, err
+	history := b.loader.Client.Histories().Of(ctx, b.view.CronJob.Name, b.view.CronJob, b.view.Jobs, now)
+	if err := history.Unread; err != nil && !errors.Is(err, report.ErrNoHistoryCRD) {
+		return nil, fmt.Errorf("reading the history: %w", err)
 	}
 	latest := latestRuns{}
 	for _, run := range history.Runs {
 		if run.Job != "" {
 			// The history keeps failures longer than successes, and so may the Jobs' own limits.
-			outlivedOthers := !run.End.After(history.DroppedThrough.Time)
+			outlivedOthers := !run.End.After(history.DroppedThrough)
 			latest[run.Slot.Unix()] = latestRun{run, outlivedOthers || b.progress.StartedAfter(b.view.CronJob.Name, &run)}
 		}
 	}
@@ -134,7 +137,7 @@ func countOutcomes(reruns []rerun) (succeeded, awaited int) {
 
 func checkAllSucceeded(reruns []rerun) error {
 	if succeeded, awaited := countOutcomes(reruns); succeeded < awaited {
-		return fmt.Errorf("%d of %s did not succeed; --retry-failed reruns those that failed", awaited-succeeded, terminal.Count(awaited, "slot"))
+		return fmt.Errorf("%d of %s did not succeed; --retry-failed reruns those that failed", awaited-succeeded, words.Count(awaited, "slot"))
 	}
 	return nil
 }

@@ -8,7 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 // bulkAnnotation lists the scopes of the bulk suspends that hold a CronJob.
@@ -32,7 +33,7 @@ func (o *options) bulkScope() string {
 // bulkScopes returns none if the mark has outlived its suspension.
 func bulkScopes(cronJob *batchv1.CronJob) []string {
 	mark := cronJob.Annotations[bulkAnnotation]
-	if mark == "" || !cronjob.IsPaused(cronJob) || cronjob.PausedByOthers(cronJob) {
+	if mark == "" || !runner.IsPaused(cronJob) || cronjob.PausedByOthers(cronJob) {
 		return nil
 	}
 	return strings.Split(mark, scopeSeparator)

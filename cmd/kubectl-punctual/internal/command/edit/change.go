@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/rollback"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/explain"
 )
 

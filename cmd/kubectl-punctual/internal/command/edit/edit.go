@@ -13,8 +13,9 @@ import (
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/words"
 )
 
 const (
@@ -115,7 +116,7 @@ func run(ctx context.Context, env *cli.Env, names []string, o *options, act *act
 		act.afterwards(changes)
 	}
 	if failures := results[resultFailed]; err == nil && failures > 0 {
-		return fmt.Errorf("%s could not be changed; it is safe to repeat the command", terminal.Count(failures, "CronJob"))
+		return fmt.Errorf("%s could not be changed; it is safe to repeat the command", words.Count(failures, "CronJob"))
 	}
 	return errors.Join(err, ctx.Err())
 }

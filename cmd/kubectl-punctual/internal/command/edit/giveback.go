@@ -13,7 +13,8 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/rollback"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 const (
@@ -85,9 +86,9 @@ func (o *options) finishStarts(ctx context.Context, client *cluster.Client, v *c
 
 func decideGiveBack(cronJob *batchv1.CronJob, c *change) *batchv1.CronJob {
 	switch _, present := cronJob.Labels[v1alpha1.TakeOverLabel]; {
-	case cronjob.IsTakenOver(cronJob):
+	case runner.IsTakenOver(cronJob):
 		c.set(resultGivenBack, "given back")
-		c.Paused = cronjob.IsPaused(cronJob)
+		c.Paused = runner.IsPaused(cronJob)
 		if c.Paused {
 			c.phrase += ", and stays suspended"
 		}
@@ -101,8 +102,7 @@ func decideGiveBack(cronJob *batchv1.CronJob, c *change) *batchv1.CronJob {
 }
 
 func predictGiveBack(before, after *cronjob.View, c *change, counter rollback.RunCounter, now time.Time) {
-	// Punctual stored the last slot of any CronJob that had the label, so that shows nothing of its namespace.
-	c.NamespaceTakenOver = after.Namespace.Labelled() && after.NamespaceTakenOver()
+	c.NamespaceTakenOver = after.Namespace.TakenOver()
 	switch {
 	case c.NamespaceTakenOver && after.Runner == cronjob.Nobody:
 		c.details = append(c.details, "Nobody runs it: its namespace is taken over, and no controller is alive for it.")
@@ -111,7 +111,7 @@ func predictGiveBack(before, after *cronjob.View, c *change, counter rollback.Ru
 	case c.NamespaceTakenOver:
 		c.details = append(c.details, "Punctual goes on running it, since its namespace is taken over.")
 	case c.Result == resultGivenBack && !before.Lease.Replacing():
-		if unread := after.Namespace.Unread; unread != nil {
+		if unread := after.Namespace.Unknown(); unread != nil {
 			c.details = append(c.details, fmt.Sprintf("If its namespace is taken over, it stays with Punctual; %v.", unread))
 		}
 		predictReturn(before, c, counter, now)

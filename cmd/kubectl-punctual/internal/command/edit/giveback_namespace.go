@@ -8,8 +8,9 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/rollback"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/runner"
+	"github.com/punctual-cron/punctual/internal/words"
 )
 
 // admissionLag is the time that the guard is given to let go. The API server admits
@@ -71,20 +72,20 @@ func describeGiveBack(t *target, counter rollback.RunCounter, now time.Time) nam
 	replacing := false
 	for i := range t.cronJobs {
 		cronJob := &t.cronJobs[i]
-		c := change{Namespace: cronJob.Namespace, Name: cronJob.Name, Result: n.Result, Paused: cronjob.IsPaused(cronJob), TakenOverAlone: cronjob.IsTakenOver(cronJob)}
+		c := change{Namespace: cronJob.Namespace, Name: cronJob.Name, Result: n.Result, Paused: runner.IsPaused(cronJob), TakenOverAlone: runner.IsTakenOver(cronJob)}
 		switch {
 		case c.TakenOverAlone:
 			c.Result, c.details = resultUnchanged, []string{"It stays taken over by its own label and suspend: true."}
 		case t.leases.For(cronJob).Replacing():
 			replacing = true
 		// With the label gone, the built-in controller may still be asleep on what Punctual left.
-		case t.views != nil && (t.namespace.Labelled() || t.views[i].PunctualWroteLast()):
+		case t.views != nil && (t.namespace.Labelled() || cronjob.PunctualWroteLast(cronJob)):
 			predictReturn(&t.views[i], &c, counter, now)
 		}
 		n.CronJobs = append(n.CronJobs, c)
 	}
 
-	n.summary = terminal.Count(len(n.CronJobs), "CronJob") + ": " + returnTotals(n.CronJobs) + "."
+	n.summary = words.Count(len(n.CronJobs), "CronJob") + ": " + returnTotals(n.CronJobs) + "."
 	if oldWay := countWhere(n.CronJobs, func(c *change) bool { return c.TakenOverAlone }); oldWay > 0 {
 		n.summary += fmt.Sprintf(" For the %d taken over one by one, run give-back --all -n %s too.", oldWay, t.namespace.Name)
 	}

@@ -13,8 +13,9 @@ import (
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/words"
 )
 
 // namespaceAction is what take-over or give-back does with namespace/NAME.
@@ -119,7 +120,7 @@ func runOnNamespaces(ctx context.Context, env *cli.Env, args []string, o *option
 	}
 	err = terminal.Print(env.Printer, changes, func(terminal.Painter) string { return "" })
 	if err == nil && failures > 0 {
-		return fmt.Errorf("%s could not be finished; it is safe to repeat the command", terminal.Count(failures, "namespace"))
+		return fmt.Errorf("%s could not be finished; it is safe to repeat the command", words.Count(failures, "namespace"))
 	}
 	return errors.Join(err, ctx.Err())
 }

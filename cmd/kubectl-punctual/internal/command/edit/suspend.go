@@ -11,7 +11,8 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 const (
@@ -74,14 +75,14 @@ func (o *options) decideSuspend(cronJob *batchv1.CronJob, c *change) *batchv1.Cr
 	case !o.bulk():
 		scopes = nil
 	// One that was suspended for another reason must outlast the bulk resume.
-	case (len(scopes) > 0 || !cronjob.IsPaused(cronJob)) && !slices.Contains(scopes, o.bulkScope()):
+	case (len(scopes) > 0 || !runner.IsPaused(cronJob)) && !slices.Contains(scopes, o.bulkScope()):
 		scopes = append(scopes, o.bulkScope())
 	}
 	c.set(resultSuspended, "suspended")
-	if cronjob.IsPaused(cronJob) {
+	if runner.IsPaused(cronJob) {
 		c.set(resultUnchanged, "was already suspended")
 	}
-	c.LabelRemoved = cronjob.HasLabel(cronJob) && !cronjob.IsTakenOver(cronJob)
+	c.LabelRemoved = runner.HasLabel(cronJob) && !runner.IsTakenOver(cronJob)
 	if c.LabelRemoved {
 		c.details = append(c.details, "Its label "+v1alpha1.TakeOverLabel+" had no effect, and is removed so that suspending it does not take it over.")
 	}
@@ -92,7 +93,7 @@ func (o *options) decideResume(cronJob *batchv1.CronJob, c *change) *batchv1.Cro
 	scopes := bulkScopes(cronJob)
 	others := slices.DeleteFunc(slices.Clone(scopes), func(scope string) bool { return scope == o.bulkScope() })
 	switch {
-	case !cronjob.IsPaused(cronJob):
+	case !runner.IsPaused(cronJob):
 		c.set(resultUnchanged, "was not suspended")
 	case !o.bulk() || o.force || len(scopes) > 0 && len(others) == 0:
 		c.set(resultResumed, "resumed")
@@ -108,7 +109,15 @@ func (o *options) decideResume(cronJob *batchv1.CronJob, c *change) *batchv1.Cro
 }
 
 func predictResume(_, after *cronjob.View, c *change, now time.Time) {
-	if c.Result == resultResumed {
-		c.addStart(after, after.Explain(now))
+	if c.Result != resultResumed {
+		return
 	}
+	e := after.Explain(now)
+	if after.Runner != cronjob.Unknown || e.Starting.IsZero() == after.ExplainBuiltIn(now).Starting.IsZero() {
+		c.addStart(after, e)
+		return
+	}
+	// The two controllers differ. Whoever resumes must be ready for a start.
+	c.StartsAtOnce, c.phrase = true, c.phrase+", and may start a Job at once"
+	c.details = append(c.details, fmt.Sprintf("That depends on who runs it, which is not known: %v.", after.WhyRunnerUnknown()))
 }

@@ -10,8 +10,9 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 const resultTakenOver = "TakenOver"
@@ -82,10 +83,10 @@ func warnOfTraps(printer *terminal.Printer, changes []change) {
 
 func decideTakeOver(cronJob *batchv1.CronJob, c *change) *batchv1.CronJob {
 	c.set(resultTakenOver, "taken over")
-	if cronjob.IsTakenOver(cronJob) {
+	if runner.IsTakenOver(cronJob) {
 		c.set(resultUnchanged, "was already taken over")
 	}
-	c.Paused = cronjob.IsPaused(cronJob)
+	c.Paused = runner.IsPaused(cronJob)
 	if c.Paused {
 		c.phrase += ", and is paused"
 	}

@@ -11,8 +11,9 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/runner"
+	"github.com/punctual-cron/punctual/internal/words"
 )
 
 func takeOverNamespace(env *cli.Env, o *options) *namespaceAction {
@@ -76,7 +77,7 @@ func describeTakeOver(t *target, now time.Time) namespaceChange {
 	}
 
 	oldWay := countWhere(n.CronJobs, func(c *change) bool { return c.TakenOverAlone })
-	n.summary = fmt.Sprintf("%s: %d suspended, %d starting at once, %d taken over one by one.", terminal.Count(len(n.CronJobs), "CronJob"),
+	n.summary = fmt.Sprintf("%s: %d suspended, %d starting at once, %d taken over one by one.", words.Count(len(n.CronJobs), "CronJob"),
 		countWhere(n.CronJobs, func(c *change) bool { return c.Paused }), countWhere(n.CronJobs, func(c *change) bool { return c.StartsAtOnce }), oldWay)
 	if oldWay > 0 {
 		n.summary += " For those, suspend does not yet mean suspend. This makes them ordinary, and Punctual goes on running them: kubectl punctual give-back --all -n " + t.namespace.Name
@@ -85,7 +86,7 @@ func describeTakeOver(t *target, now time.Time) namespaceChange {
 }
 
 func takenWithNamespace(cronJob *batchv1.CronJob, result string) change {
-	c := change{Namespace: cronJob.Namespace, Name: cronJob.Name, Result: result, Paused: cronjob.IsPaused(cronJob), TakenOverAlone: cronjob.IsTakenOver(cronJob)}
+	c := change{Namespace: cronJob.Namespace, Name: cronJob.Name, Result: result, Paused: runner.IsPaused(cronJob), TakenOverAlone: runner.IsTakenOver(cronJob)}
 	if c.TakenOverAlone {
 		c.Result, c.details = resultUnchanged, append(c.details, "It is still taken over by its own label and suspend: true.")
 	}
@@ -96,7 +97,7 @@ func takenWithNamespace(cronJob *batchv1.CronJob, result string) change {
 }
 
 func predictWithNamespace(before, after *cronjob.View, c *change, now time.Time) {
-	if after.Runner != cronjob.Punctual {
+	if after.Runner == cronjob.BuiltIn || after.Runner == cronjob.Nobody {
 		return
 	}
 	e := after.Explain(now)

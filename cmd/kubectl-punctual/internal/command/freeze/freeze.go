@@ -13,8 +13,8 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 )
 
 const (
@@ -96,7 +96,6 @@ func runFreeze(ctx context.Context, env *cli.Env, args []string, o *options) err
 	views = slices.DeleteFunc(views, func(v cronjob.View) bool { return len(names) > 0 && !slices.Contains(names, v.CronJob.Name) })
 	now := env.Now()
 	r.add(views, now)
-	env.Printer.Alert(cronjob.GuessAlert(views))
 	return terminal.Print(env.Printer, r, func(terminal.Painter) string { return r.text(zone, now) })
 }
 

@@ -5,8 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/words"
 )
 
 // report is what freeze prints. Its JSON only ever gains fields. CronJobs and Jobs are given as NAMESPACE/NAME.
@@ -20,7 +21,9 @@ type report struct {
 	// It cannot stop these. The built-in controller runs the first, and a Punctual with --namespace the others.
 	RunByBuiltIn    []string `json:"runByBuiltIn,omitempty"`
 	RunByNamespaced []string `json:"runByNamespaced,omitempty"`
-	RunningJobs     []string `json:"runningJobs,omitempty"`
+	// It holds these only if Punctual runs them, which is not known.
+	RunByUnknown []string `json:"runByUnknown,omitempty"`
+	RunningJobs  []string `json:"runningJobs,omitempty"`
 	// Error says why the CronJobs could not be read. The freeze stands, and the fields about them are empty.
 	Error string `json:"error,omitempty"`
 }
@@ -33,9 +36,11 @@ func (r *report) add(views []cronjob.View, now time.Time) {
 		v := &views[i]
 		prefix := v.CronJob.Namespace + "/"
 		switch {
+		case v.Runner == cronjob.Unknown:
+			r.RunByUnknown = append(r.RunByUnknown, prefix+v.CronJob.Name)
 		case v.InFleet():
 			r.Held++
-		case v.Runner.IsBuiltIn():
+		case v.Runner == cronjob.BuiltIn:
 			r.RunByBuiltIn = append(r.RunByBuiltIn, prefix+v.CronJob.Name)
 		default:
 			r.RunByNamespaced = append(r.RunByNamespaced, prefix+v.CronJob.Name)
@@ -63,25 +68,26 @@ func (r *report) text(zone *time.Location, now time.Time) string {
 		}
 	}
 	say("Created " + r.Text(zone, now) + terminal.DryRun(r.DryRun) + ".")
-	switch held := terminal.Count(r.Held, "CronJob"); {
+	switch held := words.Count(r.Held, "CronJob"); {
 	case r.Error != "":
 		say("Cannot tell which CronJobs it holds: " + r.Error)
-	case r.Held+len(r.RunByBuiltIn)+len(r.RunByNamespaced) == 0:
+	case r.Held+len(r.RunByBuiltIn)+len(r.RunByNamespaced)+len(r.RunByUnknown) == 0:
 		say("Warning: no CronJob matches it now. Check -n and -l.")
 	case r.DryRun || r.From.After(now):
 		say("It will hold " + held + ".")
 	default:
 		say("It holds " + held + ".")
 	}
-	if !r.Confirmed && !r.DryRun && (r.Held > 0 || r.Error != "") {
+	if !r.Confirmed && !r.DryRun && (r.Held+len(r.RunByUnknown) > 0 || r.Error != "") {
 		say("Warning: no controller has confirmed it. A Punctual that is too old, or may not read freezes, still starts Jobs. Run kubectl punctual status.")
 	}
 	cannotStop := func(names []string, runner string) {
-		list(fmt.Sprintf("It cannot stop %s that %s runs. Use suspend for:", terminal.Count(len(names), "CronJob"), runner), names)
+		list(fmt.Sprintf("It cannot stop %s that %s runs. Use suspend for:", words.Count(len(names), "CronJob"), runner), names)
 	}
 	cannotStop(r.RunByBuiltIn, "the built-in controller")
 	cannotStop(r.RunByNamespaced, "a Punctual with --namespace")
-	list("Still running: "+terminal.Count(len(r.RunningJobs), "Job")+".", r.RunningJobs)
+	list("Who runs these is not known. It stops them only if Punctual does:", r.RunByUnknown)
+	list("Still running: "+words.Count(len(r.RunningJobs), "Job")+".", r.RunningJobs)
 	if len(r.RunningJobs) == 0 && r.Error == "" {
 		say("No Job is running.")
 	}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/when"
 )
 
 // These are limits of the CRD's, checked here so that the error names the flag.

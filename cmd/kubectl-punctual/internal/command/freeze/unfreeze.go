@@ -14,10 +14,11 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/policy"
+	"github.com/punctual-cron/punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/words"
 )
 
 const (
@@ -140,10 +141,10 @@ func (e *ending) text(zone *time.Location, dryRun bool) string {
 	}
 	text := name + " ended at " + when.Format(e.Until, zone) + terminal.DryRun(dryRun) + "."
 	if e.Released > 0 {
-		text += " " + terminal.Count(e.Released, "CronJob") + " may run again."
+		text += " " + words.Count(e.Released, "CronJob") + " may run again."
 	}
 	if e.StillFrozen > 0 {
-		text += " Another freeze still holds " + terminal.Count(e.StillFrozen, "CronJob") + "."
+		text += " Another freeze still holds " + words.Count(e.StillFrozen, "CronJob") + "."
 	}
 	if e.ResumeOverSeconds == 0 {
 		return text + " Owed slots start at once."

@@ -13,8 +13,9 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
 	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/report"
+	"github.com/punctual-cron/punctual/internal/when"
 )
 
 type options struct {
@@ -75,27 +76,27 @@ getting slower.`,
 }
 
 // query reads the flags, for a CronJob in a zone.
-func (o *options) query(zone *time.Location, now time.Time) (*query, error) {
-	q := &query{zone: zone, now: now, failed: o.failed, byDay: o.byDay}
+func (o *options) query(zone *time.Location, now time.Time) (*report.HistoryQuery, error) {
+	q := &report.HistoryQuery{Zone: zone, Now: now, Failed: o.failed, ByDay: o.byDay}
 	if o.byDay {
-		q.zone = time.UTC
+		q.Zone = time.UTC
 	} else if o.zone.Zone != nil {
-		q.zone = o.zone.Zone
+		q.Zone = o.zone.Zone
 	}
 	if o.from != "" {
-		span, err := when.Parse(o.from, q.zone, now)
+		span, err := when.Parse(o.from, q.Zone, now)
 		if err != nil {
 			return nil, fmt.Errorf("--from: %w", err)
 		}
-		q.from = span.First
+		q.From = span.First
 	}
 	if o.to != "" {
-		span, err := when.Parse(o.to, q.zone, now)
+		span, err := when.Parse(o.to, q.Zone, now)
 		if err != nil {
 			return nil, fmt.Errorf("--to: %w", err)
 		}
-		q.to = span.Last
-		if q.to.Before(q.from) {
+		q.To = span.Last
+		if q.To.Before(q.From) {
 			return nil, errors.New("--to is before --from")
 		}
 	}
@@ -112,36 +113,39 @@ func showOne(ctx context.Context, env *cli.Env, client *cluster.Client, name str
 		return unread
 	}
 	zone := time.UTC
-	var hold v1alpha1.Hold
+	sum := &report.HistorySummary{One: true, Unread: past.History.Unread, PodsUnread: past.PodsUnread}
 	if past.CronJob != nil {
 		explained := explain.Explain(past.CronJob, nil, explain.PolicySet{}, nil, now)
-		zone, hold = explained.Zone, explained.Ledger.Hold
+		zone = explained.Zone
+		if hold := explained.Ledger.Hold; hold.Reason == v1alpha1.ReasonFrozen {
+			sum.FrozenBy = hold.By
+		}
 	}
 	q, err := o.query(zone, now)
 	if err != nil {
 		return err
 	}
-	q.emptyDays = true
-	e := q.entryOf(client.Namespace, past.Name, past.History)
+	q.EmptyDays, sum.Query = true, q
+	e := q.Entry(client.Namespace, past.Name, past.History)
 	e.Deleted = past.CronJob == nil
 
-	out, sum := newWriter(env.Printer, q, nameWidths{}), &summary{query: q, one: true, unread: past.History.Unread}
-	sum.add(e)
+	sum.Add(e)
+	out := newWriter(env.Printer, q, nameWidths{})
 	if err := errors.Join(out.write(e), out.close()); err != nil {
 		return err
 	}
-	sentences := sum.sentences()
-	if hold.Reason == v1alpha1.ReasonFrozen {
-		sentences = append(sentences, hold.By+" holds the CronJob. The slots that it misses show here when the freeze ends.")
-	}
-	if past.PodsUnread != nil && !q.byDay {
-		sentences = append(sentences, "Some causes are missing, because Pods could not be read: "+past.PodsUnread.Error())
-	}
-	env.Printer.Alert(sentences)
+	printSummary(env.Printer, sum)
 	return nil
+}
+
+func printSummary(printer *terminal.Printer, sum *report.HistorySummary) {
+	if sum.HasRows() {
+		printer.Alert([]string{""})
+	}
+	printer.Alert(sum.Sentences())
 }
 
 // hasNoHistories tells a cluster or a user without histories from a request that went wrong.
 func hasNoHistories(err error) bool {
-	return errors.Is(err, cluster.ErrNoHistoryCRD) || errors.Is(err, cluster.ErrHistoryForbidden)
+	return errors.Is(err, report.ErrNoHistoryCRD) || errors.Is(err, report.ErrHistoryForbidden)
 }

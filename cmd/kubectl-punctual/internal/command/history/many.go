@@ -14,8 +14,8 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/report"
 )
 
 const (
@@ -27,9 +27,9 @@ const (
 
 // joiner pairs histories with CronJobs as both go by in the order of their keys, and prints each at once.
 type joiner struct {
-	query   *query
+	query   *report.HistoryQuery
 	out     writer
-	summary *summary
+	summary *report.HistorySummary
 	// cronJobs are those still to be shown.
 	cronJobs []metav1.ObjectMeta
 	jobs     map[types.UID][]batchv1.Job
@@ -43,7 +43,7 @@ func showMany(ctx context.Context, env *cli.Env, client *cluster.Client, o *opti
 		return err
 	}
 	namespace := o.within.Namespace(client)
-	j := &joiner{query: q, summary: &summary{query: q}, withDeleted: o.within.Selector == ""}
+	j := &joiner{query: q, summary: &report.HistorySummary{Query: q}, withDeleted: o.within.Selector == ""}
 	if j.cronJobs, err = client.Histories().Ledgers(ctx, namespace, o.within.Selector); err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func showMany(ctx context.Context, env *cli.Env, client *cluster.Client, o *opti
 	})
 	progress.clear()
 	if hasNoHistories(unread) {
-		j.summary.unread, unread = unread, nil
+		j.summary.Unread, unread = unread, nil
 	} else if unread != nil && !errors.Is(unread, cluster.ErrBadHistory) {
 		return unread
 	}
@@ -73,7 +73,7 @@ func showMany(ctx context.Context, env *cli.Env, client *cluster.Client, o *opti
 	if err := j.out.close(); err != nil {
 		return err
 	}
-	env.Printer.Alert(j.summary.sentences())
+	printSummary(env.Printer, j.summary)
 	return unread
 }
 
@@ -90,7 +90,7 @@ func (j *joiner) add(stored *v1alpha1.CronJobHistory) error {
 	case len(j.cronJobs) > 0 && key(&j.cronJobs[0]) == key(&stored.ObjectMeta):
 		return j.showNext(stored)
 	case j.withDeleted:
-		e := j.query.entryOf(stored.Namespace, stored.Name, cronjob.NewHistory(stored, nil, nil, j.query.now))
+		e := j.query.Entry(stored.Namespace, stored.Name, report.NewHistory(stored, nil, nil, j.query.Now))
 		e.Deleted = true
 		return j.show(e)
 	default:
@@ -101,14 +101,14 @@ func (j *joiner) add(stored *v1alpha1.CronJobHistory) error {
 func (j *joiner) showNext(stored *v1alpha1.CronJobHistory) error {
 	cronJob := &batchv1.CronJob{ObjectMeta: j.cronJobs[0]}
 	j.cronJobs = j.cronJobs[1:]
-	h := cronjob.NewHistory(stored, cronJob, j.jobs[cronJob.UID], j.query.now)
+	h := report.NewHistory(stored, cronJob, j.jobs[cronJob.UID], j.query.Now)
 	h.AddCauses(j.jobs[cronJob.UID], nil)
-	return j.show(j.query.entryOf(cronJob.Namespace, cronJob.Name, h))
+	return j.show(j.query.Entry(cronJob.Namespace, cronJob.Name, h))
 }
 
-func (j *joiner) show(e *entry) error {
-	j.summary.add(e)
-	if j.query.failed && e.rows() == 0 {
+func (j *joiner) show(e *report.HistoryEntry) error {
+	j.summary.Add(e)
+	if j.query.Failed && e.Rows() == 0 {
 		return nil
 	}
 	return j.out.write(e)

@@ -8,13 +8,11 @@ import (
 	"unicode/utf8"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
-	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/report"
+	"github.com/punctual-cron/punctual/internal/when"
 )
 
 // nameWidths are those of the first columns. One of 0 is left out.
@@ -35,7 +33,7 @@ func widthsOf(cronJobs []metav1.ObjectMeta, withNamespace bool) nameWidths {
 type textWriter struct {
 	out   io.Writer
 	paint terminal.Painter
-	query *query
+	query *report.HistoryQuery
 	names nameWidths
 	// columns is the width to keep within, by leaving out the Job and wrapping the details. It is 0 for none.
 	columns int
@@ -43,14 +41,14 @@ type textWriter struct {
 	widths []int
 }
 
-func newTextWriter(printer *terminal.Printer, q *query, names nameWidths) *textWriter {
+func newTextWriter(printer *terminal.Printer, q *report.HistoryQuery, names nameWidths) *textWriter {
 	return &textWriter{out: printer.Out, paint: terminal.NewPainter(printer.Out), query: q, names: names, columns: printer.FitWithin()}
 }
 
 func (w *textWriter) close() error { return nil }
 
-func (w *textWriter) write(e *entry) error {
-	if e.rows() == 0 {
+func (w *textWriter) write(e *report.HistoryEntry) error {
+	if e.Rows() == 0 {
 		return nil
 	}
 	var table terminal.Table
@@ -94,7 +92,7 @@ func (w *textWriter) heading() []terminal.Cell {
 		whenHeading = padded(whenHeading, len(time.DateTime+" UTC"))
 	}
 	switch {
-	case w.query.byDay:
+	case w.query.ByDay:
 		return terminal.Row("DAY (UTC)", "SUCCEEDED", "FAILED", "MISSED", "MEAN  ", "LONGEST")
 	case w.columns > 0:
 		return terminal.Row(whenHeading, "TOOK  ", "OUTCOME  ", "DETAILS")
@@ -103,41 +101,15 @@ func (w *textWriter) heading() []terminal.Cell {
 	}
 }
 
-func (w *textWriter) runCells(r *run) []terminal.Cell {
-	length := "-"
-	if !r.Start.IsZero() {
-		length = took(r.Seconds)
-	}
-	style := cronjob.StyleOf(string(r.Outcome))
-	if r.Outcome == v1alpha1.OutcomeMissed || r.Outcome == v1alpha1.OutcomeDeleted {
-		style = terminal.Yellow
-	}
-	cells := []terminal.Cell{{Text: when.Format(r.when(), w.query.zone)}, {Text: length}, {Text: string(r.Outcome), Style: style}}
+func (w *textWriter) runCells(r *report.Run) []terminal.Cell {
+	cells := []terminal.Cell{{Text: when.Format(r.When(), w.query.Zone)}, {Text: cmp.Or(r.Took(), "-")}, {Text: string(r.Outcome), Style: cli.OutcomeStyle(r.Outcome)}}
 	if w.columns == 0 {
 		cells = append(cells, terminal.Cell{Text: cmp.Or(r.Job, "-")})
 	}
-	return append(cells, terminal.Cell{Text: details(r, w.query.zone)})
+	return append(cells, terminal.Cell{Text: r.Details(w.query.Zone)})
 }
 
-func details(r *run, zone *time.Location) string {
-	var parts []string
-	switch {
-	case r.Manual && !r.Slot.IsZero() && r.Start.Sub(r.Slot.Time).Abs() > time.Minute:
-		parts = append(parts, "manual, for "+when.Format(r.Slot.Time, zone))
-	case r.Manual:
-		parts = append(parts, "manual")
-	case r.Missed > 1:
-		parts = append(parts, number(r.Missed)+" slots, to "+when.Format(r.End.Time, zone))
-	}
-	if r.Cause.Reason != "" {
-		parts = append(parts, plan.DescribeCause(r.Cause))
-	} else if cronjob.IsFailure(&r.Run) {
-		parts = append(parts, "no cause is recorded")
-	}
-	return strings.Join(parts, "; ")
-}
-
-func dayCells(d day) []terminal.Cell {
+func dayCells(d report.Day) []terminal.Cell {
 	cells := terminal.Row(d.Date, number(d.Succeeded), number(d.Failed), number(d.Missed), "-", "-")
 	if d.Failed > 0 {
 		cells[2].Style = terminal.Red
@@ -145,8 +117,8 @@ func dayCells(d day) []terminal.Cell {
 	if d.Missed > 0 {
 		cells[3].Style = terminal.Yellow
 	}
-	if d.jobs() > 0 {
-		cells[4].Text, cells[5].Text = took(d.MeanSeconds), took(d.LongestSeconds)
+	if d.Jobs() > 0 {
+		cells[4].Text, cells[5].Text = report.Length(d.MeanSeconds), report.Length(d.LongestSeconds)
 	}
 	return cells
 }
@@ -159,7 +131,7 @@ func (w *textWriter) line(row []terminal.Cell) string {
 		start.WriteString(w.paint.Paint(cell.Style, cell.Text) + strings.Repeat(" ", w.widths[i]+2-utf8.RuneCountInString(cell.Text)))
 		used += w.widths[i] + 2
 	}
-	if w.columns == 0 || w.query.byDay || last == "" || used+utf8.RuneCountInString(last) <= w.columns {
+	if w.columns == 0 || w.query.ByDay || last == "" || used+utf8.RuneCountInString(last) <= w.columns {
 		return strings.TrimRight(start.String()+terminal.Safe(last), " ") + "\n"
 	}
 	return strings.TrimRight(start.String(), " ") + "\n" + terminal.Wrap("    ", last)
@@ -168,5 +140,3 @@ func (w *textWriter) line(row []terminal.Cell) string {
 func padded(text string, width int) string {
 	return text + strings.Repeat(" ", max(0, width-len(text)))
 }
-
-func took(seconds int64) string { return duration.HumanDuration(time.Duration(seconds) * time.Second) }

@@ -8,36 +8,39 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/report"
 )
 
 // writer prints entries as they come, and keeps none.
 type writer interface {
-	write(*entry) error
+	write(*report.HistoryEntry) error
 	close() error
 }
 
-func newWriter(printer *terminal.Printer, q *query, names nameWidths) writer {
+func newWriter(printer *terminal.Printer, q *report.HistoryQuery, names nameWidths) writer {
 	switch printer.Format {
 	case "":
 		return newTextWriter(printer, q, names)
 	case terminal.CSV:
 		return newCSVWriter(printer, q)
 	default:
-		return listWriter{&terminal.List[*entry]{Printer: printer}}
+		return listWriter{&terminal.List[*report.HistoryEntry]{Printer: printer}}
 	}
 }
 
-type listWriter struct{ list *terminal.List[*entry] }
+type listWriter struct {
+	list *terminal.List[*report.HistoryEntry]
+}
 
-func (w listWriter) write(e *entry) error { return w.list.Add(e) }
-func (w listWriter) close() error         { return w.list.Close() }
+func (w listWriter) write(e *report.HistoryEntry) error { return w.list.Add(e) }
+func (w listWriter) close() error                       { return w.list.Close() }
 
 // csvWriter's columns are only ever added to, at the end.
 type csvWriter struct{ out *csv.Writer }
 
-func newCSVWriter(printer *terminal.Printer, q *query) csvWriter {
+func newCSVWriter(printer *terminal.Printer, q *report.HistoryQuery) csvWriter {
 	w := csvWriter{csv.NewWriter(printer.Out)}
-	if q.byDay {
+	if q.ByDay {
 		w.row("namespace", "name", "date", "succeeded", "failed", "missed", "meanSeconds", "longestSeconds", "slower")
 	} else {
 		w.row("namespace", "name", "job", "slot", "start", "end", "seconds", "outcome", "manual", "missed", "reason", "container", "exitCode", "message")
@@ -48,7 +51,7 @@ func newCSVWriter(printer *terminal.Printer, q *query) csvWriter {
 // row leaves its error to the next flush.
 func (w csvWriter) row(cells ...string) { _ = w.out.Write(cells) }
 
-func (w csvWriter) write(e *entry) error {
+func (w csvWriter) write(e *report.HistoryEntry) error {
 	text := terminal.CSVText
 	namespace, name := text(e.Namespace), text(e.Name)
 	for _, r := range e.Runs {

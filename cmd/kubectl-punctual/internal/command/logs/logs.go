@@ -15,10 +15,10 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/podlogs"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
 	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/report"
+	"github.com/punctual-cron/punctual/internal/when"
 )
 
 type options struct {
@@ -102,7 +102,7 @@ func run(ctx context.Context, env *cli.Env, name string, o *options) error {
 	}
 	pods, err := podlogs.Pods(ctx, client.Clientset, job)
 	if err == nil {
-		env.Printer.Note(cronjob.WithCause("It has no log yet", explain.CauseOf(job, pods)) + " --follow waits for one.")
+		env.Printer.Note(report.WithCause("It has no log yet", explain.CauseOf(job, pods)) + " --follow waits for one.")
 	}
 	return err
 }
@@ -111,15 +111,15 @@ func run(ctx context.Context, env *cli.Env, name string, o *options) error {
 func choose(past *cluster.Past, o *options, now time.Time) (ended *v1alpha1.Run, job *batchv1.Job) {
 	for i := range past.History.Runs {
 		run := &past.History.Runs[i]
-		wanted := run.Job != "" && (o.job == "" || run.Job == o.job) && (!o.failed || cronjob.IsFailure(run))
+		wanted := run.Job != "" && (o.job == "" || run.Job == o.job) && (!o.failed || report.IsFailure(run))
 		if wanted && (ended == nil || o.failed || !run.Start.Before(&ended.Start)) {
 			ended = run
 		}
 	}
 	for i := range past.Jobs {
 		other := &past.Jobs[i]
-		trouble := cronjob.TroubleOf(other, nil, now).State
-		wanted := !cronjob.HasEnded(other) && (o.job == "" || other.Name == o.job) && (!o.failed || trouble == cronjob.StateRetrying || trouble == cronjob.StateFailing)
+		trouble := report.TroubleOf(other, nil, now).State
+		wanted := !report.HasEnded(other) && (o.job == "" || other.Name == o.job) && (!o.failed || trouble == report.StateRetrying || trouble == report.StateFailing)
 		if wanted && (job == nil || job.CreationTimestamp.Before(&other.CreationTimestamp)) {
 			job = other
 		}
@@ -127,7 +127,7 @@ func choose(past *cluster.Past, o *options, now time.Time) (ended *v1alpha1.Run,
 	if ended == nil || job != nil && (o.follow || !job.CreationTimestamp.Before(&ended.Start)) {
 		return nil, job
 	}
-	return ended, cronjob.JobOf(ended, past.Jobs)
+	return ended, report.JobOf(ended, past.Jobs)
 }
 
 func nothingFound(past *cluster.Past, o *options) error {
@@ -144,5 +144,5 @@ func nothingFound(past *cluster.Past, o *options) error {
 }
 
 func ending(run *v1alpha1.Run, now time.Time) string {
-	return "Job " + run.Job + " " + cronjob.Ending(run, now)
+	return "Job " + run.Job + " " + report.Ending(run, now)
 }

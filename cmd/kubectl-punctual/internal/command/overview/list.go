@@ -5,11 +5,10 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/report"
 )
 
 // NewList returns the list command.
@@ -30,9 +29,9 @@ cannot start), Retrying (a Job's Pod failed), Failing (the last Job failed),
 NoSlots, Deleting, or what holds the CronJob: Suspended, Frozen, Blocked,
 Refused, InvalidSchedule, InvalidPolicy, PolicyRequired or TooManyFailures.
 
-BY says which controller runs each. It appears if the built-in controller runs
-any of them, or any is taken over, by itself or with its namespace. A paused one
-has the state Suspended.`,
+BY says which controller runs each: Punctual, BuiltIn, or Unknown if you may not
+read what decides that. It is left out where Punctual runs them all with no
+take-over. A paused one has the state Suspended.`,
 		Example: `  kubectl punctual list
   kubectl punctual list -A -l team=billing -o json`,
 		Args:              cobra.NoArgs,
@@ -54,33 +53,28 @@ func runList(ctx context.Context, env *cli.Env, within cli.Scope) error {
 	}
 	podsUnread := client.Pods().AddTo(ctx, views)
 	now := env.Now()
-	statuses := make([]cronjob.Status, len(views))
-	for i := range views {
-		statuses[i] = cronjob.StatusOf(&views[i], views[i].Explain(now), now)
-	}
-	env.Printer.Alert(cronjob.Alerts(views, now))
-	if len(statuses) == 0 {
+	lines := report.List(views, now)
+	env.Printer.Alert(report.Alerts(views, now))
+	if len(lines) == 0 {
 		env.Printer.Note("No CronJobs found.")
-		return terminal.Print(env.Printer, statuses, func(terminal.Painter) string { return "" })
+		return terminal.Print(env.Printer, lines, func(terminal.Painter) string { return "" })
 	}
 	var narrowed bool
-	err = terminal.Print(env.Printer, statuses, func(paint terminal.Painter) string {
-		table := listTable(statuses, within.AllNamespaces, env.Printer.Wide, now)
+	err = terminal.Print(env.Printer, lines, func(paint terminal.Painter) string {
+		table := listTable(lines, within.AllNamespaces, env.Printer.Wide, now)
 		if columns := env.Printer.FitWithin(); columns > 0 && table.Width() > columns {
 			table, narrowed = fit(table, columns), true
 		}
 		return table.Render(paint)
 	})
-	for _, sentence := range describeFreezes(statuses, env.DefaultZone.Zone, now) {
+	for _, sentence := range report.DescribeFreezes(lines, env.DefaultZone.Zone, now) {
 		env.Printer.Note(sentence)
 	}
 	if narrowed {
 		env.Printer.Note("-o wide shows the rest.")
 	}
-	if apierrors.IsForbidden(podsUnread) {
-		env.Printer.Note("You may not list Pods, so a stuck Job may show as Running or Blocked.")
-	} else if podsUnread != nil {
-		env.Printer.Note("A stuck Job may show as Running or Blocked, after an error in " + podsUnread.Error())
+	if podsUnread != nil {
+		env.Printer.Note(report.PodsUnreadText(podsUnread))
 	}
 	return err
 }

@@ -3,7 +3,6 @@ package overview
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -11,9 +10,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/report"
 )
 
 const (
@@ -23,9 +24,9 @@ const (
 	shortestName = 12
 )
 
-func listTable(statuses []cronjob.Status, withNamespace, wide bool, now time.Time) terminal.Table {
+func listTable(lines []report.Line, withNamespace, wide bool, now time.Time) terminal.Table {
 	table := terminal.Table{terminal.Row("NAMESPACE", "NAME", "SCHEDULE", "ZONE", "NEXT", "LAST", "FAILS", "ACTIVE", "STATE", "BY", "POLICY", "CAUSE")}
-	for _, s := range statuses {
+	for _, s := range lines {
 		next := "-"
 		if !s.NextRun.IsZero() {
 			next = duration.ShortHumanDuration(s.NextRun.Sub(now))
@@ -33,8 +34,8 @@ func listTable(statuses []cronjob.Status, withNamespace, wide bool, now time.Tim
 		last := cmp.Or(map[string]string{cronjob.Succeeded: "ok", cronjob.Failed: "failed"}[s.LastOutcome], "-")
 		table = append(table, []terminal.Cell{
 			{Text: s.Namespace}, {Text: s.Name}, {Text: s.Schedule}, {Text: s.TimeZone}, {Text: next},
-			{Text: last, Style: cronjob.StyleOf(s.LastOutcome)}, {Text: fmt.Sprint(s.FailuresInARow)}, {Text: fmt.Sprint(s.ActiveJobs)},
-			{Text: s.State, Style: cronjob.StyleOf(s.State)}, {Text: s.RunBy}, {Text: cmp.Or(strings.Join(s.Policies, ","), "-")}, {Text: cmp.Or(plan.DescribeCause(s.Cause), heldBy(&s), "-")},
+			{Text: last, Style: cli.OutcomeStyle(v1alpha1.Outcome(s.LastOutcome))}, {Text: fmt.Sprint(s.FailuresInARow)}, {Text: fmt.Sprint(s.ActiveJobs)},
+			{Text: string(s.State), Style: cli.HealthStyle(s.Health())}, {Text: s.RunBy}, {Text: cmp.Or(strings.Join(s.Policies, ","), "-")}, {Text: cmp.Or(s.InTheWay(), "-")},
 		})
 	}
 	if !withNamespace {
@@ -45,8 +46,8 @@ func listTable(statuses []cronjob.Status, withNamespace, wide bool, now time.Tim
 	}
 	table.Drop("POLICY")
 	table.Drop("CAUSE")
-	shared := slices.ContainsFunc(statuses, func(s cronjob.Status) bool {
-		return s.TakenOver || s.NamespaceTakenOver || s.RunBy == cronjob.RunByBuiltIn
+	shared := slices.ContainsFunc(lines, func(s report.Line) bool {
+		return s.TakenOver || s.NamespaceTakenOver || s.RunBy != report.RunByPunctual
 	})
 	if !shared {
 		table.Drop("BY")
@@ -61,31 +62,6 @@ func listTable(statuses []cronjob.Status, withNamespace, wide bool, now time.Tim
 		table.Change("ZONE", path.Base)
 	}
 	return table
-}
-
-func heldBy(s *cronjob.Status) string {
-	by, reason := s.HeldBy, s.FreezeReason
-	if s.Freeze.Name != "" {
-		by, reason = s.Freeze.Source().String(), s.Freeze.Reason
-	}
-	if reason != "" {
-		return by + ": " + reason
-	}
-	return by
-}
-
-// describeFreezes gives a sentence for each one in force, since the table has no room for its end.
-func describeFreezes(statuses []cronjob.Status, zone *time.Location, now time.Time) (sentences []string) {
-	held := map[string]int{}
-	for i := range statuses {
-		if freeze := statuses[i].Freeze; freeze.Name != "" {
-			held[freeze.Text(zone, now)]++
-		}
-	}
-	for _, freeze := range slices.Sorted(maps.Keys(held)) {
-		sentences = append(sentences, fmt.Sprintf("A freeze holds %s: %s.", terminal.Count(held[freeze], "CronJob"), freeze))
-	}
-	return sentences
 }
 
 // fit gives up the columns that say least about trouble, and then the middle of long names.

@@ -14,12 +14,13 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/lint"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/explain"
 	"github.com/punctual-cron/punctual/internal/policy"
+	"github.com/punctual-cron/punctual/internal/report"
+	"github.com/punctual-cron/punctual/internal/when"
 	"github.com/punctual-cron/punctual/schedule"
 )
 
@@ -139,7 +140,7 @@ func cronJobCalendar(ctx context.Context, env *cli.Env, name string) (calendar, 
 		return calendar{}, err
 	}
 	e := v.Explain(env.Now())
-	for _, sentence := range cronjob.Alerts([]cronjob.View{*v}, env.Now()) {
+	for _, sentence := range report.Alerts([]cronjob.View{*v}, env.Now()) {
 		env.Printer.Note(sentence)
 	}
 	if unused := v.UnusedPolicies(env.Now()); len(unused) > 0 {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/policy"
 )
 

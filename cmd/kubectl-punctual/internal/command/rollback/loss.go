@@ -3,12 +3,11 @@ package rollback
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/words"
 )
 
 // Loss is what stops applying to a CronJob under the built-in controller. Its JSON only ever gains fields.
@@ -40,10 +39,7 @@ func (l *Loss) LossText() string {
 	if l.LosesPolicy != "" {
 		lost[0] = l.LosesPolicies.Agree("The policy ", "The policies ") + lost[0]
 	}
-	text := lost[0] + " stops applying"
-	if last := len(lost) - 1; last > 0 {
-		text = strings.Join(lost[:last], ", ") + " and " + lost[last] + " stop applying"
-	}
+	text := words.And(lost) + cronjob.Policies(lost).Agree(" stops applying", " stop applying")
 	runs := l.MonthlyRuns
 	if runs == nil {
 		return text + "."
@@ -52,5 +48,5 @@ func (l *Loss) LossText() string {
 	if runs.WithPolicy == 1 {
 		verb = "becomes"
 	}
-	return fmt.Sprintf("%s: %s a month %s %d (in %s).", text, terminal.Count(int(runs.WithPolicy), "run"), verb, runs.WithoutPolicy, runs.Month.Format("January 2006"))
+	return fmt.Sprintf("%s: %s a month %s %d (in %s).", text, words.Count(int(runs.WithPolicy), "run"), verb, runs.WithoutPolicy, runs.Month.Format("January 2006"))
 }

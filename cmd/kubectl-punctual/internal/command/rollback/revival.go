@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/when"
 )
 
 // reasonExcluded is for a time that the schedule names and a policy's calendar does not.

@@ -11,8 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/report"
+	"github.com/punctual-cron/punctual/internal/runner"
+	"github.com/punctual-cron/punctual/internal/words"
 )
 
 // effect is what a rollback would do to one CronJob. Its JSON only ever gains fields.
@@ -56,7 +59,7 @@ present moment, so ask just before the rollback.`,
 					effects = append(effects, f)
 				}
 			}
-			env.Printer.Alert(slices.Concat(cronjob.GuessAlert(views), cronjob.FleetAlert(views...)))
+			env.Printer.Alert(report.NotKnown(views...))
 			return terminal.Print(env.Printer, effects, func(paint terminal.Painter) string { return rollbackText(effects, len(views), within, paint) })
 		},
 	}
@@ -65,7 +68,7 @@ present moment, so ask just before the rollback.`,
 }
 
 func effectOn(v *cronjob.View, counter RunCounter, now time.Time) effect {
-	f := effect{Namespace: v.CronJob.Namespace, Name: v.CronJob.Name, TakenOver: cronjob.IsTakenOver(v.CronJob), NamespaceTakenOver: v.NamespaceTakenOver()}
+	f := effect{Namespace: v.CronJob.Namespace, Name: v.CronJob.Name, TakenOver: runner.IsTakenOver(v.CronJob), NamespaceTakenOver: v.Namespace.TakenOver()}
 	e := v.ExplainPunctual(now)
 	for _, r := range e.Jobs {
 		if r.Unclaimed {
@@ -73,7 +76,7 @@ func effectOn(v *cronjob.View, counter RunCounter, now time.Time) effect {
 		}
 	}
 	// With Punctual already gone, the loss of a policy is still worth knowing.
-	if v.Runner == cronjob.BuiltIn {
+	if v.Runner == cronjob.BuiltIn && v.Lease != nil && v.Lease.Mode != runner.Replace {
 		return f
 	}
 	f.Revives, f.Loss = RevivalOf(v, e, now), LossOf(v, e, counter, now)
@@ -126,7 +129,7 @@ func rollbackText(effects []effect, checked int, within cli.Scope, paint termina
 	if len(effects) > 0 {
 		out.WriteString("\n")
 	}
-	text := fmt.Sprintf("Of %s, %d still taken over, %d starting a slot that Punctual skipped or held, %d losing a policy.", terminal.Count(checked, "CronJob"), takenOver, reviving, losing)
+	text := fmt.Sprintf("Of %s, %d still taken over, %d starting a slot that Punctual skipped or held, %d losing a policy.", words.Count(checked, "CronJob"), takenOver, reviving, losing)
 	if reviving > 0 {
 		text += " To keep such a slot from starting, suspend the CronJob until its next slot is due."
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/report"
 )
 
 const (
@@ -39,18 +40,18 @@ are only a warning: this is about the controllers.`,
 			if allNamespaces {
 				namespace = ""
 			}
-			seen, err := load(cmd.Context(), loader, namespace)
+			in, err := loader.StatusInput(cmd.Context(), namespace)
 			if err != nil {
 				return cli.ExitError{Code: exitUnknown, Message: err.Error()}
 			}
-			r := newReport(seen, env.Now())
-			if err := terminal.Print(env.Printer, r, r.text); err != nil {
+			r := report.NewStatus(in, env.Now())
+			if err := terminal.Print(env.Printer, r, func(paint terminal.Painter) string { return statusText(r, paint) }); err != nil {
 				return err
 			}
 			switch r.State {
-			case problem:
+			case report.Problem:
 				return cli.ExitError{Code: exitProblem}
-			case unknown:
+			case report.Unknown:
 				return cli.ExitError{Code: exitUnknown}
 			default:
 				return nil

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/report"
+	"github.com/punctual-cron/punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/words"
 )
 
 // These keep the text to one screen. The JSON has everything.
@@ -18,9 +20,9 @@ const (
 	shownPerReason  = 2
 )
 
-func (r *report) text(paint terminal.Painter) string {
+func statusText(r *report.Status, paint terminal.Painter) string {
 	var out strings.Builder
-	out.WriteString(r.headline(paint) + "\n\n")
+	out.WriteString(headline(r, paint) + "\n\n")
 	row := func(title, text string) {
 		if text != "" {
 			out.WriteString(terminal.Wrap(fmt.Sprintf("%-13s", title), text))
@@ -28,47 +30,51 @@ func (r *report) text(paint terminal.Painter) string {
 	}
 	for i := range r.Controllers {
 		c := &r.Controllers[i]
-		row("Controller", c.stateText(r.At))
-		row("", c.leaseText())
-		row("", c.verdictText())
+		row("Controller", stateText(c, r.At))
+		row("", leaseText(c))
+		row("", verdictText(c))
 	}
 	if len(r.Controllers) == 0 {
-		row("Controller", "none is seen")
+		noController := "none is seen"
+		if r.LeasesUnread {
+			noController = "not known"
+		}
+		row("Controller", noController)
 	}
-	row("CronJobs", r.CronJobs.text())
-	row("Taken over", r.takenOverText())
-	row("Guard", r.Guard.text())
-	row("Fleet", r.Fleet.text(r.At))
+	row("CronJobs", countsText(r.CronJobs))
+	row("Taken over", takenOverText(r))
+	row("Guard", guardText(r.Guard))
+	row("Fleet", fleetText(&r.Fleet, r.At))
 	row("CRDs", cmp.Or(listAfter("missing: ", r.MissingCRDs), "installed"))
-	row("Your rights", r.rightsText())
+	row("Your rights", rightsText(r))
 
-	titles := map[string]string{problem: "Problems", unknown: "Not known", warning: "Warnings"}
-	for _, severity := range severities {
-		if lines := r.findingLines(severity); lines != "" {
+	titles := map[report.Verdict]string{report.Problem: "Problems", report.Unknown: "Not known", report.Warning: "Warnings"}
+	for _, severity := range report.Severities {
+		if lines := findingLines(r, severity); lines != "" {
 			out.WriteString("\n" + paint.Paint(terminal.Bold, titles[severity]) + "\n" + lines)
 		}
 	}
 	return out.String()
 }
 
-func (r *report) headline(paint terminal.Painter) string {
+func headline(r *report.Status, paint terminal.Painter) string {
 	var where string
 	if r.Namespace != "" {
 		where = " in namespace " + r.Namespace
 	}
 	switch {
-	case r.State == problem:
+	case r.State == report.Problem:
 		return paint.Paint(terminal.Red, "Something is wrong"+where+".")
-	case r.State == unknown:
+	case r.State == report.Unknown:
 		return paint.Paint(terminal.Yellow, "Cannot tell whether all is well"+where+".")
 	case len(r.Findings) > 0:
-		return paint.Paint(terminal.Green, "All is well"+where+", with "+terminal.Count(len(r.Findings), "warning")+".")
+		return paint.Paint(terminal.Green, "All is well"+where+", with "+words.Count(len(r.Findings), "warning")+".")
 	default:
 		return paint.Paint(terminal.Green, "All is well"+where+".")
 	}
 }
 
-func (c *controller) stateText(now time.Time) string {
+func stateText(c *report.Controller, now time.Time) string {
 	text := c.Mode + " mode, version " + cmp.Or(c.Version, "not reported")
 	switch {
 	case c.Alive:
@@ -80,7 +86,7 @@ func (c *controller) stateText(now time.Time) string {
 	}
 }
 
-func (c *controller) leaseText() string {
+func leaseText(c *report.Controller) string {
 	text := "Lease " + c.Lease
 	if c.Alive {
 		text += ", held by " + c.Holder
@@ -94,11 +100,8 @@ func (c *controller) leaseText() string {
 	return text
 }
 
-func (c *controller) verdictText() string {
+func verdictText(c *report.Controller) string {
 	if c.Shadow == nil {
-		if c.Mode == "shadow" && c.Alive {
-			return "This version has its verdict only in its log and metrics."
-		}
 		return ""
 	}
 	var differing int64
@@ -108,7 +111,7 @@ func (c *controller) verdictText() string {
 		kinds = append(kinds, fmt.Sprint(c.Shadow.Differences[kind], " ", kind))
 	}
 	text := fmt.Sprintf("In %s it agreed with the built-in controller on %d of %s.",
-		when.Age(c.Acquired, c.Renewed), c.Shadow.Agreements, terminal.Count(int(c.Shadow.Agreements+differing), "slot"))
+		when.Age(c.Acquired, c.Renewed), c.Shadow.Agreements, words.Count(int(c.Shadow.Agreements+differing), "slot"))
 	if c.Shadow.WorstLatenessSeconds > 0 {
 		text += fmt.Sprintf(" That controller was up to %s late.", time.Duration(c.Shadow.WorstLatenessSeconds)*time.Second)
 	}
@@ -118,7 +121,7 @@ func (c *controller) verdictText() string {
 	return text
 }
 
-func (n *counts) text() string {
+func countsText(n *report.Counts) string {
 	if n == nil {
 		return "not known"
 	}
@@ -126,58 +129,61 @@ func (n *counts) text() string {
 	if n.Nobody > 0 {
 		text += fmt.Sprintf(", %d by nobody", n.Nobody)
 	}
+	if n.Unknown > 0 {
+		text += fmt.Sprintf(", %d not known", n.Unknown)
+	}
 	return text
 }
 
-func (r *report) takenOverText() string {
+func takenOverText(r *report.Status) string {
 	var parts []string
 	for _, n := range r.Namespaces {
 		switch {
 		case n.TakenOver && r.CronJobs != nil:
-			parts = append(parts, fmt.Sprintf("namespace/%s (%s)", n.Name, terminal.Count(n.CronJobs, "CronJob")))
+			parts = append(parts, fmt.Sprintf("namespace/%s (%s)", n.Name, words.Count(n.CronJobs, "CronJob")))
 		case n.TakenOver:
 			parts = append(parts, "namespace/"+n.Name)
-		case r.Guard.State == unknown:
+		case r.Guard.State == report.GuardUnknown:
 			parts = append(parts, "namespace/"+n.Name+" (labelled)")
 		}
 	}
 	if more := len(parts) - namespacesShown; more > 0 {
-		parts = append(parts[:namespacesShown], terminal.Count(more, "other namespace"))
+		parts = append(parts[:namespacesShown], words.Count(more, "other namespace"))
 	}
 	if r.CronJobs != nil && r.CronJobs.TakenOverAlone > 0 {
-		parts = append(parts, terminal.Count(r.CronJobs.TakenOverAlone, "CronJob")+" one by one")
+		parts = append(parts, words.Count(r.CronJobs.TakenOverAlone, "CronJob")+" one by one")
 	}
-	if r.namespacesUnread {
+	if r.NamespacesUnread {
 		parts = append(parts, "not known for namespaces")
 	}
 	return cmp.Or(strings.Join(parts, ", "), "nothing")
 }
 
-func (g guard) text() string {
+func guardText(g report.Guard) string {
 	switch g.State {
-	case guardInPlace:
+	case report.GuardInPlace:
 		return strings.Join(g.Policies, ", ") + " is in place; no bypass seen"
-	case guardBypassed:
+	case report.GuardBypassed:
 		return strings.Join(g.Policies, ", ") + " is bypassed"
-	case guardMissing:
+	case report.GuardMissing:
 		return "not installed; only the take-over of a namespace needs it"
 	default:
 		return "not known"
 	}
 }
 
-func (r *report) rightsText() string {
+func rightsText(r *report.Status) string {
 	var missing []string
 	for _, p := range r.YourMissingPermissions {
 		missing = append(missing, p.Permission+" (for "+p.NeededBy+")")
 	}
-	if len(missing) == 0 && r.State == unknown {
+	if len(missing) == 0 && r.State == report.Unknown {
 		return ""
 	}
 	return cmp.Or(listAfter("you may not ", missing), "enough")
 }
 
-func (r *report) findingLines(severity string) string {
+func findingLines(r *report.Status, severity report.Verdict) string {
 	var out strings.Builder
 	perReason, hidden := map[string]int{}, 0
 	for _, f := range r.Findings {
@@ -185,7 +191,8 @@ func (r *report) findingLines(severity string) string {
 			continue
 		}
 		perReason[f.Reason]++
-		if perReason[f.Reason] > shownPerReason {
+		// Each of a controller's own problems is another, and there are few.
+		if perReason[f.Reason] > shownPerReason && f.Reason != report.ReasonControllerProblem {
 			hidden++
 		} else {
 			out.WriteString(terminal.Wrap("  - ", f.Message))
@@ -203,4 +210,26 @@ func listAfter(opening string, items []string) string {
 		return ""
 	}
 	return opening + strings.Join(items, ", ")
+}
+
+// fleetText is empty if there is nothing to say.
+func fleetText(f *report.Fleet, now time.Time) string {
+	var sentences []string
+	if f.Unread != "" {
+		sentences = append(sentences, "Not known: "+f.Unread+".")
+	}
+	if len(f.ClusterPolicies) > 0 {
+		sentences = append(sentences, "Cluster policies: "+words.Some(f.ClusterPolicies)+".")
+	}
+	var freezes []string
+	for _, freeze := range f.Freezes {
+		freezes = append(freezes, freeze.Text(time.UTC, now))
+	}
+	if len(freezes) > 0 {
+		sentences = append(sentences, words.Some(freezes)+".")
+	}
+	if f.Frozen > 0 {
+		sentences = append(sentences, "Frozen now: "+words.Count(f.Frozen, "CronJob")+".")
+	}
+	return strings.Join(sentences, " ")
 }

@@ -18,11 +18,12 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/outcome"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/patch"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/report"
 )
 
 const (
@@ -52,7 +53,7 @@ func (r *replacer) jobsToEnd(ctx context.Context, now time.Time) (ending []*batc
 	}
 	e := r.view.Explain(now)
 	for _, run := range slices.Backward(e.Jobs) {
-		if cronjob.MayBeInTrouble(run.Object) && slices.Contains(cannotStart, outcome.Cause(ctx, r.loader.Client, run.Object).Reason) {
+		if report.MayBeInTrouble(run.Object) && slices.Contains(cannotStart, outcome.Cause(ctx, r.loader.Client, run.Object).Reason) {
 			choose(run.Object)
 		}
 	}
@@ -208,7 +209,7 @@ func (r *replacer) unfinished(ctx context.Context, listed *batchv1.Job) (*batchv
 		return nil, nil
 	case err != nil:
 		return nil, err
-	case job.UID != listed.UID, cronjob.HasEnded(job):
+	case job.UID != listed.UID, report.HasEnded(job):
 		return nil, nil
 	case ptr.Deref(job.Spec.Suspend, false) && !isFailing(job):
 		// Whoever suspended it, such as a queue, is the only one who may resume it.

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/explain"
 	model "github.com/punctual-cron/punctual/internal/policy"
+	"github.com/punctual-cron/punctual/internal/words"
 )
 
 // noteAddingUp says what changes for a CronJob against the earlier rule: only its best
@@ -35,7 +35,7 @@ func noteAddingUp(r *reporter, c *cronJob, e *explain.Explanation, s *selection,
 	}
 	if len(choice.applied) > 0 {
 		if first := choice.applied[0]; first.object.Spec.MaxActiveTotal > 0 && s.joined[first] > 0 {
-			changes = append(changes, fmt.Sprintf("it shares the maxActiveTotal of %s%s with %s", model.KindPolicy+"/", first.object.Name, terminal.Count(s.joined[first], "more CronJob")))
+			changes = append(changes, fmt.Sprintf("it shares the maxActiveTotal of %s%s with %s", model.KindPolicy+"/", first.object.Name, words.Count(s.joined[first], "more CronJob")))
 		}
 	}
 	if len(changes) == 0 {

@@ -9,8 +9,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
 	model "github.com/punctual-cron/punctual/internal/policy"
+	"github.com/punctual-cron/punctual/internal/when"
 )
 
 // checkClusterObject repeats the CRDs' schemas, as checkPolicy does.

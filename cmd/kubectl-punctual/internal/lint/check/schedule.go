@@ -9,7 +9,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/explain"
 	"github.com/punctual-cron/punctual/schedule"
 )

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/overview"
+	"github.com/punctual-cron/punctual/internal/report"
 	"github.com/punctual-cron/punctual/schedule"
 )
 
@@ -30,7 +30,7 @@ func TestTicksStayOnRoundTimesAcrossAClockChange(t *testing.T) {
 }
 
 func TestTheHeatMapHasARepeatedHourTwice(t *testing.T) {
-	load := &overview.Load{From: inBerlin(t, 1), StartsPerMinute: make([]int, 24*60), Starts: 5}
+	load := &report.Load{From: inBerlin(t, 1), Profile: report.Profile{StartsPerMinute: make([]int, 24*60), Starts: 5}}
 	load.StartsPerMinute[90], load.StartsPerMinute[150] = 1, 4
 	hours := NewHeatMap(load).Hours
 	for i, want := range map[int]Minute{1: {"02:30", 30, 1, 1}, 2: {"02:30", 30, 4, 4}} {

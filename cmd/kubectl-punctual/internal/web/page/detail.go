@@ -2,19 +2,18 @@ package page
 
 import (
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/history"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/why"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/report"
+	"github.com/punctual-cron/punctual/internal/runner"
+	"github.com/punctual-cron/punctual/internal/when"
 )
 
 // Detail is a CronJob's page. Its times are in the CronJob's zone, as those of why are.
 type Detail struct {
-	*why.Story
+	*report.Why
 	Query     Query
 	Tone      Group
 	Next      string
@@ -35,13 +34,13 @@ type Step struct{ Text, Command string }
 type RunLine struct{ When, Took, Kind, Outcome, Job, Details string }
 
 // NewDetail puts flags into each command, so that it reaches the cluster that the page shows.
-func NewDetail(e *Entry, story *why.Story, q Query, flags string, now time.Time) *Detail {
+func NewDetail(e *Entry, why *report.Why, h *report.History, q Query, flags string, now time.Time) *Detail {
 	zone := e.explanation.Zone
 	now = now.In(zone)
-	lines := history.Lines(story.History, zone)
+	runs := new(report.HistoryQuery).Runs(h)
 	d := &Detail{
-		Story: story, Query: q, Tone: groupOf(&story.Status), Timeline: newTimeline(e, story.History, newAxis(q.Period, now)),
-		Commands: commands(e, flags), Durations: newDurations(lines, zone), Remarks: history.Remarks(e.Namespace, e.Name, story.History, now),
+		Why: why, Query: q, Tone: groupOf(&why.Line), Timeline: newTimeline(e, h, newAxis(q.Period, now)),
+		Commands: commands(e, flags), Durations: newDurations(runs, zone), Remarks: report.Remarks(e.Namespace, e.Name, h, now),
 	}
 	if !e.NextRun.IsZero() {
 		d.Next = when.Format(e.NextRun, zone) + ", in " + timeUntil(e.NextRun, now)
@@ -51,22 +50,22 @@ func NewDetail(e *Entry, story *why.Story, q Query, flags string, now time.Time)
 			d.Freezes = append(d.Freezes, describeFreeze(freeze, zone))
 		}
 	}
-	for _, advice := range story.Advice {
-		if strings.HasPrefix(advice, "kubectl ") {
-			d.Steps = append(d.Steps, Step{Command: withFlags(advice, flags)})
+	for _, advice := range why.Advice {
+		if advice.Command != nil {
+			d.Steps = append(d.Steps, Step{Command: advice.Command.With(flags)})
 		} else {
-			d.Steps = append(d.Steps, Step{Text: advice})
+			d.Steps = append(d.Steps, Step{Text: advice.Text})
 		}
 	}
 	for _, run := range cronjob.Runs(e.explanation) {
 		if run.Outcome == cronjob.Unfinished {
 			d.Runs = append(d.Runs, RunLine{
-				when.Format(run.Created, zone), when.Age(run.Created, now), kindRunning, run.Outcome, run.Job, plan.DescribeCause(story.Troubles[run.Job].Cause),
+				when.Format(run.Created, zone), when.Age(run.Created, now), kindRunning, run.Outcome, run.Job, plan.DescribeCause(why.Troubles[run.Job].Cause),
 			})
 		}
 	}
-	for _, line := range slices.Backward(lines) {
-		d.Runs = append(d.Runs, RunLine{when.Format(line.When, zone), line.Took, kindOf(line.Outcome), string(line.Outcome), line.Job, line.Details})
+	for _, run := range slices.Backward(runs) {
+		d.Runs = append(d.Runs, RunLine{when.Format(run.When(), zone), run.Took(), kindOf(run.Outcome), string(run.Outcome), run.Job, run.Details(zone)})
 	}
 	return d
 }
@@ -78,22 +77,11 @@ func (d *Detail) Over(period Period) Query {
 
 func commands(e *Entry, flags string) []Step {
 	command := func(verb string) string {
-		return withFlags("kubectl punctual "+verb+" -n "+e.Namespace+" "+e.Name, flags)
+		return (&report.Command{Verb: "punctual " + verb, Namespace: e.Namespace, Args: e.Name}).With(flags)
 	}
 	pause := Step{"Suspend it", command("suspend")}
-	if cronjob.IsPaused(e.View.CronJob) {
+	if runner.IsPaused(e.View.CronJob) {
 		pause = Step{"Resume it", command("resume")}
 	}
 	return []Step{{"Read the log", command("logs")}, {"Run it now", command("trigger")}, pause, {"List its runs", command("history")}}
-}
-
-// withFlags puts them beside -n, since kubectl takes none before a plugin's name.
-func withFlags(command, flags string) string {
-	if flags == "" {
-		return command
-	}
-	if before, after, found := strings.Cut(command, " -n "); found {
-		return before + " " + flags + " -n " + after
-	}
-	return command + " " + flags
 }

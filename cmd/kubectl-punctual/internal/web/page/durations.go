@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/history"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/report"
+	"github.com/punctual-cron/punctual/internal/when"
 )
 
 // fewestColumns keeps the bars of a short history from being very wide.
@@ -29,24 +29,24 @@ type Column struct {
 }
 
 // newDurations returns nil if no run's length is known.
-func newDurations(lines []history.Line, zone *time.Location) *Durations {
-	lines = slices.DeleteFunc(slices.Clone(lines), func(line history.Line) bool { return line.Took == "" })
-	if len(lines) == 0 {
+func newDurations(runs []report.Run, zone *time.Location) *Durations {
+	runs = slices.DeleteFunc(slices.Clone(runs), func(run report.Run) bool { return run.Took() == "" })
+	if len(runs) == 0 {
 		return nil
 	}
-	byLength := slices.SortedFunc(slices.Values(lines), func(a, b history.Line) int { return cmp.Compare(a.Duration(), b.Duration()) })
-	longest := byLength[len(lines)-1]
+	byLength := slices.SortedFunc(slices.Values(runs), func(a, b report.Run) int { return cmp.Compare(a.Duration(), b.Duration()) })
+	longest := byLength[len(runs)-1]
 	top := roundUp(longest.Duration())
 	d := &Durations{
-		Top: duration.HumanDuration(top), Half: duration.HumanDuration(top / 2), Longest: longest.Took, Median: byLength[len(lines)/2].Took,
-		First: when.Format(lines[0].When, zone), Last: when.Format(lines[len(lines)-1].When, zone),
+		Top: duration.HumanDuration(top), Half: duration.HumanDuration(top / 2), Longest: longest.Took(), Median: byLength[len(runs)/2].Took(),
+		First: when.Format(runs[0].When(), zone), Last: when.Format(runs[len(runs)-1].When(), zone),
 	}
-	room := 100 / Percent(len(lines))
+	room := 100 / Percent(len(runs))
 	width := min(room, 100.0/fewestColumns) * 0.7
-	for i, line := range lines {
-		height := max(1, Percent(100*line.Duration().Seconds()/top.Seconds()))
-		span := Span{X: Percent(i)*room + (room-width)/2, Width: width, Title: describe(line, zone)}
-		d.Columns = append(d.Columns, Column{Bar: Bar{span, kindOf(line.Outcome)}, Y: 100 - height, Height: height})
+	for i, run := range runs {
+		height := max(1, Percent(100*run.Duration().Seconds()/top.Seconds()))
+		span := Span{X: Percent(i)*room + (room-width)/2, Width: width, Title: describe(run, zone)}
+		d.Columns = append(d.Columns, Column{Bar: Bar{span, kindOf(run.Outcome)}, Y: 100 - height, Height: height})
 	}
 	return d
 }

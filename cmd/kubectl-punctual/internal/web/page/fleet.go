@@ -5,12 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/explain"
-	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/report"
 )
 
 // Fleet is the CronJobs at one time. Nothing changes it, so requests can share it.
@@ -21,11 +18,9 @@ type Fleet struct {
 
 // Entry is one CronJob, as list sees it.
 type Entry struct {
-	cronjob.Status
+	report.Line
 	View        *cronjob.View
 	explanation *explain.Explanation
-	// lastMishap is the latest failure, or miss that no suspension or freeze asked for.
-	lastMishap time.Time
 }
 
 // NewFleet needs no history, which would be too much to read for every CronJob.
@@ -33,24 +28,9 @@ func NewFleet(views []cronjob.View, now time.Time) *Fleet {
 	fleet := &Fleet{At: now}
 	for i := range views {
 		e := views[i].Explain(now)
-		fleet.Entries = append(fleet.Entries, &Entry{Status: cronjob.StatusOf(&views[i], e, now), View: &views[i], explanation: e, lastMishap: lastMishap(e)})
+		fleet.Entries = append(fleet.Entries, &Entry{Line: report.LineOf(&views[i], e, now), View: &views[i], explanation: e})
 	}
 	return fleet
-}
-
-func lastMishap(e *explain.Explanation) time.Time {
-	last := e.Ledger.LastFailure.Time
-	for _, run := range e.Jobs {
-		if run.Outcome == plan.Failed {
-			last = when.Later(last, run.Finished)
-		}
-	}
-	for _, miss := range e.Ledger.Misses {
-		if miss.Reason != v1alpha1.ReasonSuspended && miss.Reason != v1alpha1.ReasonFrozen {
-			last = when.Later(last, miss.Last)
-		}
-	}
-	return last
 }
 
 // Find returns nil if there is no such CronJob.
@@ -89,13 +69,11 @@ func (g Group) Title() string {
 }
 
 // groupOf goes by the present alone.
-func groupOf(status *cronjob.Status) Group {
-	switch {
-	case status.State == string(v1alpha1.ReasonFrozen) && !status.NoRecentSuccess:
-		return held
-	case cronjob.IsTrouble(status.State), status.NoRecentSuccess:
+func groupOf(line *report.Line) Group {
+	switch line.Health() {
+	case report.InTrouble:
 		return inTrouble
-	case cronjob.StyleOf(status.State) == terminal.Yellow:
+	case report.Held:
 		return held
 	default:
 		return fine
@@ -103,8 +81,8 @@ func groupOf(status *cronjob.Status) Group {
 }
 
 func (e *Entry) groupSince(from time.Time) Group {
-	if e.lastMishap.Before(from) {
-		return groupOf(&e.Status)
+	if e.LastMishap.Before(from) {
+		return groupOf(&e.Line)
 	}
-	return min(groupOf(&e.Status), hadTrouble)
+	return min(groupOf(&e.Line), hadTrouble)
 }

@@ -1,12 +1,7 @@
 package page
 
 import (
-	"fmt"
-	"slices"
-	"time"
-
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/overview"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
+	"github.com/punctual-cron/punctual/internal/report"
 )
 
 // HeatMap is the starts of the next 24 hours, with a line for each hour and a cell for each minute.
@@ -18,7 +13,7 @@ type HeatMap struct {
 	Peak  int
 }
 
-// Hour has only the minutes in which something starts. Across a clock change, one comes twice or not at all.
+// Hour has only the minutes in which something starts.
 type Hour struct {
 	Label   string
 	Starts  int
@@ -32,33 +27,22 @@ type Minute struct {
 }
 
 // NewHeatMap lays out what the load command says.
-func NewHeatMap(load *overview.Load) *HeatMap {
-	m := &HeatMap{Summary: fmt.Sprintf("%s of %s.", terminal.Count(load.Starts, "start"), terminal.Count(load.CronJobs, "CronJob"))}
-	if load.Held > 0 {
-		m.Summary += " This leaves out " + terminal.Count(load.Held, "held CronJob") + "."
-	}
-	if load.Frozen > 0 {
-		m.Summary += " A freeze will hold " + terminal.Count(load.Frozen, "other slot") + "."
-	}
+func NewHeatMap(load *report.Load) *HeatMap {
+	m := &HeatMap{Summary: load.Summary(), Peak: load.Peak()}
 	if load.Starts == 0 {
 		return m
 	}
-	m.Peak = slices.Max(load.StartsPerMinute)
-	cell := func(t time.Time) Minute {
-		starts := load.StartsPerMinute[t.Sub(load.From)/time.Minute]
-		return Minute{Label: t.Format("15:04"), Column: t.Minute(), Starts: starts, Shade: overview.Shade(starts, m.Peak)}
-	}
-	for i, starts := range load.StartsPerMinute {
-		t := load.From.Add(time.Duration(i) * time.Minute)
-		if i == 0 || t.Minute() != t.Add(-time.Minute).Minute()+1 {
-			m.Hours = append(m.Hours, Hour{Label: t.Format("15") + ":00"})
+	cells := func(minutes []report.Minute) (cells []Minute) {
+		for _, minute := range minutes {
+			if minute.Starts > 0 {
+				cells = append(cells, Minute{Label: minute.Time.Format("15:04"), Column: minute.Time.Minute(), Starts: minute.Starts, Shade: minute.Shade(m.Peak)})
+			}
 		}
-		if hour := &m.Hours[len(m.Hours)-1]; starts > 0 {
-			hour.Starts, hour.Minutes = hour.Starts+starts, append(hour.Minutes, cell(t))
-		}
+		return cells
 	}
-	for _, t := range load.Worst {
-		m.Worst = append(m.Worst, cell(t))
+	for _, hour := range load.Hours(load.From) {
+		m.Hours = append(m.Hours, Hour{Label: hour.Minutes[0].Time.Format("15") + ":00", Starts: hour.Starts, Minutes: cells(hour.Minutes)})
 	}
+	m.Worst = cells(load.Worst)
 	return m
 }

@@ -10,10 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/history"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/report"
+	"github.com/punctual-cron/punctual/internal/when"
 )
 
 // Overview is the first page.
@@ -46,7 +45,7 @@ type Section struct {
 
 // Row is one CronJob.
 type Row struct {
-	cronjob.Status
+	report.Line
 	// Tone is the group of its state.
 	Tone Group
 	// Note says in a line what is wrong, or was. Next is the time until the next run.
@@ -61,7 +60,7 @@ type Pager struct {
 }
 
 // NewOverview takes a history for each CronJob that is shown.
-func NewOverview(s *Selection, histories []*cronjob.History, load *HeatMap) *Overview {
+func NewOverview(s *Selection, histories []*report.History, load *HeatMap) *Overview {
 	o := &Overview{Query: s.query, Total: len(s.fleet.Entries), Axis: s.axis, Pager: s.pager(), Load: load}
 	o.Namespaces, o.States = s.choices()
 	for group := range fine + 1 {
@@ -78,7 +77,7 @@ func NewOverview(s *Selection, histories []*cronjob.History, load *HeatMap) *Ove
 		}
 		section := &o.Sections[len(o.Sections)-1]
 		section.Rows = append(section.Rows, Row{
-			Status: e.Status, Tone: groupOf(&e.Status), Note: noteOf(e, histories[i], s.axis), Next: timeUntil(e.NextRun, s.fleet.At),
+			Line: e.Line, Tone: groupOf(&e.Line), Note: noteOf(e, histories[i], s.axis), Next: timeUntil(e.NextRun, s.fleet.At),
 			Timeline: newTimeline(e, histories[i], s.axis),
 		})
 	}
@@ -89,7 +88,7 @@ func NewOverview(s *Selection, histories []*cronjob.History, load *HeatMap) *Ove
 func (s *Selection) choices() (namespaces, states []string) {
 	seenNamespaces, seenStates := map[string]bool{s.query.Namespace: true}, map[string]bool{s.query.State: true}
 	for _, e := range s.fleet.Entries {
-		seenNamespaces[e.Namespace], seenStates[e.State] = true, true
+		seenNamespaces[e.Namespace], seenStates[string(e.State)] = true, true
 	}
 	delete(seenNamespaces, "")
 	delete(seenStates, "")
@@ -111,7 +110,7 @@ func (s *Selection) pager() Pager {
 	return p
 }
 
-func noteOf(e *Entry, h *cronjob.History, axis Axis) string {
+func noteOf(e *Entry, h *report.History, axis Axis) string {
 	hold := e.explanation.Ledger.Hold
 	switch {
 	case e.Cause.Reason != "":
@@ -121,10 +120,10 @@ func noteOf(e *Entry, h *cronjob.History, axis Axis) string {
 	case e.Freeze.Name != "":
 		return "Also held by " + e.Freeze.Text(axis.zone(), axis.now) + "."
 	}
-	for _, line := range slices.Backward(history.Lines(h, axis.zone())) {
-		recent := !line.End.Time.Before(axis.from)
-		if cronjob.IsFailure(&line.Run) && (recent || e.State == cronjob.StateFailing) || line.Outcome == v1alpha1.OutcomeMissed && recent {
-			return fmt.Sprintf("%s %s ago: %s", strings.ToLower(string(line.Outcome)), when.Age(line.End.Time, axis.now), line.Details)
+	for _, run := range slices.Backward(new(report.HistoryQuery).Runs(h)) {
+		recent := !run.End.Time.Before(axis.from)
+		if report.IsFailure(&run.Run) && (recent || e.State == report.StateFailing) || run.Outcome == v1alpha1.OutcomeMissed && recent {
+			return fmt.Sprintf("%s %s ago: %s", strings.ToLower(string(run.Outcome)), when.Age(run.End.Time, axis.now), run.Details(axis.zone()))
 		}
 	}
 	if e.NoRecentSuccess {

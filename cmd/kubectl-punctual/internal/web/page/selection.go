@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 )
 
 // RowsInPage also bounds how many histories one request reads.
@@ -32,7 +32,7 @@ func (f *Fleet) Select(q Query) *Selection {
 		}
 		group := e.groupSince(s.axis.from)
 		s.counts[group]++
-		if q.State == "" || q.State == e.State || q.State == group.Key() {
+		if q.State == "" || q.State == string(e.State) || q.State == group.Key() {
 			groups[group] = append(groups[group], e)
 		}
 	}

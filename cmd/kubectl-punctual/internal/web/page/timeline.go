@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command/history"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cronjob"
-	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/explain"
 	"github.com/punctual-cron/punctual/internal/policy"
+	"github.com/punctual-cron/punctual/internal/report"
+	"github.com/punctual-cron/punctual/internal/when"
 )
 
 // The kinds of bar. Each has a shape of its own, so that colour is never needed.
@@ -46,25 +46,25 @@ type Bar struct {
 	Kind string
 }
 
-func newTimeline(e *Entry, h *cronjob.History, axis Axis) Timeline {
+func newTimeline(e *Entry, h *report.History, axis Axis) Timeline {
 	t := Timeline{Axis: axis, Freezes: freezes(e.explanation, axis), Slots: nextSlots(e, axis), Days: days(h, axis)}
 	counts, clipped := map[string]int64{}, false
-	for _, line := range history.Lines(h, axis.zone()) {
-		first, kind := line.End.Time, kindOf(line.Outcome)
+	for _, run := range new(report.HistoryQuery).Runs(h) {
+		first, kind := run.End.Time, kindOf(run.Outcome)
 		if kind == kindMissed {
-			first = line.When
-		} else if !line.Start.IsZero() {
-			first = line.Start.Time
+			first = run.When()
+		} else if !run.Start.IsZero() {
+			first = run.Start.Time
 		}
-		if !axis.overlaps(first, line.End.Time) {
+		if !axis.overlaps(first, run.End.Time) {
 			continue
 		}
-		t.Bars = append(t.Bars, Bar{axis.span(first, line.End.Time, describe(line, axis.zone())), kind})
-		if first.Before(axis.from) && line.Missed > 1 {
+		t.Bars = append(t.Bars, Bar{axis.span(first, run.End.Time, describe(run, axis.zone())), kind})
+		if first.Before(axis.from) && run.Missed > 1 {
 			// How many of these slots are on the axis is not recorded.
 			counts[kind], clipped = counts[kind]+1, true
 		} else {
-			counts[kind] += max(1, line.Missed)
+			counts[kind] += max(1, run.Missed)
 		}
 	}
 	for _, run := range cronjob.Runs(e.explanation) {
@@ -86,13 +86,13 @@ func kindOf(outcome v1alpha1.Outcome) string {
 	}[outcome], kindDeleted)
 }
 
-func describe(line history.Line, zone *time.Location) string {
-	text := when.Format(line.When, zone) + ": " + strings.ToLower(string(line.Outcome))
-	if line.Took != "" {
-		text += " after " + line.Took
+func describe(run report.Run, zone *time.Location) string {
+	text := when.Format(run.When(), zone) + ": " + strings.ToLower(string(run.Outcome))
+	if run.Took() != "" {
+		text += " after " + run.Took()
 	}
-	if line.Details != "" {
-		text += "; " + line.Details
+	if run.Details(zone) != "" {
+		text += "; " + run.Details(zone)
 	}
 	return text
 }
@@ -117,7 +117,7 @@ func tally(counts map[string]int64, atLeast bool) string {
 }
 
 // days covers the time from which runs have been dropped, so that it does not look idle.
-func days(h *cronjob.History, axis Axis) (bars []Bar) {
+func days(h *report.History, axis Axis) (bars []Bar) {
 	for _, total := range h.Days {
 		midnight, err := time.Parse(time.DateOnly, total.Date)
 		end := slices.MinFunc([]time.Time{midnight.Add(day), h.RunsFrom}, time.Time.Compare)
@@ -166,7 +166,7 @@ func describeFreeze(freeze *policy.Freeze, zone *time.Location) string {
 
 // nextSlots leaves out those that a hold or a freeze will keep from starting.
 func nextSlots(e *Entry, axis Axis) (spans []Span) {
-	if cronjob.AllSlotsHeld(e.explanation) && e.explanation.Ledger.Hold.Reason != v1alpha1.ReasonFrozen || e.State == cronjob.StateDeleting {
+	if cronjob.AllSlotsHeld(e.explanation) && e.explanation.Ledger.Hold.Reason != v1alpha1.ReasonFrozen || e.State == report.StateDeleting {
 		return nil
 	}
 	gap := time.Duration(float64(axis.to.Sub(axis.from)) * float64(slotGap) / 100)

@@ -1,0 +1,120 @@
+// Package cronjob works out what is true of a CronJob: who runs it, by which settings,
+// and its Jobs. It makes no request and reads no clock.
+package cronjob
+
+import (
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/explain"
+)
+
+// View is a CronJob with all that a controller would decide by.
+type View struct {
+	CronJob *batchv1.CronJob
+	Jobs    []batchv1.Job
+	// Pods is nil unless a command has added them.
+	Pods   Pods
+	Runner Runner
+	// Leases are all that could be read, and Lease is the one for this CronJob, or nil.
+	Leases    *Leases
+	Lease     *Lease
+	Namespace Namespace
+
+	rules       *rules
+	defaultZone *time.Location
+}
+
+// Pods are by the UID of their Job. A Job whose Pods were not read has no entry.
+type Pods map[types.UID][]corev1.Pod
+
+// Related is what belongs to some CronJobs.
+type Related struct {
+	// Jobs are by the UID of their owner.
+	Jobs        map[types.UID][]batchv1.Job
+	Policies    []unstructured.Unstructured
+	Fleet       *Fleet
+	Leases      *Leases
+	Namespaces  *Namespaces
+	DefaultZone *time.Location
+}
+
+// NewViews returns one for each CronJob.
+func NewViews(cronJobs []batchv1.CronJob, in Related) []View {
+	shared := newRules(in.Policies, in.Fleet)
+	views := make([]View, len(cronJobs))
+	for i := range cronJobs {
+		cronJob := &cronJobs[i]
+		views[i] = View{
+			CronJob: cronJob, Jobs: in.Jobs[cronJob.UID], Leases: in.Leases, Lease: in.Leases.For(cronJob), Namespace: in.Namespaces.Get(cronJob.Namespace),
+			rules: shared, defaultZone: in.DefaultZone,
+		}
+		views[i].Runner = runnerOf(&views[i])
+	}
+	return views
+}
+
+// With returns the view as it would be with another version of its CronJob.
+func (v *View) With(cronJob *batchv1.CronJob) *View {
+	changed := *v
+	changed.CronJob = cronJob
+	changed.Runner = runnerOf(&changed)
+	return &changed
+}
+
+// In returns the view as it would be with another state of its namespace.
+func (v *View) In(namespace Namespace) *View {
+	changed := *v
+	changed.Namespace = namespace
+	changed.Runner = runnerOf(&changed)
+	return &changed
+}
+
+// Explain speaks for whichever controller runs the CronJob.
+func (v *View) Explain(at time.Time) *explain.Explanation {
+	if v.Runner == BuiltIn {
+		return v.ExplainBuiltIn(at)
+	}
+	return v.ExplainPunctual(at)
+}
+
+// ExplainPunctual speaks for Punctual, whoever runs the CronJob.
+func (v *View) ExplainPunctual(at time.Time) *explain.Explanation {
+	policies := v.rules.withFleet
+	if v.Lease.ignoresFleet() {
+		policies = v.rules.withoutFleet
+	}
+	return explain.Explain(v.CronJob, v.Jobs, policies, v.defaultZone, at)
+}
+
+// ledger returns false unless the CronJob has one of its own that can be read.
+func (v *View) ledger() (v1alpha1.Ledger, bool) {
+	ledger, err := v1alpha1.ParseLedger(v.CronJob.Annotations[v1alpha1.LedgerAnnotation])
+	return ledger, err == nil && ledger.UID == v.CronJob.UID
+}
+
+// ExplainBuiltIn speaks for the built-in controller, whoever runs the CronJob.
+func (v *View) ExplainBuiltIn(at time.Time) *explain.Explanation {
+	return explain.BuiltIn(v.CronJob, v.Jobs, v.defaultZone, at)
+}
+
+// ManualJob sets the policy's scheduledTimeEnv whoever runs the CronJob, since a rerun needs to know its slot.
+func (v *View) ManualJob(name string, slot, now time.Time) *batchv1.Job {
+	if !v.InFleet() {
+		return explain.Explain(v.CronJob, v.Jobs, v.rules.withoutFleet, v.defaultZone, now).ManualJob(name, slot)
+	}
+	return v.ExplainPunctual(now).ManualJob(name, slot)
+}
+
+// UnusedPolicies are those that would apply if Punctual ran the CronJob, and it does not.
+func (v *View) UnusedPolicies(now time.Time) Policies {
+	if v.Runner == BuiltIn {
+		return v.ExplainPunctual(now).PolicyNames()
+	}
+	return nil
+}

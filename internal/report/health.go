@@ -1,0 +1,58 @@
+package report
+
+import "github.com/punctual-cron/punctual/api/v1alpha1"
+
+// State is one of the words below, or the reason of what holds a CronJob.
+type State string
+
+// The states that are not a hold's reason.
+const (
+	StateWaiting  State = "Waiting"
+	StateRunning  State = "Running"
+	StateDue      State = "Due"
+	StatePaced    State = "Paced"
+	StateOverdue  State = "Overdue"
+	StateFailing  State = "Failing"
+	StateRetrying State = "Retrying"
+	StateStuck    State = "Stuck"
+	StateNoSlots  State = "NoSlots"
+	StateDeleting State = "Deleting"
+)
+
+// The holds that are no fault.
+const (
+	StateSuspended = State(v1alpha1.ReasonSuspended)
+	StateBlocked   = State(v1alpha1.ReasonBlocked)
+	StateFrozen    = State(v1alpha1.ReasonFrozen)
+)
+
+// Health says whether somebody should look at a CronJob.
+type Health int
+
+const (
+	// Idle means that it waits for its next slot.
+	Idle Health = iota
+	// Working means that a Job runs, or is about to.
+	Working
+	// Held means that it starts nothing, and that this is no fault.
+	Held
+	// InTrouble means that somebody should look.
+	InTrouble
+)
+
+// Health takes a hold that it does not know for trouble.
+func (l *Line) Health() Health {
+	if l.NoRecentSuccess {
+		return InTrouble
+	}
+	switch l.State {
+	case StateWaiting:
+		return Idle
+	case StateRunning, StateDue, StatePaced:
+		return Working
+	case StateSuspended, StateBlocked, StateFrozen, StateNoSlots, StateDeleting:
+		return Held
+	default:
+		return InTrouble
+	}
+}

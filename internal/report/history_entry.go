@@ -1,0 +1,167 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/when"
+)
+
+// HistoryQuery is what the user asks of each history.
+type HistoryQuery struct {
+	// From and To are zero if they were not given.
+	From, To, Now time.Time
+	Zone          *time.Location
+	Failed, ByDay bool
+	// EmptyDays adds the days on which nothing ran.
+	EmptyDays bool
+}
+
+// HistoryEntry is the answer for one CronJob.
+type HistoryEntry struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Deleted   bool   `json:"deleted,omitempty"`
+	// CompleteFrom is the time after which nothing is missing. It is left out if no CronJobHistory was read.
+	CompleteFrom time.Time `json:"completeFrom,omitzero"`
+	// One of Runs and Days is nil.
+	Runs   []Run     `json:"runs,omitzero"`
+	Days   []Day     `json:"days,omitzero"`
+	Slower *Slowdown `json:"slower,omitempty"`
+}
+
+// Run is a Job that has ended, or some misses.
+type Run struct {
+	v1alpha1.Run       // embedded, so that its JSON fields are at this level
+	Seconds      int64 `json:"seconds"`
+}
+
+// Day has the totals of a day in UTC.
+type Day struct {
+	Date           string `json:"date"`
+	Succeeded      int64  `json:"succeeded"`
+	Failed         int64  `json:"failed"`
+	Missed         int64  `json:"missed"`
+	MeanSeconds    int64  `json:"meanSeconds"`
+	LongestSeconds int64  `json:"longestSeconds"`
+}
+
+// Rows counts its runs or days.
+func (e *HistoryEntry) Rows() int { return len(e.Runs) + len(e.Days) }
+
+// Jobs counts those that ended.
+func (d *Day) Jobs() int64 { return d.Succeeded + d.Failed }
+
+// When is the time by which a run is chosen, sorted and shown.
+func (r *Run) When() time.Time {
+	if !r.Manual && !r.Slot.IsZero() {
+		return r.Slot.Time
+	}
+	if !r.Start.IsZero() {
+		return r.Start.Time
+	}
+	return r.End.Time
+}
+
+// Entry answers the query.
+func (q *HistoryQuery) Entry(namespace, name string, h *History) *HistoryEntry {
+	e := &HistoryEntry{Namespace: namespace, Name: name}
+	switch {
+	case q.ByDay:
+		e.CompleteFrom, e.Days = h.DaysFrom.UTC(), q.days(h)
+		e.Slower = slowdownOf(e.Days)
+		if q.Failed {
+			e.Days = slices.DeleteFunc(e.Days, func(d Day) bool { return d.Failed == 0 })
+		}
+	case q.Failed:
+		e.CompleteFrom, e.Runs = h.FailuresFrom.UTC(), q.Runs(h)
+	default:
+		e.CompleteFrom, e.Runs = h.RunsFrom.UTC(), q.Runs(h)
+	}
+	return e
+}
+
+func (q *HistoryQuery) overlaps(first, last time.Time) bool {
+	return !last.Before(q.From) && (q.To.IsZero() || !first.After(q.To))
+}
+
+// Runs are oldest first. It takes consecutive misses whole, if any part of them is within the times.
+func (q *HistoryQuery) Runs(h *History) []Run {
+	runs := []Run{}
+	for _, stored := range h.Runs {
+		r := Run{stored, int64(stored.Duration() / time.Second)}
+		last := r.When()
+		if r.Outcome == v1alpha1.OutcomeMissed {
+			last = r.End.Time
+		}
+		if q.overlaps(r.When(), last) && (!q.Failed || IsFailure(&stored)) {
+			runs = append(runs, r)
+		}
+	}
+	slices.SortStableFunc(runs, func(a, b Run) int { return a.When().Compare(b.When()) })
+	return runs
+}
+
+func (q *HistoryQuery) days(h *History) []Day {
+	const oneDay = 24 * time.Hour
+	wanted := func(midnight time.Time) bool { return q.overlaps(midnight, midnight.Add(oneDay-time.Second)) }
+	days := []Day{}
+	for _, stored := range h.Days {
+		if midnight, err := time.Parse(time.DateOnly, stored.Date); err == nil && wanted(midnight) {
+			d := Day{Date: stored.Date, Succeeded: stored.Succeeded, Failed: stored.Failed, Missed: stored.Missed, LongestSeconds: stored.Longest}
+			d.MeanSeconds = stored.Seconds / max(1, d.Jobs())
+			days = append(days, d)
+		}
+	}
+	if !q.EmptyDays || h.DaysFrom.IsZero() {
+		return days
+	}
+	// Only a day that is wholly within the records is known to be empty.
+	first := h.DaysFrom.Add(oneDay - time.Second).UTC().Truncate(oneDay)
+	for midnight := when.Later(first, q.From.UTC().Truncate(oneDay)); !midnight.After(q.Now) && wanted(midnight); midnight = midnight.Add(oneDay) {
+		date := midnight.Format(time.DateOnly)
+		if i, found := slices.BinarySearchFunc(days, date, func(d Day, date string) int { return cmp.Compare(d.Date, date) }); !found {
+			days = slices.Insert(days, i, Day{Date: date})
+		}
+	}
+	return days
+}
+
+// Details says what is special about a run, such as its cause.
+func (r *Run) Details(zone *time.Location) string {
+	var parts []string
+	switch {
+	case r.Manual && !r.Slot.IsZero() && r.Start.Sub(r.Slot.Time).Abs() > time.Minute:
+		parts = append(parts, "manual, for "+when.Format(r.Slot.Time, zone))
+	case r.Manual:
+		parts = append(parts, "manual")
+	case r.Missed > 1:
+		parts = append(parts, strconv.FormatInt(r.Missed, 10)+" slots, to "+when.Format(r.End.Time, zone))
+	}
+	if r.Cause.Reason != "" {
+		parts = append(parts, plan.DescribeCause(r.Cause))
+	} else if IsFailure(&r.Run) {
+		parts = append(parts, "no cause is recorded")
+	}
+	return strings.Join(parts, "; ")
+}
+
+// Took is "" if the start is not known.
+func (r *Run) Took() string {
+	if r.Start.IsZero() {
+		return ""
+	}
+	return Length(r.Seconds)
+}
+
+// Length writes how long a Job takes.
+func Length(seconds int64) string {
+	return duration.HumanDuration(time.Duration(seconds) * time.Second)
+}

@@ -1,0 +1,195 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/runner"
+	"github.com/punctual-cron/punctual/internal/when"
+	"github.com/punctual-cron/punctual/internal/words"
+)
+
+// The values of a Line's RunBy.
+const (
+	RunByPunctual = "Punctual"
+	RunByBuiltIn  = "BuiltIn"
+	RunByUnknown  = "Unknown"
+)
+
+// overdueAfter is longer than a working controller takes, even in a burst.
+const overdueAfter = time.Minute
+
+// Line is one CronJob in a List, and the start of its Why.
+type Line struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Schedule  string `json:"schedule"`
+	TimeZone  string `json:"timeZone"`
+	// Policy is the best of Policies, which all apply.
+	Policy             string           `json:"policy,omitempty"`
+	Policies           cronjob.Policies `json:"policies,omitempty"`
+	State              State            `json:"state"`
+	RunBy              string           `json:"runBy"`
+	TakenOver          bool             `json:"takenOver,omitempty"`
+	NamespaceTakenOver bool             `json:"namespaceTakenOver,omitempty"`
+	NoController       bool             `json:"noController,omitempty"`
+	NextRun            time.Time        `json:"nextRun,omitzero"`
+	LastOutcome        string           `json:"lastOutcome,omitempty"`
+	LastFinished       time.Time        `json:"lastFinished,omitzero"`
+	FailuresInARow     int64            `json:"failuresInARow"`
+	ActiveJobs         int              `json:"activeJobs"`
+	// Cause says what is wrong with an unfinished Job.
+	Cause v1alpha1.Cause `json:"cause,omitzero"`
+	// HeldBy is the freeze, or the policy whose maxActiveTotal is reached, as KIND/NAME.
+	HeldBy       string `json:"heldBy,omitempty"`
+	FreezeReason string `json:"freezeReason,omitempty"`
+	// Freeze is the one in force, even if the state is that of another hold.
+	Freeze cronjob.Freeze `json:"freeze,omitzero"`
+	// NoRecentSuccess means that the policy's expectSuccessWithin has run out.
+	NoRecentSuccess bool `json:"noRecentSuccess,omitempty"`
+	// LastMishap is the latest failure, or miss that nobody asked for.
+	LastMishap time.Time `json:"-"`
+}
+
+// List has a line for each CronJob.
+func List(views []cronjob.View, now time.Time) []Line {
+	lines := make([]Line, len(views))
+	for i := range views {
+		lines[i] = LineOf(&views[i], views[i].Explain(now), now)
+	}
+	return lines
+}
+
+// LineOf sums up an explanation that was made for the given time.
+func LineOf(v *cronjob.View, e *explain.Explanation, now time.Time) Line {
+	line := Line{
+		Namespace: v.CronJob.Namespace, Name: v.CronJob.Name, Schedule: v.CronJob.Spec.Schedule, TimeZone: e.Zone.String(),
+		RunBy: RunByPunctual, TakenOver: runner.IsTakenOver(v.CronJob), NamespaceTakenOver: v.Namespace.TakenOver(), NoController: v.Runner == cronjob.Nobody,
+		NextRun: e.Ledger.NextRun.In(e.Zone), FailuresInARow: e.Ledger.FailuresInARow, NoRecentSuccess: e.Ledger.NoRecentSuccess,
+		HeldBy: e.Ledger.Hold.By, FreezeReason: e.Ledger.Hold.Note, LastMishap: lastMishap(e),
+	}
+	switch v.Runner {
+	case cronjob.BuiltIn:
+		line.RunBy = RunByBuiltIn
+	case cronjob.Unknown:
+		line.RunBy = RunByUnknown
+	}
+	line.Policy, line.Policies = cronjob.Policies(e.PolicyNames()).Best(), e.PolicyNames()
+	if freeze := e.FreezeAt(now); freeze != nil {
+		line.Freeze = cronjob.ShowFreeze(freeze)
+	}
+	// The stored times outlive the Jobs that they came from.
+	line.addOutcome(cronjob.Succeeded, ptr.Deref(v.CronJob.Status.LastSuccessfulTime, metav1.Time{}).In(e.Zone))
+	line.addOutcome(cronjob.Failed, e.Ledger.LastFailure.Time.In(e.Zone))
+	for _, run := range cronjob.Runs(e) {
+		line.addOutcome(run.Outcome, run.Finished)
+		if run.Outcome == cronjob.Unfinished {
+			line.ActiveJobs++
+		}
+	}
+
+	trouble := worstTrouble(v, e, now)
+	line.Cause = trouble.Cause
+
+	switch {
+	case v.CronJob.DeletionTimestamp != nil:
+		line.State = StateDeleting
+	case e.Ledger.Hold.Reason == v1alpha1.ReasonBlocked && trouble.State == StateStuck:
+		// Blocked would suggest that waiting helps.
+		line.State = StateStuck
+	case e.Ledger.Hold.Reason != "":
+		line.State = State(e.Ledger.Hold.Reason)
+	case !e.Starting.IsZero() && v.Runner == cronjob.Punctual && v.Lease.PacedSlots() > 0:
+		line.State = StatePaced
+	case !e.Starting.IsZero() && (line.NoController || isOverdue(v, now)):
+		line.State = StateOverdue
+	case !e.Starting.IsZero():
+		line.State = StateDue
+	case trouble.State != "":
+		line.State = trouble.State
+	case line.FailuresInARow > 0:
+		line.State = StateFailing
+	case line.ActiveJobs > 0:
+		line.State = StateRunning
+	case line.NextRun.IsZero():
+		line.State = StateNoSlots
+	default:
+		line.State = StateWaiting
+	}
+	return line
+}
+
+// addOutcome keeps the latest. Within one second, the count of failures says which that is.
+func (l *Line) addOutcome(outcome string, finished time.Time) {
+	winsTie := finished.Equal(l.LastFinished) && (outcome == cronjob.Failed) == (l.FailuresInARow > 0)
+	if !finished.IsZero() && (finished.After(l.LastFinished) || winsTie) {
+		l.LastOutcome, l.LastFinished = outcome, finished
+	}
+}
+
+// isOverdue looks at an earlier time, since the newest slot of a frequent schedule is never old.
+func isOverdue(v *cronjob.View, now time.Time) bool {
+	return !v.Explain(now).Starting.IsZero() && !v.Explain(now.Add(-overdueAfter-time.Second)).Starting.IsZero()
+}
+
+func lastMishap(e *explain.Explanation) time.Time {
+	last := e.Ledger.LastFailure.Time
+	for _, run := range e.Jobs {
+		if run.Outcome == plan.Failed {
+			last = when.Later(last, run.Finished)
+		}
+	}
+	for _, miss := range e.Ledger.Misses {
+		if miss.Reason != v1alpha1.ReasonSuspended && miss.Reason != v1alpha1.ReasonFrozen {
+			last = when.Later(last, miss.Last)
+		}
+	}
+	return last
+}
+
+// InTheWay says what is wrong with a Job, or else names the freeze or limit that holds the CronJob.
+func (l *Line) InTheWay() string {
+	if l.Cause.Reason != "" {
+		return plan.DescribeCause(l.Cause)
+	}
+	by, reason := l.HeldBy, l.FreezeReason
+	if l.Freeze.Name != "" {
+		by, reason = l.Freeze.Source().String(), l.Freeze.Reason
+	}
+	if reason != "" {
+		return by + ": " + reason
+	}
+	return by
+}
+
+// DescribeFreezes gives a sentence for each one in force, since the table has no room for its end.
+func DescribeFreezes(lines []Line, zone *time.Location, now time.Time) (sentences []string) {
+	held := map[string]int{}
+	for i := range lines {
+		if freeze := lines[i].Freeze; freeze.Name != "" {
+			held[freeze.Text(zone, now)]++
+		}
+	}
+	for _, freeze := range slices.Sorted(maps.Keys(held)) {
+		sentences = append(sentences, fmt.Sprintf("A freeze holds %s: %s.", words.Count(held[freeze], "CronJob"), freeze))
+	}
+	return sentences
+}
+
+// PodsUnreadText says what a List lacks when Pods cannot be listed.
+func PodsUnreadText(unread error) string {
+	if apierrors.IsForbidden(unread) {
+		return "You may not list Pods, so a stuck Job may show as Running or Blocked."
+	}
+	return "A stuck Job may show as Running or Blocked, after an error in " + unread.Error()
+}
