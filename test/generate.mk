@@ -9,9 +9,10 @@ GENERATED := api/v1alpha1/zz_generated.deepcopy.go deploy
 # A chart can read no file outside its own folder, hence the copies.
 define generate-into
 $(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=$(1)/deploy/crds output:object:dir=$(1)/api/v1alpha1 && \
+go run -C test ./cmd/alerts "$$(realpath $(1))/deploy/monitoring/alerts.yaml" && \
 rm -rf $(1)/deploy/chart/crds $(1)/deploy/chart/generated && mkdir $(1)/deploy/chart/generated && \
 cp -R $(1)/deploy/crds $(1)/deploy/chart/crds && \
-cp deploy/monitoring/alerts.yaml deploy/monitoring/dashboard.json $(1)/deploy/chart/generated \
+cp $(1)/deploy/monitoring/alerts.yaml deploy/monitoring/dashboard.json $(1)/deploy/chart/generated \
 $(foreach mode,$(MODES),&& { echo '# Generated from deploy/chart by `make generate`.' && \
 	$(HELM) template punctual $(1)/deploy/chart --namespace kube-system --set mode=$(mode); } >$(1)/deploy/manifests/$(mode)/punctual.yaml)
 endef
@@ -21,7 +22,7 @@ endef
 helm:
 	$(FETCH) helm
 
-generate: helm ## Write the CRD, the deep-copy methods, the chart's copies and the plain manifests
+generate: helm ## Write the CRD, the deep-copy methods, the alerts' reasons, the chart's copies and the plain manifests
 	@$(call generate-into,.)
 
 lint: check-generated

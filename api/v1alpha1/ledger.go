@@ -126,43 +126,6 @@ type Failure struct {
 	Time time.Time `json:"time"`
 }
 
-// Reason says why a slot is held or was missed. Later releases may add more.
-type Reason string
-
-const (
-	// ReasonSuspended means that the CronJob is or was suspended.
-	ReasonSuspended Reason = "Suspended"
-	// ReasonBlocked means that an unfinished Job was in the way, or a maxActiveTotal was reached.
-	ReasonBlocked Reason = "Blocked"
-	// ReasonFrozen means that a CronJobFreeze holds or held the CronJob.
-	ReasonFrozen Reason = "Frozen"
-	// ReasonRefused means that the API server did not accept the Job.
-	ReasonRefused Reason = "Refused"
-	// ReasonInvalidSchedule means that the schedule or time zone cannot be used.
-	ReasonInvalidSchedule Reason = "InvalidSchedule"
-	// ReasonSuperseded means that a later slot was due before a controller got to this one.
-	ReasonSuperseded Reason = "Superseded"
-	// ReasonDeadlineExceeded means that the starting deadline passed before a controller got to the slot.
-	ReasonDeadlineExceeded Reason = "DeadlineExceeded"
-	// ReasonScheduleChanged means that the slot was owed when an edit removed it from the schedule.
-	ReasonScheduleChanged Reason = "ScheduleChanged"
-	// ReasonScheduleUncertain means that the slot may have been owed: the schedule was
-	// edited while no controller was watching, and nothing says if that was before the slot.
-	ReasonScheduleUncertain Reason = "ScheduleUncertain"
-	// ReasonNameTaken means that another Job had the slot's name.
-	ReasonNameTaken Reason = "NameTaken"
-	// ReasonSkipped means that the slot passed during an outage, and missedRuns is Skip.
-	ReasonSkipped Reason = "Skipped"
-	// ReasonCatchUpLimit means that more slots were owed than maxCatchUp keeps.
-	ReasonCatchUpLimit Reason = "CatchUpLimit"
-	// ReasonTooManyFailures means that stopAfterFailures was reached.
-	ReasonTooManyFailures Reason = "TooManyFailures"
-	// ReasonInvalidPolicy means that the CronJob's policy cannot be applied.
-	ReasonInvalidPolicy Reason = "InvalidPolicy"
-	// ReasonPolicyRequired means that the CronJob is labelled as needing a policy that it does not have.
-	ReasonPolicyRequired Reason = "PolicyRequired"
-)
-
 type versionedLedger struct {
 	Version int `json:"version"`
 	Ledger

@@ -43,6 +43,7 @@ groups:
           runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualcronjoboverdue
 
       # A new process counts an outage's misses before its first scrape, where increase() cannot see them.
+      # `make generate` writes the reasons that users ask for, from api/v1alpha1/reasons.go.
       # Blocked counts only if a slot was held, since whenBlocked: Skip drops slots on purpose and holds none.
       - alert: PunctualRunsMissed
         expr: |

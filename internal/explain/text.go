@@ -146,7 +146,7 @@ func (d *decision) DescribeMisses() (sentences []string) {
 		if miss.Count > 1 {
 			slots = fmt.Sprintf("%d slots from %s to %s", miss.Count, d.show(miss.First), slots)
 		}
-		sentences = append(sentences, plan.Printable(fmt.Sprintf("Missed %s (%s): %s.", slots, miss.Reason, plan.MissText(miss.Reason))))
+		sentences = append(sentences, plan.Printable(fmt.Sprintf("Missed %s (%s): %s.", slots, miss.Reason, miss.Reason.Text())))
 	}
 	return sentences
 }

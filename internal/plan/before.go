@@ -74,7 +74,7 @@ func recall(in *Input, now time.Time) previous {
 // believable has no date in the future, as after the clock stepped back. Its reason
 // can become a metric's label, so it must be one of ours.
 func believable(hold v1alpha1.Hold, now time.Time) (v1alpha1.Hold, bool) {
-	if _, known := missTexts[hold.Reason]; !known {
+	if !hold.Reason.IsKnown() {
 		return v1alpha1.Hold{}, false
 	}
 	for _, t := range []*time.Time{&hold.From, &hold.Until} {

@@ -161,7 +161,10 @@ var causeTexts = map[string]string{
 
 // DescribeCause puts a failure's or a miss's cause into words, with no capital letter or full stop.
 func DescribeCause(cause v1alpha1.Cause) string {
-	text := cmp.Or(causeTexts[cause.Reason], missTexts[v1alpha1.Reason(cause.Reason)], cause.Reason)
+	text := cmp.Or(causeTexts[cause.Reason], cause.Reason)
+	if miss := v1alpha1.Reason(cause.Reason); miss.IsKnown() {
+		text = miss.Text()
+	}
 	if cause.Reason == v1alpha1.CauseExitCode {
 		text = fmt.Sprintf("exited with code %d", cause.ExitCode)
 	}

@@ -1,40 +1,13 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
-
-// missTexts has every reason that a plan can give.
-var missTexts = map[v1alpha1.Reason]string{
-	v1alpha1.ReasonSuspended:         "the CronJob was suspended",
-	v1alpha1.ReasonBlocked:           "an unfinished Job was in the way",
-	v1alpha1.ReasonFrozen:            "a freeze held it",
-	v1alpha1.ReasonRefused:           "the Job could not be created",
-	v1alpha1.ReasonInvalidSchedule:   "the schedule or time zone was invalid",
-	v1alpha1.ReasonSuperseded:        "a later slot was due before a controller could start it",
-	v1alpha1.ReasonDeadlineExceeded:  "startingDeadlineSeconds passed before a controller could start it",
-	v1alpha1.ReasonScheduleChanged:   "the schedule was changed and no longer has this slot",
-	v1alpha1.ReasonScheduleUncertain: "it may have been owed, but the schedule was changed at an unknown time while no controller was running",
-	v1alpha1.ReasonNameTaken:         "another Job had the slot's name",
-	v1alpha1.ReasonSkipped:           "no controller was running, and the policy says missedRuns: Skip",
-	v1alpha1.ReasonCatchUpLimit:      "more slots were owed than the policy's maxCatchUp",
-	v1alpha1.ReasonTooManyFailures:   "too many Jobs failed in a row (stopAfterFailures)",
-	v1alpha1.ReasonInvalidPolicy:     "the policy was invalid",
-	v1alpha1.ReasonPolicyRequired:    "a policy that it requires was missing",
-}
-
-// Reasons lists every reason that a plan can give.
-var Reasons = slices.Sorted(maps.Keys(missTexts))
-
-// MissText says what a reason for a miss means.
-func MissText(reason v1alpha1.Reason) string { return cmp.Or(missTexts[reason], "it was held") }
 
 // HeldBy says which Job holds a slot.
 func (in *Input) HeldBy(name string, now time.Time) string {
@@ -70,14 +43,7 @@ func reportMisses(in *Input, slots *account, out *Plan) {
 }
 
 // askedFor reports whether the CronJob's owner wanted such slots skipped.
-func askedFor(in *Input, reason v1alpha1.Reason) bool {
-	switch reason {
-	case v1alpha1.ReasonSuspended, v1alpha1.ReasonFrozen, v1alpha1.ReasonSkipped, v1alpha1.ReasonCatchUpLimit, v1alpha1.ReasonTooManyFailures:
-		return true
-	default:
-		return reason == v1alpha1.ReasonBlocked && in.Settings().WhenBlocked == v1alpha1.WhenBlockedSkip
-	}
-}
+func askedFor(in *Input, reason v1alpha1.Reason) bool { return reason.AskedFor(in.Settings()) }
 
 // missDetail adds what is known only at the time of the miss.
 func missDetail(in *Input, slots *account, reason v1alpha1.Reason) string {
@@ -89,10 +55,10 @@ func missDetail(in *Input, slots *account, reason v1alpha1.Reason) string {
 	case reason == v1alpha1.ReasonFrozen && hold.By != "":
 		return strings.TrimSuffix("held by "+hold.By+": "+hold.Note, ": ")
 	case reason == v1alpha1.ReasonRefused && in.Refusal.Message != "":
-		return MissText(reason) + ": " + in.Refusal.Message
+		return reason.Text() + ": " + in.Refusal.Message
 	case reason == v1alpha1.ReasonNameTaken:
 		return in.Refusal.Message
 	default:
-		return MissText(reason)
+		return reason.Text()
 	}
 }

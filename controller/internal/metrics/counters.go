@@ -74,7 +74,7 @@ func NewCounters() *Counters {
 		Panics:        counter("punctual_sync_panics_total", "Syncs that panicked. Each is a bug."),
 	}
 	// A series that starts at zero lets rate() see the first miss.
-	for _, reason := range plan.Reasons {
+	for _, reason := range v1alpha1.Reasons() {
 		m.misses.WithLabelValues(string(reason))
 	}
 	for _, cause := range plan.Causes {

@@ -34,11 +34,11 @@ func (c *Comparison) whyNot(start builtInStart, m moment, v view) Verdict {
 	case hold.Reason == v1alpha1.ReasonSuspended:
 		return Verdict{} // it was resumed, for too short a time to be seen
 	case hold.Reason == v1alpha1.ReasonInvalidSchedule:
-		return start.differs(WouldNotStart, causeInvalidSchedule, plan.MissText(hold.Reason))
+		return start.differs(WouldNotStart, causeInvalidSchedule, hold.Reason.Text())
 	case hold.Reason == v1alpha1.ReasonFrozen:
 		return start.differs(WouldWait, causePolicy, hold.By+" holds it")
 	case hold.Reason != "" && hold.Slot.IsZero():
-		return start.differs(WouldNotStart, causePolicy, plan.MissText(hold.Reason))
+		return start.differs(WouldNotStart, causePolicy, hold.Reason.Text())
 	case named && !plan.Names(timetable.Slots, slot):
 		return byPolicy(WouldNotStart, "except", "leaves it out")
 	case hold.Slot.Equal(slot) && m.cronJob.Concurrency == batchv1.ForbidConcurrent:
