@@ -21,15 +21,7 @@ type account struct {
 	// These stay as they are for the whole plan.
 	created, now time.Time
 	settings     *v1alpha1.CronJobPolicySpec
-
-	// holds are what has kept slots from starting; see recallHolds.
-	holds []v1alpha1.Hold
-	// seenBefore is when the last stored hold began. A controller has planned for the slots that were due by then.
-	seenBefore time.Time
-	// isUnseen means that no earlier plan of this controller went on from the same place.
-	isUnseen bool
-	// resumeOver is the longest of any freeze.
-	resumeOver time.Duration
+	held         held
 
 	// timeline has no slots until follow is called.
 	timeline timeline
@@ -39,9 +31,9 @@ type account struct {
 	missedFor map[v1alpha1.Reason]v1alpha1.Hold
 }
 
-func newAccount(in *Input, record *Record, now time.Time) account {
+func newAccount(in *Input, record *Record, held held, now time.Time) account {
 	return account{
-		created: in.CronJob.Created, now: now, settings: in.Settings(),
+		created: in.CronJob.Created, now: now, settings: in.Settings(), held: held,
 		timeline: timeline{spread: in.Spread()}, record: record,
 	}
 }
@@ -184,11 +176,11 @@ func appendMiss(misses []v1alpha1.Miss, miss v1alpha1.Miss, settled time.Time) [
 // holdOf returns what held a slot, if anything did. A hold of that very slot comes first,
 // and a freeze last, so that freezes do not cut a long hold's miss into pieces.
 func (a *account) holdOf(slot time.Time) (freeze v1alpha1.Hold) {
-	if i := slices.IndexFunc(a.holds, func(hold v1alpha1.Hold) bool { return hold.Slot.Equal(slot) }); i >= 0 {
-		return a.holds[i]
+	if i := slices.IndexFunc(a.held.holds, func(hold v1alpha1.Hold) bool { return hold.Slot.Equal(slot) }); i >= 0 {
+		return a.held.holds[i]
 	}
 	due := a.timeline.due(slot)
-	for _, hold := range a.holds {
+	for _, hold := range a.held.holds {
 		switch {
 		case !hold.Slot.IsZero() || due.Before(hold.From) || Reached(hold.Until, due):
 		case hold.Reason == v1alpha1.ReasonFrozen:
@@ -203,7 +195,7 @@ func (a *account) holdOf(slot time.Time) (freeze v1alpha1.Hold) {
 // heldAlikeThrough returns a time up to which holdOf has the same answer as for a slot. It is zero if it always has.
 func (a *account) heldAlikeThrough(slot time.Time) (through time.Time) {
 	due := a.timeline.due(slot)
-	for _, hold := range a.holds {
+	for _, hold := range a.held.holds {
 		if !hold.Slot.Before(slot) {
 			through = Earliest(through, Latest(slot, hold.Slot.Add(-time.Second)))
 		}

@@ -198,17 +198,11 @@ func (e edit) newSlots(after, through time.Time, reason v1alpha1.Reason) span {
 // never changed, or whose last run fits its schedule, is taken to have had it all along.
 func guessEdit(in *Input, current *Timetable, slots *account) {
 	cronJob, ledger := in.CronJob, &slots.record.Ledger
-	last := slots.record.Status.LastSchedule
-	fits := !last.IsZero() && (Names(current.Base, last) || Names(current.Slots, last))
 	written := Latest(ledger.Since, orNow(cronJob.ScheduleWritten, slots.now))
 	if cronJob.TimeZone != "" {
 		written = Latest(written, orNow(cronJob.TimeZoneWritten, slots.now))
 	}
-	// A schedule that was written at creation was not edited, whatever else was.
-	// Nor does it matter if that was before the first slot, and before a watch had to show the CronJob.
-	first, hasSlot := current.Slots.From(cronJob.Created).Next(cronJob.Created)
-	isFresh := last.IsZero() && written.Sub(cronJob.Created) < time.Minute && (!hasSlot || first.After(written))
-	if cronJob.Generation > 1 && !fits && written.After(cronJob.Created) && !isFresh {
+	if mayHaveBeenEdited(cronJob, current, written, slots.record.Status.LastSchedule) {
 		guess := edit{current: current.Slots, after: Latest(cronJob.UneditedAt, slots.settledThrough(), ledger.Since), by: written}
 		guess.missNewSlots(in.Jobs, nil, slots)
 		ledger.Since = written
@@ -228,4 +222,19 @@ func guessEdit(in *Input, current *Timetable, slots *account) {
 	if added.by.After(Latest(slots.settledThrough(), ledger.Since)) {
 		applyEdit(in, added, slots)
 	}
+}
+
+// mayHaveBeenEdited takes the time at which the schedule was last written, and the last slot that started.
+func mayHaveBeenEdited(cronJob *CronJob, current *Timetable, written, last time.Time) bool {
+	switch {
+	case cronJob.Generation <= 1, !written.After(cronJob.Created):
+		return false // a schedule that was written at creation was not edited, whatever else was
+	case !last.IsZero():
+		return !Names(current.Base, last) && !Names(current.Slots, last)
+	case written.Sub(cronJob.Created) >= time.Minute:
+		return true
+	}
+	// An edit does not matter if it came before the first slot, and before a watch had to show the CronJob.
+	first, hasSlot := current.Slots.From(cronJob.Created).Next(cronJob.Created)
+	return hasSlot && !first.After(written)
 }

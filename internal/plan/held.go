@@ -11,11 +11,22 @@ import (
 // heldKept caps Ledger.Held. A slot whose hold is forgotten is missed as if none had held it.
 const heldKept = 4
 
-// recallHolds dates the hold that stands now, and lists all that have kept slots from starting:
-// those in the ledger, the present one, and each freeze. No controller may have been running
-// when one began or ended, so a slot's reason goes by their dates.
-func recallHolds(in *Input, before *previous, freezes []*policy.Freeze, slots *account) {
-	ledger, now := &slots.record.Ledger, slots.now
+// held is what has kept a CronJob's slots from starting.
+type held struct {
+	// holds are those in the ledger, the present one, and each freeze.
+	holds []v1alpha1.Hold
+	// seenBefore is when the last stored hold began. A controller has planned for the slots that were due by then.
+	seenBefore time.Time
+	// isUnseen means that no earlier plan of this controller went on from the same place.
+	isUnseen bool
+	// resumeOver is the longest of any freeze.
+	resumeOver time.Duration
+}
+
+// recallHolds dates the hold that stands now, and lists all that have kept slots from starting.
+// One may have begun or ended while no controller ran, so a slot's reason goes by their dates.
+func recallHolds(in *Input, before *previous, freezes []*policy.Freeze, record *Record, now time.Time) held {
+	ledger := &record.Ledger
 	present, last := &ledger.Hold, before.hold
 	goesOn := last.Reason == present.Reason && before.holdOverBy.IsZero()
 
@@ -23,13 +34,13 @@ func recallHolds(in *Input, before *previous, freezes []*policy.Freeze, slots *a
 	switch {
 	case goesOn, last.Reason == "":
 	case last.Slot.IsZero():
-		last.Until = Earliest(last.Until, before.holdOverBy, endOf(in, last, slots.record, freezes), now)
+		last.Until = Earliest(last.Until, before.holdOverBy, endOf(in, last, record, freezes), now)
 		ledger.Held = append(slices.Clip(ledger.Held), last)
 	default:
 		// Only the oldest owed slot is ever held by itself.
 		ledger.Held = append(slices.DeleteFunc(slices.Clone(ledger.Held), func(hold v1alpha1.Hold) bool { return !hold.Slot.IsZero() }), last)
 	}
-	slots.holds, slots.seenBefore, slots.isUnseen = slices.Clip(ledger.Held), last.From, in.FirstPlan || before.outdated
+	all := held{holds: slices.Clip(ledger.Held), seenBefore: last.From, isUnseen: in.FirstPlan || before.outdated}
 
 	if present.Reason != "" {
 		// With no ledger to go by, it may have stood since long before Punctual had the CronJob.
@@ -38,23 +49,24 @@ func recallHolds(in *Input, before *previous, freezes []*policy.Freeze, slots *a
 		} else if before.knowsWhatHeld() {
 			present.From = Latest(before.holdOverBy, orNow(beginningOf(in, present.Reason, before, ledger), now))
 		}
-		slots.holds = append(slots.holds, *present)
+		all.holds = append(all.holds, *present)
 	}
 	for _, f := range freezes {
 		hold := freezeHold(f)
 		if f.IsOver(now) { // until then its end may be moved
 			hold.Until = f.Until
 		}
-		slots.resumeOver = max(slots.resumeOver, f.ResumeOver)
+		all.resumeOver = max(all.resumeOver, f.ResumeOver)
 		// The ledger knows better when it began, since an edit leaves no date on a freeze that has ended.
-		if slices.ContainsFunc(ledger.Held, func(held v1alpha1.Hold) bool { return held.By == hold.By && held.Until.Equal(hold.Until) }) {
+		if slices.ContainsFunc(ledger.Held, func(kept v1alpha1.Hold) bool { return kept.By == hold.By && kept.Until.Equal(hold.Until) }) {
 			continue
 		}
-		slots.holds = append(slots.holds, hold)
+		all.holds = append(all.holds, hold)
 		if f.IsOver(now) && f.Name == before.freeze.Name {
 			ledger.Held = append(slices.Clip(ledger.Held), hold)
 		}
 	}
+	return all
 }
 
 // beginningOf returns a time by which a hold had begun, or zero if it leaves no date.

@@ -66,7 +66,7 @@ func skipAfterHold(in *Input, slots *account) {
 	if in.Settings().OnResume != v1alpha1.OnResumeSkip {
 		return
 	}
-	for _, hold := range slots.holds {
+	for _, hold := range slots.held.holds {
 		if hold.Until.IsZero() {
 			continue
 		}
@@ -82,23 +82,23 @@ func skipAfterHold(in *Input, slots *account) {
 // in the controller's own queue never causes a skip. A restart must not cost a slot that
 // an earlier controller saw in time either: one that was held, or that was owed when a hold began.
 func skipAfterOutage(in *Input, slots *account, due time.Time) {
-	if in.Settings().MissedRuns != v1alpha1.MissedRunsSkip || !slots.isUnseen || in.TookCharge.After(slots.now) {
+	if in.Settings().MissedRuns != v1alpha1.MissedRunsSkip || !slots.held.isUnseen || in.TookCharge.After(slots.now) {
 		return
 	}
 	if overdue := slots.dueBy(in.TookCharge.Add(-SkipAfter - time.Second)); overdue.Before(due) {
 		due = overdue
 	}
 	last, ok := slots.timeline.previous(slots.settledThrough(), due)
-	if !ok || slots.timeline.due(last).Before(slots.seenBefore) {
+	if !ok || slots.timeline.due(last).Before(slots.held.seenBefore) {
 		return
 	}
 	// The hold may have ended early in the outage, and the slot's turn to resume with it.
 	hold := slots.holdOf(last)
-	if turn := hold.Until.Add(slots.resumeOver); hold.Reason != "" && (hold.Until.IsZero() || in.TookCharge.Sub(turn) <= SkipAfter) {
+	if turn := hold.Until.Add(slots.held.resumeOver); hold.Reason != "" && (hold.Until.IsZero() || in.TookCharge.Sub(turn) <= SkipAfter) {
 		due = last.Add(-time.Second)
 	}
-	if !slots.seenBefore.IsZero() {
-		slots.missThrough(Earliest(due, slots.dueBefore(slots.seenBefore)), v1alpha1.ReasonSuperseded)
+	if !slots.held.seenBefore.IsZero() {
+		slots.missThrough(Earliest(due, slots.dueBefore(slots.held.seenBefore)), v1alpha1.ReasonSuperseded)
 	}
 	slots.missThrough(due, v1alpha1.ReasonSkipped)
 }

@@ -92,8 +92,7 @@ func Make(input Input, now time.Time) Plan {
 	hold := &out.Record.Ledger.Hold
 	hold.Reason = holdReason(in, &timetable, &out.Record.Ledger)
 	freezes := recallFreezes(in, &before, now)
-	slots := newAccount(in, &out.Record, now)
-	recallHolds(in, &before, freezes, &slots)
+	slots := newAccount(in, &out.Record, recallHolds(in, &before, freezes, &out.Record, now), now)
 	followEdits(in, &before, &timetable, &slots)
 	slots.enterStarts(in.Jobs, now.Add(maxStepBack))
 
