@@ -98,7 +98,7 @@ func zoneOf(ledger *v1alpha1.Ledger, defaultZone *time.Location) *time.Location 
 			return zone
 		}
 	}
-	return cmp.Or(defaultZone, time.UTC)
+	return defaultZone
 }
 
 func jobsOf(cronJob *batchv1.CronJob, jobs []batchv1.Job) (own []Job) {
@@ -118,7 +118,9 @@ func (e *Explanation) input(cronJob *plan.CronJob, zone *time.Location, now time
 	for i := range e.Jobs {
 		jobs[i] = e.Jobs[i].Job
 	}
-	return plan.Input{CronJob: cronJob, Jobs: jobs, Choice: e.Choice, DefaultZone: zone, FullLimit: e.FullLimit.String()}
+	in := plan.NewInput(cronJob, jobs, e.Choice, zone)
+	in.FullLimit = e.FullLimit.String()
+	return in
 }
 
 func (e *Explanation) decide(in plan.Input, now time.Time) {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -52,6 +53,13 @@ type Input struct {
 	// Filed has the runs that it has put in the history, and Delivered the notices that it is done with.
 	Filed     []v1alpha1.Run
 	Delivered []Delivery
+}
+
+// NewInput is the one way to begin an Input. It takes what anyone can read from the cluster, so that
+// the scheduler, the shadow and the plugin decide from the same facts. A nil zone is UTC.
+// The caller adds what only it knows, such as its previous plan.
+func NewInput(cronJob *CronJob, jobs []Job, choice policy.Choice, defaultZone *time.Location) Input {
+	return Input{CronJob: cronJob, Jobs: jobs, Choice: choice, DefaultZone: cmp.Or(defaultZone, time.UTC)}
 }
 
 // Refusal is a failed attempt to start a slot.

@@ -82,14 +82,10 @@ func (v *evaluator) evaluate(key queue.Key) (*evaluation, bool) {
 		return e, true
 	}
 
-	in := plan.Input{
-		Runner: known.Runner, Guarded: known.Namespace.Guarded(),
-		CronJob: e.cronJob(), Jobs: known.Jobs, Orphan: known.Orphan, Choice: known.Choice, DefaultZone: v.defaultZone,
-		Remembered: known.Records.Remembered(), FirstPlan: !e.memory.hasPlanned, Refusal: e.memory.refusal, TookCharge: plan.WholeSeconds(known.TookCharge),
-		KeepsHistory: v.filer.store.Available(), Inspections: e.memory.runs.inspections, Filed: e.memory.runs.filed,
-		Receivers: v.courier.notifier, Delivered: e.memory.deliveries.ended(),
-		KeepsBeingRecreated: known.KeepsBeingRecreated, StartedBeforeRestore: known.StartedBeforeRestore,
-	}
+	in := known.Input(v.defaultZone)
+	in.FirstPlan, in.Refusal = !e.memory.hasPlanned, e.memory.refusal
+	in.KeepsHistory, in.Inspections, in.Filed = v.filer.store.Available(), e.memory.runs.inspections, e.memory.runs.filed
+	in.Receivers, in.Delivered = v.courier.notifier, e.memory.deliveries.ended()
 	e.plan = plan.Make(in, e.now)
 	// Only the plan can say whether there is a start to find a place for.
 	in.FullLimit = takeTurn(e, v.pacer)

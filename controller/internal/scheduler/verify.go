@@ -58,7 +58,7 @@ func unwatchedJobMayHoldSlot(e *evaluation) bool {
 	if since.IsZero() || previous == nil {
 		return false
 	}
-	in, due := plan.Input{CronJob: e.cronJob(), Jobs: e.known.Jobs, Choice: e.known.Choice}, previous.Ledger.NextRun
+	in, due := e.known.Input(nil), previous.Ledger.NextRun
 	return since.Before(due) && !e.now.Before(due) && in.Blocker() != nil
 }
 

@@ -21,7 +21,7 @@ type moment struct {
 }
 
 func (m *moment) input(jobs jobList) *plan.Input {
-	return &plan.Input{CronJob: m.cronJob, Jobs: jobs, Choice: m.choice, DefaultZone: m.zone}
+	return new(plan.NewInput(m.cronJob, jobs, m.choice, m.zone))
 }
 
 // setterOf names the policies that may have set a field, which is given by its name in JSON.

@@ -53,7 +53,7 @@ func (s *Shadow) Sync(_ context.Context, key queue.Key, _ queue.Priority) queue.
 	}
 
 	now, cronJob := s.clock.Now(), &known.CronJob.Fields
-	verdicts, wakeAt := comparison.(*Comparison).Compare(plan.Input{CronJob: cronJob, Jobs: known.Jobs, Choice: known.Choice, DefaultZone: s.defaultZone}, now)
+	verdicts, wakeAt := comparison.(*Comparison).Compare(known.Input(s.defaultZone), now)
 	for i := range verdicts {
 		checkSharedLimits(s.table.Row(key), known.Jobs, &verdicts[i])
 		s.tally.count(&verdicts[i])

@@ -13,6 +13,7 @@ import (
 
 	"github.com/punctual-cron/punctual/internal/patch"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/policy"
 	"github.com/punctual-cron/punctual/internal/runner"
 )
 
@@ -63,8 +64,10 @@ func (c *Client) storeSlots(ctx context.Context, cronJob *batchv1.CronJob, uncla
 		return nil, err
 	}
 	fields := plan.NewCronJob(current)
+	in := plan.NewInput(&fields, unclaimed, policy.Choice{}, nil)
+	in.Runner = runner.BuiltIn
 	// This plan does not depend on the time.
-	p := plan.Make(plan.Input{Runner: runner.BuiltIn, CronJob: &fields, Jobs: unclaimed}, fields.Created)
+	p := plan.Make(in, fields.Created)
 	if p.Record.Status.Equal(&fields.Stored.Status) {
 		return p.Claim, nil
 	}
