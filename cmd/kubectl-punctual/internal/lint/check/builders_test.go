@@ -68,7 +68,7 @@ type example struct {
 	name, manifest string
 	// want lists each finding as check:line, in sorted order.
 	want string
-	// says is part of one of the messages.
+	// says is part of one of the messages, with its field.
 	says string
 }
 
@@ -79,7 +79,7 @@ func run(t *testing.T, examples []example) {
 			var found, messages []string
 			for _, f := range load(t, e.manifest).Check(now) {
 				found = append(found, fmt.Sprintf("%s:%d", f.Check, f.Line))
-				messages = append(messages, f.Message)
+				messages = append(messages, f.Field+": "+f.Message)
 			}
 			slices.Sort(found)
 			if got, said := strings.Join(found, " "), strings.Join(messages, "\n"); got != e.want || !strings.Contains(said, e.says) {

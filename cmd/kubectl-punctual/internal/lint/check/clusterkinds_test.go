@@ -27,7 +27,7 @@ func TestErrorsInTheClusterKinds(t *testing.T) {
 		{"a default out of range", clusterPolicy("defaults:", "  maxActive: 0"), "invalid-value:7", "from 1 to 1000"},
 		{"a field that is no limit", clusterPolicy("limits: {spread: 5m}"), "unknown-field:6", ""},
 		{"a cron as a holiday", clusterPolicy("except:", "- cron: '* * 25 12 *'"), "invalid-policy:7 unknown-field:7", "either date, or from with to"},
-		{"a long range", clusterPolicy("except: [{from: 2030-01-01, to: 2031-01-02}]"), "invalid-value:6", "366 days"},
+		{"a long range", clusterPolicy("except: [{from: 2030-01-01, to: 2031-01-02}]"), "invalid-policy:6", "366 days"},
 		{"a range backwards", clusterPolicy("except: [{from: 2030-01-02, to: 2030-01-01}]"), "invalid-policy:6", "before from"},
 		{"a bad selector", clusterPolicy("namespaceSelector: {matchExpressions: [{key: a, operator: In}]}"), "invalid-policy:6", "values"},
 		{"until before from", freeze("from: 2030-02-02T00:00:00Z", "until: 2030-02-01T00:00:00Z"), "invalid-policy:7", "before from"},

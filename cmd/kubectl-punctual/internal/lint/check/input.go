@@ -123,7 +123,7 @@ func (in *Input) AddManifest(file string, written manifest.Object, defaultNamesp
 		in.cronJobs = append(in.cronJobs, c)
 	case kindPolicy:
 		p := &policy{object: &v1alpha1.CronJobPolicy{}, source: from}
-		_, from.decodeErrors = written.Decode(p.object)
+		from.accepted, from.decodeErrors = written.Decode(p.object)
 		p.object.Namespace = cmp.Or(p.object.Namespace, defaultNamespace)
 		p.untyped.Object, p.conversionErr = runtime.DefaultUnstructuredConverter.ToUnstructured(p.object)
 		p.validationErrs = model.NewPolicy(p.object).Errors
@@ -131,7 +131,7 @@ func (in *Input) AddManifest(file string, written manifest.Object, defaultNamesp
 	case kindClusterPolicy, kindFreeze:
 		o, typed := newClusterObject(kind)
 		o.source, o.writtenType = from, metav1.TypeMeta{APIVersion: written.Text("apiVersion"), Kind: written.Text("kind")}
-		_, from.decodeErrors = written.Decode(typed)
+		from.accepted, from.decodeErrors = written.Decode(typed)
 		// Kustomize gives a namespace to every kind that it does not know, and the API server drops it.
 		o.meta.Namespace = ""
 		o.untyped.Object, o.conversionErr = runtime.DefaultUnstructuredConverter.ToUnstructured(typed)

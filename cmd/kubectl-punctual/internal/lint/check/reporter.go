@@ -18,6 +18,8 @@ type source struct {
 	file         string
 	written      manifest.Object
 	decodeErrors []manifest.FieldError
+	// accepted is what was written, less the fields with decodeErrors. It is kept for Punctual's own kinds.
+	accepted map[string]any
 }
 
 func (s *source) place() string { return fmt.Sprintf("%s:%d", s.file, s.written.Line("metadata.name")) }

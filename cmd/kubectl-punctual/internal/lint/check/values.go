@@ -2,7 +2,6 @@ package check
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -24,36 +23,9 @@ func didYouMean(word string, candidates []string) string {
 	return ""
 }
 
-func checkOptionalOneOf(r *reporter, path, value string, allowed ...string) {
-	if r.isSet(path) {
-		checkOneOf(r, path, value, allowed...)
-	}
-}
-
 func checkNotNegative[N int32 | int64](r *reporter, path string, value *N) {
 	if value != nil && *value < 0 {
 		r.add(ruleValue, path, fmt.Sprintf("must be 0 or more, not %d", *value))
-	}
-}
-
-// checkRange checks a number or, with a unit, a length. An unset field passes.
-func checkRange(r *reporter, path string, value, least, most int, unit string) {
-	if (value < least || value > most) && r.isSet(path) {
-		r.add(ruleValue, path, fmt.Sprintf("must be from %d to %d%s, not %d", least, most, unit, value))
-	}
-}
-
-// timeText is the CRDs' pattern.
-var timeText = regexp.MustCompile(`^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$`)
-
-// checkTimes looks at times as they were written, since decoding drops surplus digits and allows other forms.
-func checkTimes(r *reporter, paths ...string) {
-	for _, path := range paths {
-		text := r.source.written.Text(path)
-		checkRange(r, path, len(text), 0, 40, " characters")
-		if r.isSet(path) && !timeText.MatchString(text) {
-			r.add(ruleValue, path, "must be a time such as 2030-03-01T02:00:00Z or 2030-03-01T03:00:00+01:00, not "+quote(text))
-		}
 	}
 }
 
