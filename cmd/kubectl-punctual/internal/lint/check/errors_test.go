@@ -74,6 +74,8 @@ func TestPolicyErrors(t *testing.T) {
 		{"a bad date, and no word of the rule that needs it", with("except: [{from: 25.12.2030, to: 2030-12-26}]"), "invalid-value:7", "must be a date"},
 		{"an empty entry", with("except:", "- date: 2030-12-25", "-"), "invalid-value:9", "must not be empty"},
 		{"faults of each sort at once", with("maxActive: 0", "spread: 745h", "timeout: []"), "invalid-value:7 invalid-value:8 wrong-type:9", ""},
+		{"far too many dates", with("except: [" + strings.Repeat("{date: 2030-12-25},", 100) + strings.Repeat("{date: x},", 20_000) + "]"),
+			"invalid-value:7 invalid-value:7", "from 0 to 100 entries"},
 		{"RunAll with Skip", with("missedRuns: RunAll", "whenBlocked: Skip"), "invalid-policy:8", ""},
 		{"what only the controller finds", with("alsoAt:", "- '@daily'", "- 61 * * * *"), "invalid-policy:9", "minute"},
 		{"its CronJob is held", governed(plain, "alsoAt: [61 * * * *]"), "invalid-policy:22 invalid-policy:4", "no Job starts"},

@@ -3,6 +3,9 @@ package crd
 
 import (
 	"context"
+	"maps"
+	"math"
+	"slices"
 	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -16,6 +19,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
@@ -55,12 +59,35 @@ func lazily(resource schema.GroupVersionResource) func() *Schema {
 	})
 }
 
-// Validate returns what the API server would refuse in a new object with this spec, from
-// which it removes the nulls. The errors of the CEL rules are apart, and have the CRD's words.
+// Validate returns what the API server would refuse in a new object with this spec,
+// which it may change. The errors of the CEL rules are apart, and have the CRD's words.
 func (s *Schema) Validate(spec any) (values, rules field.ErrorList) {
 	object := map[string]any{"spec": spec}
+	clip(object, s.root)
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, s.root)
 	values = append(validation.ValidateCustomResource(nil, object, s.values), listtype.ValidateListSetsAndMaps(nil, s.root, object)...)
 	rules, _ = s.rules.Validate(context.Background(), nil, s.root, object, nil, celconfig.RuntimeCELCostBudget)
 	return values, rules
+}
+
+// clip leaves each list and map at most one entry too many. The validator's time grows with the square of its errors.
+func clip(value any, s *structural.Structural) any {
+	bounds := ptr.Deref(s.ValueValidation, structural.ValueValidation{})
+	switch value := value.(type) {
+	case []any:
+		value = value[:min(len(value), int(ptr.Deref(bounds.MaxItems, math.MaxInt16))+1)]
+		for i := range value {
+			value[i] = clip(value[i], s.Items)
+		}
+		return value
+	case map[string]any:
+		for i, key := range slices.Sorted(maps.Keys(value)) {
+			if property, known := s.Properties[key]; known {
+				value[key] = clip(value[key], &property)
+			} else if int64(i) > ptr.Deref(bounds.MaxProperties, math.MaxInt16) {
+				delete(value, key)
+			}
+		}
+	}
+	return value
 }
