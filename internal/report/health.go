@@ -19,10 +19,9 @@ const (
 	StateDeleting State = "Deleting"
 )
 
-// The holds that are no fault.
+// The holds that have advice of their own.
 const (
 	StateSuspended = State(v1alpha1.ReasonSuspended)
-	StateBlocked   = State(v1alpha1.ReasonBlocked)
 	StateFrozen    = State(v1alpha1.ReasonFrozen)
 )
 
@@ -50,9 +49,11 @@ func (l *Line) Health() Health {
 		return Idle
 	case StateRunning, StateDue, StatePaced:
 		return Working
-	case StateSuspended, StateBlocked, StateFrozen, StateNoSlots, StateDeleting:
+	case StateNoSlots, StateDeleting:
 		return Held
-	default:
-		return InTrouble
 	}
+	if v1alpha1.Reason(l.State).Severity() == v1alpha1.SeverityNormal {
+		return Held
+	}
+	return InTrouble
 }

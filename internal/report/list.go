@@ -150,7 +150,7 @@ func lastMishap(e *explain.Explanation) time.Time {
 		}
 	}
 	for _, miss := range e.Ledger.Misses {
-		if miss.Reason != v1alpha1.ReasonSuspended && miss.Reason != v1alpha1.ReasonFrozen {
+		if !miss.Reason.AskedFor(e.Settings()) {
 			last = when.Later(last, miss.Last)
 		}
 	}
