@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -32,7 +33,7 @@ func Tool(t testing.TB, home, kubeconfig, name string, args ...string) *exec.Cmd
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), Program(t, "tools/"+name), args...)
 	cmd.Dir = sourceRoot(t)
-	cmd.Env = []string{"PATH=" + Program(t, ""), "HOME=" + home, "KUBECONFIG=" + kubeconfig}
+	cmd.Env = []string{"PATH=" + Program(t, "") + ":" + os.Getenv("PATH"), "HOME=" + home, "KUBECONFIG=" + kubeconfig}
 	return cmd
 }
 

@@ -3,8 +3,13 @@ package harness
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -47,9 +52,6 @@ type Plane struct {
 	stopKubelet func()
 }
 
-// booting limits the planes that start at once, since an API server that is starved in its start gives up.
-var booting = make(chan struct{}, 2)
-
 // Start returns a plane that only this test uses.
 func Start(t testing.TB, options Options) *Plane {
 	t.Helper()
@@ -60,12 +62,9 @@ func Start(t testing.TB, options Options) *Plane {
 }
 
 func (p *Plane) start(ctx context.Context) (err error) {
-	booting <- struct{}{}
-	defer func() { <-booting }()
-
 	options := p.options.Options
 	options.Etcd.Args = slices.Concat([]string{"--unsafe-no-fsync"}, options.Etcd.Args)
-	if p.Cluster, err = cluster.Start(ctx, options); err != nil {
+	if p.Cluster, err = startInTurn(ctx, options); err != nil {
 		return err
 	}
 	if p.options.BuiltIn {
@@ -94,7 +93,33 @@ func (p *Plane) start(ctx context.Context) (err error) {
 	if p.Controller, err = p.StartPunctual(cluster.PunctualOptions{Args: usualFlags(p.options.Punctual), Env: p.options.PunctualEnv}); err != nil {
 		return err
 	}
-	return p.Controller.WaitReady(ctx)
+	if !check.Within(check.Patience, func() bool { return strings.Contains(p.Controller.Log(), "Running CronJobs") }) {
+		return errors.New("the controller never took charge:\n" + p.Controller.Log())
+	}
+	return nil
+}
+
+// booting lets only one of a suite's planes wait for the lock below, so that suites take turns.
+var booting sync.Mutex
+
+// startInTurn starts one API server at a time, in all the suites that run side by side.
+// A start takes a whole processor, and an API server that is starved in it gives up.
+func startInTurn(ctx context.Context, options cluster.Options) (*cluster.Cluster, error) {
+	booting.Lock()
+	defer booting.Unlock()
+	root, err := cluster.SourceRoot()
+	if err != nil {
+		return nil, err
+	}
+	lock, err := os.Open(filepath.Join(root, "test"))
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", lock.Name(), err)
+	}
+	return cluster.Start(ctx, options)
 }
 
 func (p *Plane) startBuiltIn(args ...string) (*cluster.Process, error) {
