@@ -9,6 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 func TestUpdatesAndPatchesOfALiveCronJobReachItsNextJobs(t *testing.T) {
@@ -31,7 +34,7 @@ func TestUpdatesAndPatchesOfALiveCronJobReachItsNextJobs(t *testing.T) {
 			patched,
 		).job
 
-		c.checkSlotsAreAccountedFor(beat, slotOf(last))
+		c.checkSlotsAreAccountedFor(beat, harness.SlotOf(last))
 		after := c.await(listsAsActive(last))
 		if !listsAsActive(first).matches(after) {
 			t.Errorf("the Job from before the changes is no longer followed: %s", after)
@@ -44,16 +47,16 @@ func TestUpdatesAndPatchesOfALiveCronJobReachItsNextJobs(t *testing.T) {
 
 func TestAWrongStatusIsCorrected(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		c := n.createOwing(slot, cronJob())
 		run := c.awaitJob(1)
 		c.await(active(run))
 
 		ghost := job("ghost").Job
-		must(t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		check.NoError(t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 			current := c.get()
-			current.Status = batchv1.CronJobStatus{Active: []corev1.ObjectReference{{Kind: "Job", Namespace: n.name, Name: ghost.Name, UID: "gone"}}}
-			_, err := n.cronJobs.UpdateStatus(t.Context(), current, metav1.UpdateOptions{})
+			current.Status = batchv1.CronJobStatus{Active: []corev1.ObjectReference{{Kind: "Job", Namespace: n.Namespace, Name: ghost.Name, UID: "gone"}}}
+			_, err := n.CronJobs().UpdateStatus(t.Context(), current, metav1.UpdateOptions{})
 			return err
 		}))
 		c.await(active(ghost), active(run), normal("MissingJob", ghost.Name))
@@ -71,7 +74,7 @@ func TestDeleteCollectionEndsOnlyTheSelectedCronJobs(t *testing.T) {
 			c.await(createdAnyJob())
 		}
 
-		must(t, n.cronJobs.DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: "doomed"}))
+		check.NoError(t, n.CronJobs().DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: "doomed"}))
 		for _, c := range doomed {
 			gone := step{"the CronJob's deletion", func(seen change) bool { return seen.cronJob != nil && seen.verb == watch.Deleted }}
 			c.await(gone, deleted(c.awaitJob(1)))

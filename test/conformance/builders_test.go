@@ -1,30 +1,22 @@
 package conformance
 
 import (
-	"fmt"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
 
 func every(interval time.Duration) string { return "@every " + interval.String() }
 
-func dailyAt(t time.Time) string { return fmt.Sprintf("%d %d * * *", t.Minute(), t.Hour()) }
-
 // jobSpec is one that the Job controller ignores, so that a case decides its status.
 func jobSpec() batchv1.JobSpec {
-	return batchv1.JobSpec{
-		ManagedBy:    new("test.punctual.dev/conformance"),
-		BackoffLimit: new(int32(0)),
-		Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{
-			RestartPolicy: corev1.RestartPolicyNever,
-			Containers:    []corev1.Container{{Name: "main", Image: "example.invalid/report:1"}},
-		}},
-	}
+	spec := harness.JobSpec()
+	spec.ManagedBy = new("test.punctual.dev/conformance")
+	return spec
 }
 
 type cronJobBuilder struct{ *batchv1.CronJob }
@@ -51,7 +43,7 @@ func (b cronJobBuilder) every(interval time.Duration) cronJobBuilder {
 	return b.schedule(every(interval))
 }
 
-func (b cronJobBuilder) dailyAt(t time.Time) cronJobBuilder { return b.schedule(dailyAt(t)) }
+func (b cronJobBuilder) dailyAt(t time.Time) cronJobBuilder { return b.schedule(harness.DailyAt(t)) }
 
 func (b cronJobBuilder) zone(name string) cronJobBuilder {
 	b.Spec.TimeZone = &name
@@ -96,13 +88,9 @@ func job(name string) jobBuilder {
 	return jobBuilder{&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: jobSpec()}}
 }
 
-func jobName(cronJob string, slot time.Time) string {
-	return fmt.Sprintf("%s-%d", cronJob, slot.Unix()/60)
-}
-
 // scheduledJob is what a controller would have made for the slot.
 func scheduledJob(c *subject, slot time.Time) jobBuilder {
-	return job(jobName(c.Name, slot)).of(c).annotated(batchv1.CronJobScheduledTimestampAnnotation, slot.Format(time.RFC3339))
+	return job(harness.JobName(c.Name, slot)).of(c).annotated(batchv1.CronJobScheduledTimestampAnnotation, slot.Format(time.RFC3339))
 }
 
 // manualJob is what `kubectl create job --from` makes.

@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
 
@@ -39,7 +41,7 @@ func TestForbidStartsNoJobUntilTheRunningOneEnds(t *testing.T) {
 
 func TestForbidWaitsForAManualJob(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		c := n.create(cronJob().dailyAt(slot).concurrency(batchv1.ForbidConcurrent))
 		manual := n.createJob(manualJob(c))
 		c.await(active(manual))
@@ -53,7 +55,7 @@ func TestForbidWaitsForAManualJob(t *testing.T) {
 
 func TestForbidWaitsForAJobThatStatusDoesNotList(t *testing.T) {
 	withOutages(t, func(_ *testing.T, n *namespace, ctl *controller) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		c := n.createOwing(slot, cronJob().concurrency(batchv1.ForbidConcurrent))
 		yesterdays := n.createJob(scheduledJob(c, slot.Add(-day)))
 		ctl.start()
@@ -67,13 +69,13 @@ func TestForbidWaitsForAJobThatStatusDoesNotList(t *testing.T) {
 
 func TestForbidWaitsForAJobThatIsAboutToFail(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		c := n.create(cronJob().dailyAt(slot).concurrency(batchv1.ForbidConcurrent))
 		failing := n.createJob(manualJob(c))
 		failing.Status.StartTime = &failing.CreationTimestamp
 		failing.Status.Conditions = []batchv1.JobCondition{{Type: batchv1.JobFailureTarget, Status: corev1.ConditionTrue}}
-		_, err := n.jobs.UpdateStatus(t.Context(), failing, metav1.UpdateOptions{})
-		must(t, err)
+		_, err := n.Jobs().UpdateStatus(t.Context(), failing, metav1.UpdateOptions{})
+		check.NoError(t, err)
 		c.await(active(failing))
 		c.setLastSchedule(slot.Add(-day))
 		c.await(normal("JobAlreadyActive", failing.Name))
@@ -91,9 +93,9 @@ func TestReplaceDeletesTheRunningJobAndItsPods(t *testing.T) {
 		c.await(normal("SuccessfulDelete", first.Name))
 		c.checkCount(normal("MissingJob", ""), 0)
 
-		eventually(t, "the replaced Job's Pods to go", func() bool {
-			pods, err := n.plane.Client.CoreV1().Pods(n.name).List(t.Context(), metav1.ListOptions{LabelSelector: batchv1.JobNameLabel + "=" + first.Name})
-			must(t, err)
+		check.Eventually(t, "the replaced Job's Pods to go", func() bool {
+			pods, err := n.Plane.Client.CoreV1().Pods(n.Namespace).List(t.Context(), metav1.ListOptions{LabelSelector: batchv1.JobNameLabel + "=" + first.Name})
+			check.NoError(t, err)
 			return len(pods.Items) == 0
 		})
 	})
@@ -101,7 +103,7 @@ func TestReplaceDeletesTheRunningJobAndItsPods(t *testing.T) {
 
 func TestReplaceSparesAManualJob(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		c := n.create(cronJob().dailyAt(slot).concurrency(batchv1.ReplaceConcurrent))
 		manual := n.createJob(manualJob(c))
 		c.await(active(manual))

@@ -6,11 +6,12 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 func TestALongDeadlineLetsALateSlotStart(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		hour := n.createOwing(slot, cronJob().named("hour").deadline(3600))
 		largest := n.createOwing(slot, cronJob().named("largest").deadline(math.MaxInt64))
 		hour.checkOnlyJobIsFor(slot)
@@ -20,7 +21,7 @@ func TestALongDeadlineLetsALateSlotStart(t *testing.T) {
 
 func TestASlotPastItsDeadlineIsMissedWithOneWarning(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		c := n.createOwing(slot, cronJob().deadline(60))
 		c.awaitWarning("MissSchedule", slot.Format(time.RFC3339))
 		c.await(missed(v1alpha1.ReasonDeadlineExceeded, 1, slot))
@@ -47,7 +48,7 @@ func TestAZeroDeadlineStartsASlotOnTimeOrReportsIt(t *testing.T) {
 
 		for _, start := range c.matching(createdAnyJob()) {
 			// The deadline is checked before the request, which also takes time.
-			if lateness := start.job.CreationTimestamp.Sub(slotOf(start.job)); lateness > 3*time.Second {
+			if lateness := start.job.CreationTimestamp.Sub(harness.SlotOf(start.job)); lateness > 3*time.Second {
 				t.Errorf("Job %s was created %s after its slot", start.job.Name, lateness)
 			}
 		}
@@ -76,7 +77,7 @@ func passASlotInAnOutage(n *namespace, ctl *controller, deadlineSeconds int64) (
 	ctl.start()
 	c.await(hasLedger())
 	ctl.stop()
-	slot := thisSecond().Add(time.Second)
+	slot := harness.ThisSecond().Add(time.Second)
 	c.setLastSchedule(slot.Add(-day))
 	time.Sleep(time.Until(slot.Add(4 * time.Second)))
 	ctl.start()

@@ -5,15 +5,16 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 func TestAnEditNeverFiresThePastEvenAfterARestart(t *testing.T) {
 	withOutages(t, func(_ *testing.T, n *namespace, ctl *controller) {
-		c, earlier := createHavingRunToday(n), minutesAgo(10)
+		c, earlier := createHavingRunToday(n), harness.MinutesAgo(10)
 		ctl.start()
 		c.await(hasLedger())
 
-		c.setSchedule(dailyAt(earlier))
+		c.setSchedule(harness.DailyAt(earlier))
 		c.await(nextRun(earlier.Add(day)))
 		c.touch()
 		c.checkNoJobStarts()
@@ -24,12 +25,12 @@ func TestAnEditNeverFiresThePastEvenAfterARestart(t *testing.T) {
 
 func TestAnEditDuringAnOutageNeverFiresThePast(t *testing.T) {
 	withOutages(t, func(_ *testing.T, n *namespace, ctl *controller) {
-		c, earlier := createHavingRunToday(n), minutesAgo(10)
+		c, earlier := createHavingRunToday(n), harness.MinutesAgo(10)
 		ctl.start()
 		c.await(hasLedger())
 
 		ctl.stop()
-		c.setSchedule(dailyAt(earlier))
+		c.setSchedule(harness.DailyAt(earlier))
 		ctl.start()
 		c.await(nextRun(earlier.Add(day)))
 		c.await(missed(v1alpha1.ReasonScheduleUncertain, 1, earlier))
@@ -40,10 +41,10 @@ func TestAnEditDuringAnOutageNeverFiresThePast(t *testing.T) {
 
 func TestAnEditFromBeforeThereWasALedgerNeverFiresThePast(t *testing.T) {
 	withOutages(t, func(_ *testing.T, n *namespace, ctl *controller) {
-		c, earlier := createHavingRunToday(n), minutesAgo(10)
+		c, earlier := createHavingRunToday(n), harness.MinutesAgo(10)
 		// Stored times are whole seconds, and the edit must be seen to follow the creation.
 		time.Sleep(time.Second)
-		c.setSchedule(dailyAt(earlier))
+		c.setSchedule(harness.DailyAt(earlier))
 		ctl.start()
 		c.await(nextRun(earlier.Add(day)))
 		c.await(missed(v1alpha1.ReasonScheduleUncertain, 1, earlier))
@@ -59,7 +60,7 @@ func TestAnEditDuringAnOutageCountsFromWhenItWasMade(t *testing.T) {
 		c.await(hasLedger())
 
 		ctl.stop()
-		before := thisSecond()
+		before := harness.ThisSecond()
 		c.setSchedule(every(time.Hour))
 		after := time.Now()
 		c.allow(warning("MissSchedule", string(v1alpha1.ReasonScheduleUncertain)))
@@ -75,7 +76,7 @@ func TestAnEditDuringAnOutageCountsFromWhenItWasMade(t *testing.T) {
 func TestARestartDoesNotShiftAnInterval(t *testing.T) {
 	withOutages(t, func(t *testing.T, n *namespace, ctl *controller) {
 		const interval = 6 * time.Hour
-		slot := thisSecond().Add(-interval / 2)
+		slot := harness.ThisSecond().Add(-interval / 2)
 		c := n.create(cronJob().every(interval))
 		c.setLastSchedule(slot.Add(-interval))
 		ctl.start()
@@ -90,7 +91,7 @@ func TestARestartDoesNotShiftAnInterval(t *testing.T) {
 }
 
 func createHavingRunToday(n *namespace) *subject {
-	ran := minutesAgo(190)
+	ran := harness.MinutesAgo(190)
 	c := n.create(cronJob().dailyAt(ran))
 	c.setLastSchedule(ran)
 	return c

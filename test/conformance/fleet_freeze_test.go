@@ -8,6 +8,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 func TestAFreezeBeatsAPolicySurvivesAnApplyAndEndsAtUntil(t *testing.T) {
@@ -21,7 +22,7 @@ spec:
   jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: "example.invalid/report:2"}]}}}}
 `
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		n.govern("missedRuns: RunAll, priority: 1000")
 		freeze := n.freeze("reason: Database upgrade")
 		c := n.createOwingDays(2, slot, cronJob())
@@ -32,13 +33,13 @@ spec:
 			t.Errorf("the freeze changed the spec: %+v", seen.cronJob.Spec)
 		}
 
-		n.runKubectl(fmt.Sprintf(manifest, c.Spec.Schedule), "apply", "--server-side", "--force-conflicts", "--filename=-")
+		n.Kubectl(fmt.Sprintf(manifest, c.Spec.Schedule), "apply", "--server-side", "--force-conflicts", "--filename=-")
 		c.checkNoJobStarts()
 		// This wipes the ledger, as `kubectl replace` does.
 		c.patch(`{"metadata":{"annotations":null}}`)
 		c.checkNoJobStarts()
 
-		until := thisSecond().Add(3 * time.Second)
+		until := harness.ThisSecond().Add(3 * time.Second)
 		freeze.edit(fmt.Sprintf(`{"until":%q}`, until.Format(time.RFC3339)))
 		c.checkJobsAreFor(slot.Add(-day), slot)
 		if created := c.awaitJob(1).CreationTimestamp; created.Time.Before(until) {
@@ -50,10 +51,10 @@ spec:
 func TestTheStartsThatAFreezeOwesAreSpreadOverResumeOver(t *testing.T) {
 	const resumeOver = 24 * time.Second
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		slot := minutesAgo(10)
-		n.applyPolicy("skips", "cronJobNames: [skips], onResume: Skip")
+		slot := harness.MinutesAgo(10)
+		n.ApplyPolicy("skips", "cronJobNames: [skips], onResume: Skip")
 		freeze := n.freeze("resumeOver: " + resumeOver.String())
-		n.checkPolicyIsReady("skips")
+		n.AwaitPolicyReady("skips")
 		// Names are chosen for their offsets: one at once, one half way and one near the end.
 		owing := map[time.Duration]*subject{}
 		for _, offset := range []time.Duration{0, resumeOver / 2, resumeOver - time.Second} {
@@ -61,7 +62,7 @@ func TestTheStartsThatAFreezeOwesAreSpreadOverResumeOver(t *testing.T) {
 		}
 		// Its slot must come in the freeze.
 		skips := n.create(cronJob().named("skips").every(time.Hour))
-		skipped := thisSecond().Add(2 * time.Second)
+		skipped := harness.ThisSecond().Add(2 * time.Second)
 		skips.await(held(v1alpha1.ReasonFrozen))
 		skips.setLastSchedule(skipped.Add(-time.Hour))
 		time.Sleep(time.Until(skipped.Add(time.Second)))
@@ -69,7 +70,7 @@ func TestTheStartsThatAFreezeOwesAreSpreadOverResumeOver(t *testing.T) {
 			c.await(held(v1alpha1.ReasonFrozen))
 		}
 
-		until := thisSecond()
+		until := harness.ThisSecond()
 		freeze.edit(fmt.Sprintf(`{"until":%q}`, until.Format(time.RFC3339)))
 		for offset, c := range owing {
 			if created := c.await(createdJobFor(slot)).job.CreationTimestamp; created.Sub(until) < offset {
@@ -84,14 +85,14 @@ func TestTheStartsThatAFreezeOwesAreSpreadOverResumeOver(t *testing.T) {
 func TestADeletedFreezeStillSpreadsItsStarts(t *testing.T) {
 	const resumeOver, offset = 10 * time.Minute, 15 * time.Second
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		slot, freeze := minutesAgo(10), n.freeze("resumeOver: "+resumeOver.String())
+		slot, freeze := harness.MinutesAgo(10), n.freeze("resumeOver: "+resumeOver.String())
 		soon := n.createOwing(slot, cronJob().named(n.nameWithOffset(offset, resumeOver)))
 		late := n.createOwing(slot, cronJob().named(n.nameWithOffset(resumeOver-time.Second, resumeOver)))
 		for _, c := range n.subjects {
 			c.await(held(v1alpha1.ReasonFrozen))
 		}
 
-		deleted := thisSecond()
+		deleted := harness.ThisSecond()
 		freeze.delete()
 		if created := soon.await(createdJobFor(slot)).job.CreationTimestamp; created.Sub(deleted) < offset {
 			t.Errorf("it started %s after the deletion, want %s", created.Sub(deleted), offset)
@@ -102,7 +103,10 @@ func TestADeletedFreezeStillSpreadsItsStarts(t *testing.T) {
 
 func TestTheSlotsOfAnOutageAreNotBlamedOnAFreezeOrASuspension(t *testing.T) {
 	withOutages(t, func(_ *testing.T, n *namespace, ctl *controller) {
-		frozen, resumed := n.create(cronJob().named("frozen").every(beat)), n.create(cronJob().named("resumed").every(beat).suspended())
+		// A controller for one namespace would not read freezes.
+		ctl.args = []string{"--namespace=", "--cronjob-selector=case=" + n.Namespace}
+		frozen := n.create(cronJob().named("frozen").withLabel("case", n.Namespace).every(beat))
+		resumed := n.create(cronJob().named("resumed").withLabel("case", n.Namespace).every(beat).suspended())
 		ctl.start()
 		frozen.await(hasLedger())
 		resumed.await(held(v1alpha1.ReasonSuspended))
@@ -130,7 +134,7 @@ func (n *namespace) nameWithOffset(offset, spread time.Duration) string {
 // offsetOf follows docs/policies.md, and shares no code with the controller.
 func (n *namespace) offsetOf(name string, spread time.Duration) time.Duration {
 	hash := fnv.New64a()
-	hash.Write([]byte(n.name + "/" + name))
+	hash.Write([]byte(n.Namespace + "/" + name))
 	return time.Duration(hash.Sum64()%uint64(spread/time.Second)) * time.Second
 }
 
@@ -141,7 +145,7 @@ func TestAFreezeBeginsAtFromAndEndsWhenItIsDeleted(t *testing.T) {
 		c.awaitJob(1)
 
 		// A sweep may need 10 s to hear of the edit.
-		from := thisSecond().Add(beat)
+		from := harness.ThisSecond().Add(beat)
 		freeze.edit(fmt.Sprintf(`{"from":%q}`, from.Format(time.RFC3339)))
 		c.await(heldBy(v1alpha1.ReasonFrozen, freeze.ref()))
 		if time.Now().Before(from) {

@@ -10,29 +10,30 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
 
 func TestTwelveBackupsTakeTurnsThreeAtATimeByPriorityAndThenLongestWait(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		n.applyPolicy("backups", "selector: {}, maxActiveTotal: 3")
+		n.ApplyPolicy("backups", "selector: {}, maxActiveTotal: 3")
 		n.governFleet("urgent", `selector: {matchLabels: {urgent: "true"}}, defaults: {priority: 10}`)
-		n.checkPolicyIsReady("backups")
+		n.AwaitPolicyReady("backups")
 
 		// The line is in the order of their turns: three that run, the urgent one, and the rest by age.
 		line := make([]*subject, 12)
 		backup := func(i int) cronJobBuilder { return cronJob().named(fmt.Sprint("backup-", len(line)-i)) }
 		for i := range 3 {
-			line[i] = n.createOwing(minutesAgo(10), backup(i))
+			line[i] = n.createOwing(harness.MinutesAgo(10), backup(i))
 		}
 		for _, c := range line[:3] {
 			c.awaitJob(1)
 		}
 		// Neither their names nor the order of their creation give the right order.
 		for i := 11; i > 3; i-- {
-			line[i] = n.createOwing(minutesAgo(time.Duration(100-5*i)), backup(i))
+			line[i] = n.createOwing(harness.MinutesAgo(time.Duration(100-5*i)), backup(i))
 		}
-		line[3] = n.createOwing(minutesAgo(10), backup(3).withLabel("urgent", "true"))
+		line[3] = n.createOwing(harness.MinutesAgo(10), backup(3).withLabel("urgent", "true"))
 		for _, c := range line[3:] {
 			c.await(heldBy(v1alpha1.ReasonBlocked, "CronJobPolicy/backups"))
 		}
@@ -58,13 +59,13 @@ func TestTwelveBackupsTakeTurnsThreeAtATimeByPriorityAndThenLongestWait(t *testi
 
 func TestAClusterWideLimitCountsAcrossNamespacesUntilItIsRaisedOrDeleted(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		other := newNamespace(t, n.plane, n.driver)
+		other := n.neighbour()
 		limit := n.clusterObject(cluster.ClusterPolicy, "limit").enforce(within(n, other) + "maxActiveTotal: 1")
-		first := n.createOwing(minutesAgo(10), cronJob().named("first"))
+		first := n.createOwing(harness.MinutesAgo(10), cronJob().named("first"))
 		job := first.awaitJob(1)
-		second := other.createOwing(minutesAgo(30), cronJob().named("second"))
-		third := n.createOwing(minutesAgo(20), cronJob().named("third"))
-		fourth := other.createOwing(minutesAgo(10), cronJob().named("fourth"))
+		second := other.createOwing(harness.MinutesAgo(30), cronJob().named("second"))
+		third := n.createOwing(harness.MinutesAgo(20), cronJob().named("third"))
+		fourth := other.createOwing(harness.MinutesAgo(10), cronJob().named("fourth"))
 		for _, c := range []*subject{second, third, fourth} {
 			c.await(heldBy(v1alpha1.ReasonBlocked, limit.ref()))
 		}
@@ -86,7 +87,7 @@ func TestAClusterWideLimitCountsAcrossNamespacesUntilItIsRaisedOrDeleted(t *test
 
 func TestASlotThatWaitsForItsTeamsLimitLeavesTheDatabasesToOthers(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		n.governFleet("db", "selector: {matchLabels: {uses: db}}, maxActiveTotal: 1")
 		team := n.governFleet("team-a", "selector: {matchLabels: {team: a}}, maxActiveTotal: 2")
 		for _, name := range []string{"first", "second"} {
@@ -99,7 +100,7 @@ func TestASlotThatWaitsForItsTeamsLimitLeavesTheDatabasesToOthers(t *testing.T) 
 
 func TestTheClustersTimeLimitTakesItsPlaceFromASuspendedJob(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		n.governFleet("one", "maxActiveTotal: 1, limits: {timeout: 10s}")
 		queued := n.createOwing(slot, cronJob().named("queued").template(func(job *batchv1.JobTemplateSpec) { job.Spec.Suspend = new(true) }))
 		job := queued.awaitJob(1)

@@ -14,11 +14,13 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 func TestTheAdminAndEditRolesCannotWriteTheClustersKinds(t *testing.T) {
-	t.Parallel()
+	harness.Quick(t)
 	const binding = `
 apiVersion: rbac.authorization.k8s.io/v1
 kind: %[1]s
@@ -31,9 +33,11 @@ subjects: [{kind: User, name: %[3]s}]`
 	// Even a binding for the whole cluster must not give the right.
 	for _, kind := range []string{"RoleBinding", "ClusterRoleBinding"} {
 		for _, role := range []string{"admin", "edit"} {
-			user := strings.ToLower(fmt.Sprint(n.name, "-", role, "-", kind))
-			must(t, n.plane.Apply(t.Context(), fmt.Appendf(nil, binding, kind, role, user, n.name)))
-			eventually(t, user+" to get the chart's rights", func() bool { return n.may(user, "create", v1alpha1.PolicyResource.Resource) })
+			user := strings.ToLower(fmt.Sprint(n.Namespace, "-", role, "-", kind))
+			check.NoError(t, n.Plane.Apply(t.Context(), fmt.Appendf(nil, binding, kind, role, user, n.Namespace)))
+			check.Eventually(t, user+" to get the chart's rights", func() bool {
+				return n.May(user, authorizationv1.ResourceAttributes{Namespace: n.Namespace, Verb: "create", Group: v1alpha1.PolicyResource.Group, Resource: v1alpha1.PolicyResource.Resource})
+			})
 			for _, o := range objects {
 				o.checkCannotBeWrittenBy(user)
 			}
@@ -43,38 +47,26 @@ subjects: [{kind: User, name: %[3]s}]`
 
 // addTheChartsUserRoles lets Kubernetes add them to view, edit and admin.
 func (n *namespace) addTheChartsUserRoles() {
-	n.t.Helper()
+	n.Helper()
 	manifests, err := os.ReadFile("../../deploy/manifests/replace/punctual.yaml")
-	must(n.t, err)
+	check.NoError(n, err)
 	for document := range strings.SplitSeq(string(manifests), "\n---\n") {
 		if strings.Contains(document, "rbac.authorization.k8s.io/aggregate-to-") {
-			must(n.t, n.plane.Apply(n.t.Context(), []byte(document)))
+			check.NoError(n, n.Plane.Apply(n.Context(), []byte(document)))
 		}
 	}
-	aggregator, err := n.plane.StartControllerManager(cluster.ControllerManagerOptions{Controllers: []string{"clusterrole-aggregation-controller"}})
-	must(n.t, err)
-	n.t.Cleanup(aggregator.Kill)
-}
-
-// may asks about one of Punctual's kinds.
-func (n *namespace) may(user, verb, resource string) bool {
-	n.t.Helper()
-	review, err := n.plane.Client.AuthorizationV1().SubjectAccessReviews().Create(n.t.Context(), &authorizationv1.SubjectAccessReview{
-		Spec: authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Namespace: n.name, Verb: verb, Group: v1alpha1.SchemeGroupVersion.Group, Resource: resource,
-		}},
-	}, metav1.CreateOptions{})
-	must(n.t, err)
-	return review.Status.Allowed
+	aggregator, err := n.Plane.StartControllerManager(cluster.ControllerManagerOptions{Controllers: []string{"clusterrole-aggregation-controller"}})
+	check.NoError(n, err)
+	n.Cleanup(aggregator.Kill)
 }
 
 func (o clusterObject) checkCannotBeWrittenBy(user string) {
-	t := o.in.t
+	t := o.in.T
 	t.Helper()
-	config := rest.CopyConfig(o.in.plane.Config)
+	config := rest.CopyConfig(o.in.Plane.Config)
 	config.Impersonate.UserName = user
 	client, err := kubernetes.NewForConfig(config)
-	must(t, err)
+	check.NoError(t, err)
 	all := "/apis/" + v1alpha1.SchemeGroupVersion.String() + "/" + o.kind.Resource
 	one := all + "/" + o.name
 	for _, write := range []struct{ method, path string }{

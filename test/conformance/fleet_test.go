@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
 	"github.com/punctual-cron/punctual/test/internal/recorder"
 )
@@ -28,22 +29,21 @@ type clusterObject struct {
 
 // clusterObject names one, and deletes it when the case ends.
 func (n *namespace) clusterObject(kind cluster.Kind, name string) clusterObject {
-	n.t.Helper()
-	n.needPolicyCRD()
-	o := clusterObject{n, kind, n.name + "-" + name}
-	n.t.Cleanup(func() { _ = n.plane.DeleteClusterObject(context.Background(), kind, o.name) }) // the case may have done so
+	n.Helper()
+	o := clusterObject{n, kind, n.Namespace + "-" + name}
+	n.Cleanup(func() { _ = n.Plane.DeleteClusterObject(context.Background(), kind, o.name) }) // the case may have done so
 	return o
 }
 
 // governFleet returns once a running controller has a cluster policy for this namespace.
 func (n *namespace) governFleet(name, settings string) clusterObject {
-	n.t.Helper()
+	n.Helper()
 	return n.clusterObject(cluster.ClusterPolicy, name).enforce(within(n) + settings)
 }
 
 // freeze does the same for a freeze.
 func (n *namespace) freeze(settings string) clusterObject {
-	n.t.Helper()
+	n.Helper()
 	return n.clusterObject(cluster.Freeze, "freeze").enforce(within(n) + settings)
 }
 
@@ -51,18 +51,18 @@ func (n *namespace) freeze(settings string) clusterObject {
 func within(namespaces ...*namespace) string {
 	var names []string
 	for _, n := range namespaces {
-		names = append(names, n.name)
+		names = append(names, n.Namespace)
 	}
 	return fmt.Sprintf("namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: [%s]}]}, ", strings.Join(names, ", "))
 }
 
 func (o clusterObject) apply(spec string) {
-	o.in.t.Helper()
-	must(o.in.t, o.in.plane.ApplyClusterObject(o.in.t.Context(), o.kind, o.name, spec))
+	o.in.Helper()
+	check.NoError(o.in, o.in.Plane.ApplyClusterObject(o.in.Context(), o.kind, o.name, spec))
 }
 
 func (o clusterObject) enforce(spec string) clusterObject {
-	o.in.t.Helper()
+	o.in.Helper()
 	o.apply(spec)
 	o.checkIsReady()
 	return o
@@ -70,22 +70,22 @@ func (o clusterObject) enforce(spec string) clusterObject {
 
 // edit takes a merge patch of the spec, and returns once the controller has seen it.
 func (o clusterObject) edit(spec string) {
-	o.in.t.Helper()
-	must(o.in.t, o.in.plane.Client.Discovery().RESTClient().Patch(types.MergePatchType).
-		AbsPath("/apis", v1alpha1.SchemeGroupVersion.String(), o.kind.Resource, o.name).Body([]byte(`{"spec":`+spec+`}`)).Do(o.in.t.Context()).Error())
+	o.in.Helper()
+	check.NoError(o.in, o.in.Plane.Client.Discovery().RESTClient().Patch(types.MergePatchType).
+		AbsPath("/apis", v1alpha1.SchemeGroupVersion.String(), o.kind.Resource, o.name).Body([]byte(`{"spec":`+spec+`}`)).Do(o.in.Context()).Error())
 	o.checkIsReady()
 }
 
 func (o clusterObject) delete() {
-	o.in.t.Helper()
-	must(o.in.t, o.in.plane.DeleteClusterObject(o.in.t.Context(), o.kind, o.name))
+	o.in.Helper()
+	check.NoError(o.in, o.in.Plane.DeleteClusterObject(o.in.Context(), o.kind, o.name))
 }
 
 func (o clusterObject) awaitReadiness() (ready *metav1.Condition) {
-	o.in.t.Helper()
-	eventually(o.in.t, "the status of "+o.ref(), func() bool {
-		status, current, err := o.in.plane.ClusterObjectStatus(o.in.t.Context(), o.kind, o.name)
-		must(o.in.t, err)
+	o.in.Helper()
+	check.Eventually(o.in, "the status of "+o.ref(), func() bool {
+		status, current, err := o.in.Plane.ClusterObjectStatus(o.in.Context(), o.kind, o.name)
+		check.NoError(o.in, err)
 		ready = meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
 		return ready != nil && current
 	})
@@ -93,9 +93,9 @@ func (o clusterObject) awaitReadiness() (ready *metav1.Condition) {
 }
 
 func (o clusterObject) checkIsReady() {
-	o.in.t.Helper()
+	o.in.Helper()
 	if ready := o.awaitReadiness(); ready.Status != metav1.ConditionTrue {
-		o.in.t.Fatalf("%s is not ready: %s", o.ref(), ready.Message)
+		o.in.Fatalf("%s is not ready: %s", o.ref(), ready.Message)
 	}
 }
 
@@ -105,16 +105,9 @@ func heldBy(reason v1alpha1.Reason, by string) step {
 	return ledgerWith(fmt.Sprintf("the hold %s by %s", reason, by), func(l v1alpha1.Ledger) bool { return l.Hold.Reason == reason && l.Hold.By == by })
 }
 
-// label takes the labels of a merge patch.
-func (n *namespace) label(labels string) {
-	n.t.Helper()
-	_, err := n.plane.Client.CoreV1().Namespaces().Patch(n.t.Context(), n.name, types.MergePatchType, []byte(`{"metadata":{"labels":`+labels+`}}`), metav1.PatchOptions{})
-	must(n.t, err)
-}
-
 // checkMostUnfinished needs the histories to have every end of a Job that made room for another.
 func checkMostUnfinished(want int, namespaces ...*namespace) {
-	t := namespaces[0].t
+	t := namespaces[0].T
 	t.Helper()
 	var changes []change
 	for _, n := range namespaces {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 // numbered returns so many items of a YAML list or map, each with its number for %d.
@@ -21,7 +22,7 @@ func numbered(count int, format string) string {
 }
 
 func TestFleetMistakesAreRefusedByFieldName(t *testing.T) {
-	t.Parallel()
+	harness.Quick(t)
 	type mistake struct{ spec, field, cause string }
 	inSelector := []mistake{
 		{`selector: {matchLabels: {team: "a b"}}`, "spec.selector.matchLabels.team", "should match"},
@@ -81,7 +82,7 @@ func TestFleetMistakesAreRefusedByFieldName(t *testing.T) {
 			if !strings.HasPrefix(spec, "namespaceSelector") {
 				spec = within(n) + spec // in case it is accepted
 			}
-			err := n.plane.ApplyClusterObject(t.Context(), kind, bad.name, spec)
+			err := n.Plane.ApplyClusterObject(t.Context(), kind, bad.name, spec)
 			if !apierrors.IsInvalid(err) || !strings.Contains(err.Error(), m.field) || !strings.Contains(err.Error(), m.cause) {
 				t.Errorf("%s {%.100s}: got %.400v, want a refusal of %s that says %q", kind.Name, m.spec, err, m.field, m.cause)
 			}
@@ -90,7 +91,7 @@ func TestFleetMistakesAreRefusedByFieldName(t *testing.T) {
 }
 
 func TestFleetValuesAtTheEdgesAreAccepted(t *testing.T) {
-	t.Parallel()
+	harness.Quick(t)
 	n := steady(t, informers)
 	n.governFleet("leap-year", `except: [{from: "2032-01-01", to: "2032-12-31"}], maxActiveTotal: 100000, defaults: {spread: 0s, notify: []}`)
 	n.governFleet("many-dates", "except: ["+numbered(100, `{from: "21%02[1]d-12-24", to: "21%02[1]d-12-26"}`)+"]")
@@ -110,6 +111,6 @@ func TestAnInvalidClusterPolicyOrFreezeIsNotReadyAndHoldsNothing(t *testing.T) {
 				t.Errorf("%s has %+v", o.ref(), ready)
 			}
 		}
-		n.createOwing(minutesAgo(10), cronJob()).checkTimeout(0)
+		n.createOwing(harness.MinutesAgo(10), cronJob()).checkTimeout(0)
 	})
 }

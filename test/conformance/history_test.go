@@ -19,6 +19,7 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/recorder"
 )
 
@@ -58,7 +59,7 @@ type history struct {
 func recordHistory(t *testing.T, client kubernetes.Interface, namespace string) *history {
 	t.Helper()
 	empty, err := client.CoreV1().Events(namespace).List(t.Context(), metav1.ListOptions{})
-	must(t, err)
+	check.NoError(t, err)
 	h := &history{}
 	for _, open := range []cache.WatchFuncWithContext{
 		client.BatchV1().CronJobs(namespace).Watch,
@@ -66,7 +67,7 @@ func recordHistory(t *testing.T, client kubernetes.Interface, namespace string) 
 		client.CoreV1().Events(namespace).Watch,
 	} {
 		watcher, err := watchtools.NewRetryWatcherWithContext(t.Context(), empty.ResourceVersion, &cache.ListWatch{WatchFuncWithContext: open})
-		must(t, err)
+		check.NoError(t, err)
 		var reader sync.WaitGroup
 		t.Cleanup(reader.Wait)
 		reader.Go(func() {

@@ -9,11 +9,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 func TestARunningControllerPutsAWipedLedgerBack(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		c := n.createOwing(slot, cronJob().deadline(60))
 		miss := missed(v1alpha1.ReasonDeadlineExceeded, 1, slot)
 		c.await(miss)
@@ -31,7 +33,7 @@ func TestARunningControllerPutsAWipedLedgerBack(t *testing.T) {
 
 func TestALedgerLostInAnOutageIsRebuiltAndNoSlotRunsTwice(t *testing.T) {
 	withOutages(t, func(_ *testing.T, n *namespace, ctl *controller) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		wiped, garbled := n.createOwing(slot, cronJob().named("wiped")), n.createOwing(slot, cronJob().named("garbled"))
 		both := []*subject{wiped, garbled}
 		ctl.start()
@@ -79,7 +81,7 @@ func TestACronJobRunsThoughAnOperatorRecreatesItWheneverItIsAnnotated(t *testing
 		for range 2 {
 			c := n.create(wanted)
 			c.await(hasLedger())
-			must(t, n.cronJobs.Delete(t.Context(), c.Name, metav1.DeleteOptions{}))
+			check.NoError(t, n.CronJobs().Delete(t.Context(), c.Name, metav1.DeleteOptions{}))
 		}
 		c := n.create(wanted)
 		job, ledger := c.await(createdAnyJob()), c.await(cronJobWith("an annotation", func(c *batchv1.CronJob) bool { return len(c.Annotations) > 0 }))

@@ -1,74 +1,116 @@
 package conformance
 
 import (
-	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 const (
-	// patience bounds every wait. Only a failing case uses it up.
-	patience = 3 * time.Minute
 	// beat is a short interval in which a sweep still sees every slot.
 	beat = 15 * time.Second
-	day  = 24 * time.Hour
+	day  = harness.Day
 )
 
+// zones holds made-up time zones, in a directory for each program.
+var zones = filepath.Join(os.TempDir(), fmt.Sprint("punctual-zones-", os.Getpid()))
+
 func TestMain(m *testing.M) {
-	// Cases wait far more than they compute, so the default of one for each
-	// processor is too few. The command line can still override this.
-	if err := flag.Set("test.parallel", "256"); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	code := m.Run()
-	if err := stopPlanes(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		code = 1
-	}
-	os.Exit(code)
+	defer os.RemoveAll(zones)
+	harness.Main(m)
 }
 
 // driver is a value of the CronJobControllerV2 gate.
 type driver struct{ name, flag string }
 
 var (
-	informers = driver{"informers", "--feature-gates=CronJobControllerV2=true"}
-	sweep     = driver{"sweep", "--feature-gates=CronJobControllerV2=false"}
+	informers = driver{"informers", harness.GateOn}
+	sweep     = driver{"sweep", harness.GateOff}
 )
+
+var (
+	steadyPlanes = map[driver]*harness.Shared{informers: shareSteady(informers), sweep: shareSteady(sweep)}
+	// sparePlane has no controller but those that its cases start, each for its own namespace.
+	sparePlane = harness.Share(harness.Options{Options: harness.Bare, CRDs: true})
+)
+
+func shareSteady(d driver) *harness.Shared {
+	return harness.Share(harness.Options{
+		Options:     cluster.Options{APIServer: cluster.Extra{Env: []string{"ZONEINFO=" + filepath.Join(zones, apiServerZones)}}},
+		CRDs:        true,
+		Punctual:    []string{d.flag, "-v=2"},
+		PunctualEnv: []string{"ZONEINFO=" + filepath.Join(zones, controllerZones)},
+	})
+}
 
 func forEachDriver(t *testing.T, test func(*testing.T, driver)) {
 	t.Parallel()
-	for _, d := range []driver{informers, sweep} {
-		t.Run(d.name, func(t *testing.T) {
-			t.Parallel()
-			test(t, d)
-		})
-	}
+	t.Run(informers.name, func(t *testing.T) {
+		harness.Quick(t)
+		test(t, informers)
+	})
+	t.Run(sweep.name, func(t *testing.T) {
+		harness.Slow(t)
+		test(t, sweep)
+	})
 }
 
-func must(t *testing.T, err error) {
+// onEachDriver runs a case beside a controller that never stops.
+func onEachDriver(t *testing.T, test func(*testing.T, *namespace)) {
+	forEachDriver(t, func(t *testing.T, d driver) { test(t, steady(t, d)) })
+}
+
+// steady returns a namespace beside one of those controllers.
+func steady(t *testing.T, d driver) *namespace {
 	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	return newNamespace(steadyPlanes[d].Case(t), d)
 }
 
-func eventually(t *testing.T, what string, done func() bool) {
+// alone returns a namespace in which only this case runs a controller.
+func alone(t *testing.T, d driver) *namespace {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(200 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited %s for %s", patience, what)
-		}
-	}
+	n := newNamespace(sparePlane.Case(t), d)
+	n.Grant(harness.ServiceAccountUser(cluster.PunctualNamespace, cluster.PunctualServiceAccount),
+		"[{apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}]")
+	return n
 }
 
-// minutesAgo returns a whole minute in UTC.
-func minutesAgo(minutes time.Duration) time.Time {
-	return time.Now().UTC().Truncate(time.Minute).Add(-minutes * time.Minute)
+// runController starts a controller for a case that is alone.
+func (n *namespace) runController(args ...string) *harness.Controller {
+	n.Helper()
+	return n.StartController(append([]string{n.driver.flag, "-v=2", "--namespace=" + n.Namespace}, args...)...)
 }
 
-// thisSecond returns the time as the API server would store it.
-func thisSecond() time.Time { return time.Now().UTC().Truncate(time.Second) }
+// withOutages runs a case that is alone, and that begins with its controller stopped.
+func withOutages(t *testing.T, test func(*testing.T, *namespace, *controller)) {
+	forEachDriver(t, func(t *testing.T, d driver) {
+		n := newNamespace(sparePlane.Case(t), d)
+		test(t, n, &controller{in: n})
+	})
+}
+
+// controller is one that a case stops and starts.
+type controller struct {
+	in *namespace
+	// args are further flags.
+	args    []string
+	running *harness.Controller
+}
+
+func (c *controller) start() {
+	c.in.Helper()
+	c.running = c.in.runController(append([]string{harness.NoElection}, c.args...)...)
+}
+
+func (c *controller) stop() {
+	c.in.Helper()
+	check.NoError(c.in, c.running.Stop())
+}
+
+func (c *controller) restart() { c.in.Helper(); c.stop(); c.start() }

@@ -2,31 +2,32 @@ package conformance
 
 import (
 	"encoding/json"
-	"io"
-	"net/http"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 func TestProbesAndMetricsShowARunAndAMiss(t *testing.T) {
 	forEachDriver(t, func(t *testing.T, d driver) {
 		n := alone(t, d)
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		started := n.createOwing(slot, cronJob().named("started"))
 		late := n.createOwing(slot, cronJob().named("late").deadline(60))
-		punctual := n.runController(noElection)
+		punctual := n.runController(harness.NoElection)
 		started.await(lastSchedule(slot))
 		late.awaitWarning("MissSchedule", "")
 
 		for _, probe := range []string{"/healthz", "/readyz"} {
-			if body := fetch(t, punctual.HealthURL+probe); body != "ok\n" {
+			if body := check.GetOK(t, punctual.HealthURL+probe); body != "ok\n" {
 				t.Errorf("%s says %q", probe, body)
 			}
 		}
 
-		metrics := parseMetrics(t, fetch(t, punctual.MetricsURL+"/metrics"))
+		metrics := punctual.Metrics()
 		const skew, lateness = "cronjob_controller_job_creation_skew_duration_seconds", "punctual_start_lateness_seconds"
 		for series, want := range map[string]float64{
 			"punctual_runs_total":                              1,
@@ -42,7 +43,7 @@ func TestProbesAndMetricsShowARunAndAMiss(t *testing.T) {
 				t.Errorf("%s is %v (present: %t), want %v", series, got, ok, want)
 			}
 		}
-		host := strconv.Quote(strings.TrimPrefix(n.plane.Config.Host, "https://"))
+		host := strconv.Quote(strings.TrimPrefix(n.Plane.Config.Host, "https://"))
 		for series, least := range map[string]float64{
 			skew + "_sum":                                                                (10 * time.Minute).Seconds(),
 			`workqueue_adds_total{name="cronjob"}`:                                       2,
@@ -62,11 +63,11 @@ func TestProbesAndMetricsShowARunAndAMiss(t *testing.T) {
 func TestEveryLineOfAJSONLogIsJSON(t *testing.T) {
 	forEachDriver(t, func(t *testing.T, d driver) {
 		n := alone(t, d)
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		c := n.createOwing(slot, cronJob())
-		punctual := n.runController(append([]string{"--logging-format=json"}, patientLease...)...)
+		punctual := n.runController("--logging-format=json")
 		c.await(lastSchedule(slot))
-		must(t, punctual.Stop())
+		check.NoError(t, punctual.Stop())
 
 		namesTheJob := false
 		for line := range strings.Lines(punctual.Log()) {
@@ -74,37 +75,10 @@ func TestEveryLineOfAJSONLogIsJSON(t *testing.T) {
 			if err := json.Unmarshal([]byte(line), &entry); err != nil || entry.Msg == "" {
 				t.Errorf("not a JSON log entry (%v): %s", err, line)
 			}
-			namesTheJob = namesTheJob || entry.Job == jobName(c.Name, slot)
+			namesTheJob = namesTheJob || entry.Job == harness.JobName(c.Name, slot)
 		}
 		if !namesTheJob {
 			t.Errorf("no entry names the Job:\n%s", punctual.Log())
 		}
 	})
-}
-
-func fetch(t *testing.T, url string) string {
-	t.Helper()
-	response, err := (&http.Client{Timeout: patience}).Get(url)
-	must(t, err)
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	must(t, err)
-	if response.StatusCode != http.StatusOK {
-		t.Fatalf("GET %s: %s: %s", url, response.Status, body)
-	}
-	return string(body)
-}
-
-// parseMetrics returns the value of each series, by its name and labels as written.
-func parseMetrics(t *testing.T, text string) map[string]float64 {
-	t.Helper()
-	values := map[string]float64{}
-	for line := range strings.Lines(text) {
-		if space := strings.LastIndexByte(line, ' '); space > 0 && line[0] != '#' {
-			value, err := strconv.ParseFloat(strings.TrimSpace(line[space:]), 64)
-			must(t, err)
-			values[line[:space]] = value
-		}
-	}
-	return values
 }

@@ -7,6 +7,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
 
@@ -23,7 +24,7 @@ func TestAJobFromADashboardCountsAndIsPruned(t *testing.T) {
 func TestAJobFromK9sIsManual(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
 		n.govern("manualJobs: Ignore")
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		c := n.create(cronJob().dailyAt(slot).concurrency(batchv1.ForbidConcurrent))
 		c.await(listsAsActive(n.createJob(job(c.Name + "-manual-x7k").of(c))))
 		c.setLastSchedule(slot.Add(-day))
@@ -33,9 +34,9 @@ func TestAJobFromK9sIsManual(t *testing.T) {
 
 func TestAStartBesideAnOrphanedJobNamesIt(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		earlier := slot.Add(-day)
-		orphan := n.createJob(job(jobName("report", earlier)).annotated(batchv1.CronJobScheduledTimestampAnnotation, earlier.Format(time.RFC3339)))
+		orphan := n.createJob(job(harness.JobName("report", earlier)).annotated(batchv1.CronJobScheduledTimestampAnnotation, earlier.Format(time.RFC3339)))
 		n.letControllerAct()
 		c := n.createOwing(slot, cronJob().concurrency(batchv1.ForbidConcurrent))
 		c.await(createdJobFor(slot))

@@ -9,14 +9,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
 
 func TestATakenNameCostsOneSlot(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		slot := thisSecond()
+		slot := harness.ThisSecond()
 		b := cronJob().every(time.Minute)
-		stranger := n.createJob(job(jobName(b.Name, slot)))
+		stranger := n.createJob(job(harness.JobName(b.Name, slot)))
 		c := n.create(b)
 		c.setLastSchedule(slot.Add(-time.Minute))
 
@@ -32,9 +34,9 @@ func TestATakenNameCostsOneSlot(t *testing.T) {
 func TestAJobOfAnotherKindOfOwnerIsLeftAlone(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
 		c := n.create(cronJob().keeps(0, 0))
-		namesake, err := n.plane.Client.CoreV1().ConfigMaps(n.name).Create(t.Context(),
+		namesake, err := n.Plane.Client.CoreV1().ConfigMaps(n.Namespace).Create(t.Context(),
 			&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: c.Name}}, metav1.CreateOptions{})
-		must(t, err)
+		check.NoError(t, err)
 		foreign := n.createJob(job("foreign").controlledBy(metav1.NewControllerRef(namesake, corev1.SchemeGroupVersion.WithKind("ConfigMap"))))
 		n.endJob(foreign, kubelet.Succeed)
 
@@ -52,14 +54,14 @@ func TestAJobOfAnotherKindOfOwnerIsLeftAlone(t *testing.T) {
 
 func TestARestoreFromBackupRunsNoPastSlotAndLeavesOldJobsAlone(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		original := n.createOwing(slot, cronJob())
 		old := original.awaitJob(1)
 		n.endJob(old, kubelet.Succeed)
 		backup := original.await(lastSuccess(original.await(ended(old)).job)).cronJob
-		must(t, n.cronJobs.Delete(t.Context(), original.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan)}))
-		eventually(t, "the CronJob to go", func() bool {
-			_, err := n.cronJobs.Get(t.Context(), original.Name, metav1.GetOptions{})
+		check.NoError(t, n.CronJobs().Delete(t.Context(), original.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan)}))
+		check.Eventually(t, "the CronJob to go", func() bool {
+			_, err := n.CronJobs().Get(t.Context(), original.Name, metav1.GetOptions{})
 			return apierrors.IsNotFound(err)
 		})
 

@@ -7,12 +7,15 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 func TestPolicyAlsoAtAddsSlots(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
 		n.govern(`alsoAt: ["* * * * *"]`)
-		c := n.create(cronJob().dailyAt(minutesAgo(190)))
+		c := n.create(cronJob().dailyAt(harness.MinutesAgo(190)))
 		c.allow(warning("MissSchedule", "Superseded")) // a busy machine can stall for a minute
 		c.await(createdJobAfter(c.CreationTimestamp.Time))
 	})
@@ -21,7 +24,7 @@ func TestPolicyAlsoAtAddsSlots(t *testing.T) {
 func TestPolicyOnlyOnKeepsTheDaysThatItNames(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
 		const days = 40
-		last := minutesAgo(10)
+		last := harness.MinutesAgo(10)
 		n.govern(`missedRuns: RunAll, onlyOn: ["tue#1", " l "]`)
 		var want []time.Time
 		for slot := last.Add(-(days - 1) * day); !slot.After(last); slot = slot.Add(day) {
@@ -36,12 +39,12 @@ func TestPolicyOnlyOnKeepsTheDaysThatItNames(t *testing.T) {
 func TestPolicyExceptDropsDatesRangesAndCronsInTheCronJobsZone(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
 		// At this time of day, one of these zones is on another date than UTC.
-		last, name := minutesAgo(10), "Etc/GMT-12"
+		last, name := harness.MinutesAgo(10), "Etc/GMT-12"
 		if last.Hour() < 12 {
 			name = "Etc/GMT+12"
 		}
 		zone, err := time.LoadLocation(name)
-		must(t, err)
+		check.NoError(t, err)
 		ago := func(days time.Duration) time.Time { return last.Add(-days * day).In(zone) }
 		n.govern(fmt.Sprintf(`missedRuns: RunAll, except: [{date: %q}, {from: %q, to: %q}, {cron: "* * %d * *"}]`,
 			ago(6).Format(time.DateOnly), ago(4).Format(time.DateOnly), ago(2).Format(time.DateOnly), ago(0).Day()))
@@ -51,7 +54,7 @@ func TestPolicyExceptDropsDatesRangesAndCronsInTheCronJobsZone(t *testing.T) {
 
 func TestPolicyNotBeforeAndNotAfterAreInclusive(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		last := minutesAgo(10)
+		last := harness.MinutesAgo(10)
 		from, to := last.Add(-2*day), last.Add(-day)
 		n.govern(fmt.Sprintf("missedRuns: RunAll, notBefore: %q, notAfter: %q", from.Format(time.RFC3339), to.Format(time.RFC3339)))
 		n.createOwingDays(5, last, cronJob()).checkJobsAreFor(from, to)
@@ -60,16 +63,16 @@ func TestPolicyNotBeforeAndNotAfterAreInclusive(t *testing.T) {
 
 func TestPolicyCalendarChangesNeverFireThePast(t *testing.T) {
 	withOutages(t, func(t *testing.T, n *namespace, ctl *controller) {
-		slot := minutesAgo(10)
-		n.applyPolicy("freeze", fmt.Sprintf("cronJobNames: [thawed], except: [{date: %q}]", slot.Format(time.DateOnly)))
+		slot := harness.MinutesAgo(10)
+		n.ApplyPolicy("freeze", fmt.Sprintf("cronJobNames: [thawed], except: [{date: %q}]", slot.Format(time.DateOnly)))
 		thawed, extended := n.createOwing(slot, cronJob().named("thawed")), createHavingRunToday(n)
 		ctl.start()
 		thawed.await(hasLedger())
 		extended.await(hasLedger())
 
-		must(t, n.plane.DeletePolicy(t.Context(), n.name, "freeze"))
-		n.applyPolicy("more", fmt.Sprintf("cronJobNames: [%s], alsoAt: [%q]", extended.Name, dailyAt(slot)))
-		n.checkPolicyIsReady("more")
+		check.NoError(t, n.Plane.DeletePolicy(t.Context(), n.Namespace, "freeze"))
+		n.ApplyPolicy("more", fmt.Sprintf("cronJobNames: [%s], alsoAt: [%q]", extended.Name, harness.DailyAt(slot)))
+		n.AwaitPolicyReady("more")
 		n.letControllerAct()
 		ctl.restart()
 		thawed.checkNoJobStarts()
@@ -81,19 +84,19 @@ func TestPolicySpreadDelaysTheStartButNotTheSlot(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
 		n.govern("spread: 1h")
 		c := n.create(cronJob().every(day))
-		due := thisSecond().Add(beat)
+		due := harness.ThisSecond().Add(beat)
 		slot := due.Add(-offsetWithinAnHour(c))
 		c.setLastSchedule(slot.Add(-day))
-		if job := c.await(createdJobFor(slot)).job; job.CreationTimestamp.Time.Before(due) || job.Name != jobName(c.Name, slot) {
-			t.Errorf("Job %s began at %s, want %s from %s", job.Name, job.CreationTimestamp, jobName(c.Name, slot), due)
+		if job := c.await(createdJobFor(slot)).job; job.CreationTimestamp.Time.Before(due) || job.Name != harness.JobName(c.Name, slot) {
+			t.Errorf("Job %s began at %s, want %s from %s", job.Name, job.CreationTimestamp, harness.JobName(c.Name, slot), due)
 		}
 	})
 }
 
 func TestPolicySpreadHasTheSameOffsetsAfterARestart(t *testing.T) {
 	withOutages(t, func(_ *testing.T, n *namespace, ctl *controller) {
-		slot := minutesAgo(190).Add(day)
-		n.applyPolicy("all", "selector: {}, spread: 1h")
+		slot := harness.MinutesAgo(190).Add(day)
+		n.ApplyPolicy("all", "selector: {}, spread: 1h")
 		var all []*subject
 		for _, name := range []string{"a", "b", "c"} {
 			c := n.create(cronJob().named(name).dailyAt(slot))

@@ -3,7 +3,6 @@ package conformance
 import (
 	"encoding/json"
 	"os"
-	"os/exec"
 	"reflect"
 	"regexp"
 	"strings"
@@ -15,7 +14,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 const policyPage = "../../docs/policies.md"
@@ -24,33 +25,32 @@ var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 
 func TestPolicyExamplesInTheDocsApplyAndAreReady(t *testing.T) {
 	page, err := os.ReadFile(policyPage)
-	must(t, err)
+	check.NoError(t, err)
 	onEachDriver(t, func(_ *testing.T, n *namespace) { n.applyExamples(string(page)) })
 }
 
 // applyExamples applies the YAML in some Markdown, and waits until all is ready. It returns
 // the objects that have no namespace. Those are renamed, and kept to this namespace.
 func (n *namespace) applyExamples(markdown string) (applied []clusterObject) {
-	n.t.Helper()
-	n.needPolicyCRD()
+	n.Helper()
 	blocks := yamlBlock.FindAllStringSubmatch(markdown, -1)
 	if len(blocks) == 0 {
-		n.t.Fatal("there is no example")
+		n.Fatal("there is no example")
 	}
 	for _, block := range blocks {
 		for document := range strings.SplitSeq(block[1], "\n---\n") {
 			var object unstructured.Unstructured
-			must(n.t, yaml.UnmarshalStrict([]byte(document), &object))
+			check.NoError(n, yaml.UnmarshalStrict([]byte(document), &object))
 			switch object.GetKind() {
 			case cluster.ClusterPolicy.Name:
 				applied = append(applied, n.applyConfined(cluster.ClusterPolicy, &object))
 			case cluster.Freeze.Name:
 				applied = append(applied, n.applyConfined(cluster.Freeze, &object))
 			case "CronJobPolicy":
-				n.runKubectl(document, "apply", "--filename=-")
-				n.checkPolicyIsReady(object.GetName())
+				n.Kubectl(document, "apply", "--filename=-")
+				n.AwaitPolicyReady(object.GetName())
 			default:
-				n.runKubectl(document, "apply", "--filename=-")
+				n.Kubectl(document, "apply", "--filename=-")
 			}
 		}
 	}
@@ -58,39 +58,38 @@ func (n *namespace) applyExamples(markdown string) (applied []clusterObject) {
 }
 
 func (n *namespace) applyConfined(kind cluster.Kind, object *unstructured.Unstructured) clusterObject {
-	n.t.Helper()
+	n.Helper()
 	o := n.clusterObject(kind, object.GetName())
 	object.SetName(o.name)
 	path := []string{"spec", "namespaceSelector", "matchExpressions"}
 	requirements, _, err := unstructured.NestedSlice(object.Object, path...)
-	must(n.t, err)
-	here := map[string]any{"key": corev1.LabelMetadataName, "operator": string(metav1.LabelSelectorOpIn), "values": []any{n.name}}
-	must(n.t, unstructured.SetNestedSlice(object.Object, append(requirements, here), path...))
+	check.NoError(n, err)
+	here := map[string]any{"key": corev1.LabelMetadataName, "operator": string(metav1.LabelSelectorOpIn), "values": []any{n.Namespace}}
+	check.NoError(n, unstructured.SetNestedSlice(object.Object, append(requirements, here), path...))
 	manifest, err := json.Marshal(object)
-	must(n.t, err)
+	check.NoError(n, err)
 	// A server-side apply refuses a field that the schema lacks.
-	must(n.t, n.plane.Apply(n.t.Context(), manifest))
+	check.NoError(n, n.Plane.Apply(n.Context(), manifest))
 	o.checkIsReady()
 	return o
 }
 
 func TestPolicyFieldsAreAllInTheDocsAndInKubectlExplain(t *testing.T) {
-	t.Parallel()
+	harness.Quick(t)
 	page, err := os.ReadFile(policyPage)
-	must(t, err)
+	check.NoError(t, err)
 	n := steady(t, informers)
-	n.needPolicyCRD()
 	for resource, spec := range map[string]reflect.Type{
 		v1alpha1.PolicyResource.Resource: reflect.TypeFor[v1alpha1.CronJobPolicySpec](),
 		cluster.ClusterPolicy.Resource:   reflect.TypeFor[v1alpha1.ClusterCronJobPolicySpec](),
 		cluster.Freeze.Resource:          reflect.TypeFor[v1alpha1.CronJobFreezeSpec](),
 	} {
-		eventually(t, "the schema of "+resource+" to be published", func() bool {
-			schema, err := n.plane.Client.Discovery().RESTClient().Get().AbsPath("/openapi/v3/apis", v1alpha1.SchemeGroupVersion.String()).
+		check.Eventually(t, "the schema of "+resource+" to be published", func() bool {
+			schema, err := n.Plane.Client.Discovery().RESTClient().Get().AbsPath("/openapi/v3/apis", v1alpha1.SchemeGroupVersion.String()).
 				SetHeader("Accept", "application/json").DoRaw(t.Context())
 			return err == nil && strings.Contains(string(schema), "/"+resource)
 		})
-		explained := n.runKubectl("", "explain", resource+".spec")
+		explained := n.Kubectl("", "explain", resource+".spec")
 		for _, field := range reflect.VisibleFields(spec) {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 			if field.Anonymous {
@@ -104,18 +103,4 @@ func TestPolicyFieldsAreAllInTheDocsAndInKubectlExplain(t *testing.T) {
 			}
 		}
 	}
-}
-
-func (n *namespace) runKubectl(input string, args ...string) string {
-	n.t.Helper()
-	path, err := n.plane.Kubectl()
-	must(n.t, err)
-	kubectl := exec.CommandContext(n.t.Context(), path,
-		append(args, "--kubeconfig="+n.plane.Kubeconfig, "--namespace="+n.name, "--cache-dir="+n.t.TempDir())...)
-	kubectl.Stdin = strings.NewReader(input)
-	output, err := kubectl.CombinedOutput()
-	if err != nil {
-		n.t.Fatalf("kubectl %v: %v\n%s", args, err, output)
-	}
-	return string(output)
 }

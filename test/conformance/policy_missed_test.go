@@ -7,15 +7,16 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
 
 func TestPolicyMissedRunsDecidesWhatAnOutageLeavesOwed(t *testing.T) {
 	withOutages(t, func(_ *testing.T, n *namespace, ctl *controller) {
-		slot := minutesAgo(10)
-		n.applyPolicy("latest", "cronJobNames: [latest]")
-		n.applyPolicy("skip", "cronJobNames: [skip], missedRuns: Skip")
-		n.applyPolicy("all", "cronJobNames: [all], missedRuns: RunAll")
+		slot := harness.MinutesAgo(10)
+		n.ApplyPolicy("latest", "cronJobNames: [latest]")
+		n.ApplyPolicy("skip", "cronJobNames: [skip], missedRuns: Skip")
+		n.ApplyPolicy("all", "cronJobNames: [all], missedRuns: RunAll")
 		latest := n.createOwingDays(3, slot, cronJob().named("latest"))
 		skip := n.createOwingDays(3, slot, cronJob().named("skip"))
 		all := n.createOwingDays(3, slot, cronJob().named("all"))
@@ -33,7 +34,7 @@ func TestPolicyMissedRunsDecidesWhatAnOutageLeavesOwed(t *testing.T) {
 
 func TestPolicyMaxCatchUpKeepsTheNewestSlots(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		n.govern("missedRuns: RunAll, maxCatchUp: 2")
 		c := n.createOwingDays(5, slot, cronJob())
 		c.checkJobsAreFor(slot.Add(-day), slot)
@@ -47,7 +48,7 @@ func TestPolicyRunAllRunsABacklogOneAfterAnother(t *testing.T) {
 	for _, concurrency := range []batchv1.ConcurrencyPolicy{batchv1.ForbidConcurrent, batchv1.ReplaceConcurrent} {
 		t.Run(string(concurrency), func(t *testing.T) {
 			onEachDriver(t, func(_ *testing.T, n *namespace) {
-				slot := minutesAgo(10)
+				slot := harness.MinutesAgo(10)
 				n.govern("missedRuns: RunAll")
 				c := n.createOwingDays(2, slot, cronJob().concurrency(concurrency))
 				first := c.await(createdJobFor(slot.Add(-day))).job
@@ -61,7 +62,7 @@ func TestPolicyRunAllRunsABacklogOneAfterAnother(t *testing.T) {
 
 func TestPolicyOnResumeSkipDropsWhatPassedWhileSuspended(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		n.govern("onResume: Skip")
 		c := n.createOwingDays(3, slot, cronJob().suspended())
 		c.await(held(v1alpha1.ReasonSuspended))
@@ -92,9 +93,9 @@ func TestPolicyStopAfterFailuresHoldsUntilAManualJobSucceeds(t *testing.T) {
 
 // failTwice leaves a CronJob stopped, with one slot owed and no failed Job kept as evidence.
 func failTwice(n *namespace) *subject {
-	n.t.Helper()
+	n.Helper()
 	n.govern("missedRuns: RunAll, stopAfterFailures: 2")
-	c := n.createOwingDays(3, minutesAgo(10), cronJob().concurrency(batchv1.ForbidConcurrent).keeps(0, 0))
+	c := n.createOwingDays(3, harness.MinutesAgo(10), cronJob().concurrency(batchv1.ForbidConcurrent).keeps(0, 0))
 	n.endJob(c.awaitJob(1), kubelet.Fail)
 	n.endJob(c.awaitJob(2), kubelet.Fail)
 	c.awaitWarning("TooManyFailures", "2 Jobs failed in a row")
@@ -102,7 +103,7 @@ func failTwice(n *namespace) *subject {
 	n.letControllerAct()
 	c.checkCount(createdAnyJob(), 2)
 	if now := c.get(); now.Generation != c.Generation {
-		n.t.Errorf("the spec was written: %+v", now.Spec)
+		n.Errorf("the spec was written: %+v", now.Spec)
 	}
 	return c
 }

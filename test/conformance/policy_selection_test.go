@@ -10,18 +10,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 func TestPolicySelectorChoosesByLabelInItsOwnNamespace(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		slot := minutesAgo(10)
-		n.applyPolicy("data", `scheduledTimeEnv: DATA, selector: {matchLabels: {team: data}, matchExpressions: [{key: tier, operator: NotIn, values: [test]}]}`)
-		n.checkPolicyIsReady("data")
+		slot := harness.MinutesAgo(10)
+		n.ApplyPolicy("data", `scheduledTimeEnv: DATA, selector: {matchLabels: {team: data}, matchExpressions: [{key: tier, operator: NotIn, values: [test]}]}`)
+		n.AwaitPolicyReady("data")
 		chosen := n.createOwing(slot, cronJob().named("chosen").withLabel("team", "data"))
 		for _, c := range []*subject{
 			n.createOwing(slot, cronJob().named("other-team").withLabel("team", "web")),
 			n.createOwing(slot, cronJob().named("other-tier").withLabel("team", "data").withLabel("tier", "test")),
-			newNamespace(t, n.plane, n.driver).createOwing(slot, cronJob().withLabel("team", "data")),
+			n.neighbour().createOwing(slot, cronJob().withLabel("team", "data")),
 		} {
 			checkGovernor(t, c.awaitJob(1))
 		}
@@ -31,12 +33,12 @@ func TestPolicySelectorChoosesByLabelInItsOwnNamespace(t *testing.T) {
 
 func TestPolicyByNameBeatsTheOldestSelectorAndTheLoserIsNamed(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		slot := minutesAgo(10)
-		n.applyPolicy("older", "selector: {}, scheduledTimeEnv: OLDER")
+		slot := harness.MinutesAgo(10)
+		n.ApplyPolicy("older", "selector: {}, scheduledTimeEnv: OLDER")
 		time.Sleep(time.Second) // creation times are whole seconds
-		n.applyPolicy("newer", "selector: {}, scheduledTimeEnv: NEWER")
-		n.applyPolicy("by-name", "cronJobNames: [named], scheduledTimeEnv: NAMED")
-		n.checkPolicyIsReady("by-name")
+		n.ApplyPolicy("newer", "selector: {}, scheduledTimeEnv: NEWER")
+		n.ApplyPolicy("by-name", "cronJobNames: [named], scheduledTimeEnv: NAMED")
+		n.AwaitPolicyReady("by-name")
 
 		named, other := n.createOwing(slot, cronJob().named("named")), n.createOwing(slot, cronJob().named("other"))
 		checkGovernor(t, named.awaitJob(1), "NAMED")
@@ -48,9 +50,9 @@ func TestPolicyByNameBeatsTheOldestSelectorAndTheLoserIsNamed(t *testing.T) {
 
 func TestASecondPolicyAddsToTheFirstAndLeavesItsCalendar(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		slot := minutesAgo(10)
-		n.applyPolicy("payroll", fmt.Sprintf("selector: {}, missedRuns: RunAll, except: [{date: %q}]", slot.Format(time.DateOnly)))
-		n.checkPolicyIsReady("payroll")
+		slot := harness.MinutesAgo(10)
+		n.ApplyPolicy("payroll", fmt.Sprintf("selector: {}, missedRuns: RunAll, except: [{date: %q}]", slot.Format(time.DateOnly)))
+		n.AwaitPolicyReady("payroll")
 		n.govern("scheduledTimeEnv: SLOT")
 		c := n.createOwingDays(3, slot, cronJob().withLabel(v1alpha1.PolicyLabel, "payroll"))
 
@@ -61,7 +63,7 @@ func TestASecondPolicyAddsToTheFirstAndLeavesItsCalendar(t *testing.T) {
 
 func TestPolicyRequiredLabelHoldsACronJobUntilOneSelectsIt(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		c := n.createOwing(slot, cronJob().withLabel(v1alpha1.PolicyLabel, v1alpha1.PolicyRequired))
 		c.awaitWarning("PolicyRequired", v1alpha1.PolicyLabel)
 		c.checkNoJobStarts()
@@ -73,7 +75,7 @@ func TestPolicyRequiredLabelHoldsACronJobUntilOneSelectsIt(t *testing.T) {
 
 func TestPolicyScheduledTimeEnvReachesEveryContainer(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		slot := minutesAgo(10).In(time.FixedZone("", 5*3600+45*60))
+		slot := harness.MinutesAgo(10).In(time.FixedZone("", 5*3600+45*60))
 		n.govern("scheduledTimeEnv: SLOT")
 		c := n.createOwing(slot, cronJob().zone("Asia/Kathmandu").template(func(job *batchv1.JobTemplateSpec) {
 			job.Spec.Template.Spec.InitContainers = []corev1.Container{{Name: "fetch", Image: "example.invalid/fetch:1"}}
@@ -89,20 +91,20 @@ func TestPolicyScheduledTimeEnvReachesEveryContainer(t *testing.T) {
 
 func TestPolicyCRDComesAndGoesWithoutARestart(t *testing.T) {
 	forEachDriver(t, func(t *testing.T, d driver) {
-		p := ownPlane(t)
-		n, slot := newNamespace(t, p, d), minutesAgo(10)
+		p := harness.Start(t, harness.Options{Options: harness.Bare})
+		n, slot := newNamespace(p.Case(t), d), harness.MinutesAgo(10)
 		before := n.createOwing(slot, cronJob().named("before"))
-		n.runController(noElection)
+		n.StartController(d.flag, harness.NoElection)
 		checkGovernor(t, before.awaitJob(1))
 
 		for _, round := range []string{"first", "second"} {
-			must(t, p.InstallPolicyCRD(t.Context()))
-			must(t, p.ApplyPolicy(t.Context(), n.name, round, "selector: {}, scheduledTimeEnv: SLOT"))
-			n.checkPolicyIsReady(round)
+			check.NoError(t, p.InstallPolicyCRD(t.Context()))
+			check.NoError(t, p.ApplyPolicy(t.Context(), n.Namespace, round, "selector: {}, scheduledTimeEnv: SLOT"))
+			n.AwaitPolicyReady(round)
 			during := n.createOwing(slot, cronJob().named("during-"+round).withLabel(v1alpha1.PolicyLabel, v1alpha1.PolicyRequired))
 			checkGovernor(t, during.awaitJob(1), "SLOT")
 
-			must(t, p.RemovePolicyCRD(t.Context()))
+			check.NoError(t, p.RemovePolicyCRD(t.Context()))
 			during.await(createdAnyJob(), held(v1alpha1.ReasonPolicyRequired))
 			checkGovernor(t, n.createOwing(slot, cronJob().named("after-"+round)).awaitJob(1))
 		}

@@ -2,68 +2,25 @@ package conformance
 
 import (
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
-
-var policyCRDs = struct {
-	sync.Mutex
-	installed map[*plane]bool
-}{installed: map[*plane]bool{}}
-
-// needPolicyCRD installs the CRD when a plane's first case asks for it.
-func (n *namespace) needPolicyCRD() {
-	n.t.Helper()
-	policyCRDs.Lock()
-	defer policyCRDs.Unlock()
-	if !policyCRDs.installed[n.plane] {
-		must(n.t, n.plane.InstallPolicyCRD(n.t.Context()))
-		policyCRDs.installed[n.plane] = true
-	}
-}
-
-func (n *namespace) applyPolicy(name, spec string) {
-	n.t.Helper()
-	n.needPolicyCRD()
-	must(n.t, n.plane.ApplyPolicy(n.t.Context(), n.name, name, spec))
-}
-
-// awaitReadiness returns the controller's verdict on the policy as it now is.
-func (n *namespace) awaitReadiness(name string) (ready *metav1.Condition) {
-	n.t.Helper()
-	eventually(n.t, "the status of policy "+name, func() bool {
-		policy, err := n.plane.Policy(n.t.Context(), n.name, name)
-		must(n.t, err)
-		ready = meta.FindStatusCondition(policy.Status.Conditions, v1alpha1.ConditionReady)
-		return ready != nil && policy.Status.ObservedGeneration == policy.Generation
-	})
-	return ready
-}
-
-func (n *namespace) checkPolicyIsReady(name string) {
-	n.t.Helper()
-	if ready := n.awaitReadiness(name); ready.Status != metav1.ConditionTrue {
-		n.t.Fatalf("policy %s is not ready: %s", name, ready.Message)
-	}
-}
 
 // govern returns once a running controller has the CronJob "report" under these settings.
 func (n *namespace) govern(settings string) {
-	n.t.Helper()
-	n.applyPolicy("report", "cronJobNames: [report], "+settings)
-	n.checkPolicyIsReady("report")
+	n.Helper()
+	n.ApplyPolicy("report", "cronJobNames: [report], "+settings)
+	n.AwaitPolicyReady("report")
 }
 
 // createOwingDays creates a daily CronJob that owes that many slots, up to the given one.
 func (n *namespace) createOwingDays(days time.Duration, last time.Time, b cronJobBuilder) *subject {
-	n.t.Helper()
+	n.Helper()
 	c := n.create(b.dailyAt(last))
 	c.setLastSchedule(last.Add(-days * day))
 	return c
@@ -76,7 +33,7 @@ func (c *subject) checkJobsAreFor(slots ...time.Time) {
 	c.in.letControllerAct()
 	var got []time.Time
 	for _, seen := range c.matching(createdAnyJob()) {
-		got = append(got, slotOf(seen.job))
+		got = append(got, harness.SlotOf(seen.job))
 	}
 	if !slices.EqualFunc(got, slots, time.Time.Equal) {
 		c.t.Errorf("%s started %v, want %v", c.Name, got, slots)

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 func TestPolicyMistakesAreRefusedByFieldName(t *testing.T) {
@@ -67,9 +68,8 @@ func TestPolicyMistakesAreRefusedByFieldName(t *testing.T) {
 		{all + "notify: [{receiver: a}, {receiver: b}, {receiver: c}, {receiver: d}, {receiver: e}]", "spec.notify", "at most 4"},
 	}
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		n.needPolicyCRD()
 		for _, m := range mistakes {
-			err := n.plane.ApplyPolicy(t.Context(), n.name, "bad", m.spec)
+			err := n.Plane.ApplyPolicy(t.Context(), n.Namespace, "bad", m.spec)
 			if !apierrors.IsInvalid(err) || !strings.Contains(err.Error(), m.field+": ") || !strings.Contains(err.Error(), m.cause) {
 				t.Errorf("{%s}: got %v, want a refusal of %s that says %q", m.spec, err, m.field, m.cause)
 			}
@@ -90,10 +90,10 @@ func TestPolicyValuesTypedByHandAreAccepted(t *testing.T) {
 			"timeout: 1h30m, startTimeout: 90s, expectSuccessWithin: 9600h",
 		}
 		for i, spec := range specs {
-			n.applyPolicy(fmt.Sprint("typed-", i), "selector: {}, "+spec)
+			n.ApplyPolicy(fmt.Sprint("typed-", i), "selector: {}, "+spec)
 		}
 		for i := range specs {
-			n.checkPolicyIsReady(fmt.Sprint("typed-", i))
+			n.AwaitPolicyReady(fmt.Sprint("typed-", i))
 		}
 	})
 }
@@ -107,9 +107,9 @@ func TestPolicyMistakesThatTheServerCannotCheckShowInReadyAndHold(t *testing.T) 
 	} {
 		t.Run(field, func(t *testing.T) {
 			onEachDriver(t, func(t *testing.T, n *namespace) {
-				slot := minutesAgo(10)
-				n.applyPolicy("report", "cronJobNames: [report], "+mistake)
-				if ready := n.awaitReadiness("report"); ready.Status != metav1.ConditionFalse || !strings.Contains(ready.Message, field) {
+				slot := harness.MinutesAgo(10)
+				n.ApplyPolicy("report", "cronJobNames: [report], "+mistake)
+				if ready := n.AwaitPolicyVerdict("report"); ready.Status != metav1.ConditionFalse || !strings.Contains(ready.Message, field) {
 					t.Fatalf("got %+v", ready)
 				}
 				c := n.createOwing(slot, cronJob())
@@ -126,11 +126,11 @@ func TestPolicyMistakesThatTheServerCannotCheckShowInReadyAndHold(t *testing.T) 
 
 func TestPolicyWithABadLabelKeyIsNotReadyAndSelectsNothing(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		n.applyPolicy("bad", `selector: {matchLabels: {"my team": data}}`)
-		if ready := n.awaitReadiness("bad"); ready.Status != metav1.ConditionFalse || !strings.Contains(ready.Message, "spec.selector") {
+		n.ApplyPolicy("bad", `selector: {matchLabels: {"my team": data}}`)
+		if ready := n.AwaitPolicyVerdict("bad"); ready.Status != metav1.ConditionFalse || !strings.Contains(ready.Message, "spec.selector") {
 			t.Fatalf("got %+v", ready)
 		}
-		n.createOwing(minutesAgo(10), cronJob()).awaitJob(1)
+		n.createOwing(harness.MinutesAgo(10), cronJob()).awaitJob(1)
 	})
 }
 
@@ -138,7 +138,7 @@ func TestPolicyAlsoAtHoldsACronJobThatRunsOnAnInterval(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
 		n.govern(`alsoAt: ["0 9 * * *"]`)
 		c := n.create(cronJob().every(day))
-		c.setLastSchedule(minutesAgo(10).Add(-day))
+		c.setLastSchedule(harness.MinutesAgo(10).Add(-day))
 		c.awaitWarning("InvalidPolicy", "alsoAt")
 		c.checkNoJobStarts()
 	})

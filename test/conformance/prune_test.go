@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
 
@@ -45,7 +47,7 @@ func checkKeepsOneJob(c *subject) {
 
 func TestAJobIsRecordedBeforeItIsPruned(t *testing.T) {
 	withOutages(t, func(_ *testing.T, n *namespace, ctl *controller) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		c := n.createOwing(slot, cronJob().keeps(0, 0))
 		unrecorded := n.createJob(scheduledJob(c, slot))
 		n.endJob(unrecorded, kubelet.Succeed)
@@ -77,7 +79,7 @@ func TestAJobHeldByAFinalizerIsDeletedOnce(t *testing.T) {
 
 func TestPruningFreesTheQuotaForARefusedSlot(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		c := n.create(cronJob().dailyAt(slot))
 		old := n.createJob(manualJob(c))
 		n.endJob(old, kubelet.Succeed)
@@ -93,20 +95,20 @@ func TestPruningFreesTheQuotaForARefusedSlot(t *testing.T) {
 
 func fillQuotaOfOneJob(t *testing.T, n *namespace) {
 	const jobs = "count/jobs.batch"
-	quotas := n.plane.Client.CoreV1().ResourceQuotas(n.name)
+	quotas := n.Plane.Client.CoreV1().ResourceQuotas(n.Namespace)
 	quota, err := quotas.Create(t.Context(), &corev1.ResourceQuota{
 		ObjectMeta: metav1.ObjectMeta{Name: "one-job"},
 		Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{jobs: resource.MustParse("1")}},
 	}, metav1.CreateOptions{})
-	must(t, err)
-	eventually(t, "the quota to refuse a second Job", func() bool {
+	check.NoError(t, err)
+	check.Eventually(t, "the quota to refuse a second Job", func() bool {
 		quota, err = quotas.Get(t.Context(), quota.Name, metav1.GetOptions{})
-		must(t, err)
+		check.NoError(t, err)
 		if used := quota.Status.Used[jobs]; used.Value() != 1 {
 			return false
 		}
 		// Admission works from a cache, which may not have that status yet.
-		_, err = n.jobs.Create(t.Context(), job("second").Job, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		_, err = n.Jobs().Create(t.Context(), job("second").Job, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		return err != nil
 	})
 }
@@ -131,7 +133,7 @@ func TestJobsThatCannotBeDeletedDoNotKeepTheOthers(t *testing.T) {
 		// One sync tries 20 deletes.
 		for i := range 21 {
 			protected := job(fmt.Sprintf("a-protected-%02d", i)).of(c)
-			protected.Labels = map[string]string{protectedLabel: n.name}
+			protected.Labels = map[string]string{protectedLabel: n.Namespace}
 			kept = n.createJob(protected)
 			n.endJob(kept, kubelet.Succeed)
 		}
@@ -150,10 +152,10 @@ const protectedLabel = "test.punctual.dev/protected"
 
 // protectJobs refuses to delete the namespace's labelled Jobs, of which one is given.
 func protectJobs(t *testing.T, n *namespace, one *batchv1.Job) {
-	admission, named := n.plane.Client.AdmissionregistrationV1(), metav1.ObjectMeta{Name: n.name}
+	admission, named := n.Plane.Client.AdmissionregistrationV1(), metav1.ObjectMeta{Name: n.Namespace}
 	_, err := admission.ValidatingAdmissionPolicies().Create(t.Context(), &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: named, Spec: admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: &admissionv1.MatchResources{
-			ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{protectedLabel: n.name}},
+			ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{protectedLabel: n.Namespace}},
 			ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
 				Operations: []admissionv1.OperationType{admissionv1.Delete},
 				Rule:       admissionv1.Rule{APIGroups: []string{"batch"}, APIVersions: []string{"v1"}, Resources: []string{"jobs"}},
@@ -161,12 +163,12 @@ func protectJobs(t *testing.T, n *namespace, one *batchv1.Job) {
 		},
 		Validations: []admissionv1.Validation{{Expression: "false"}},
 	}}, metav1.CreateOptions{})
-	must(t, err)
+	check.NoError(t, err)
 	_, err = admission.ValidatingAdmissionPolicyBindings().Create(t.Context(), &admissionv1.ValidatingAdmissionPolicyBinding{
-		ObjectMeta: named, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: n.name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
+		ObjectMeta: named, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: n.Namespace, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
 	}, metav1.CreateOptions{})
-	must(t, err)
-	eventually(t, "deletes to be refused", func() bool {
-		return apierrors.IsInvalid(n.jobs.Delete(t.Context(), one.Name, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}))
+	check.NoError(t, err)
+	check.Eventually(t, "deletes to be refused", func() bool {
+		return apierrors.IsInvalid(n.Jobs().Delete(t.Context(), one.Name, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}))
 	})
 }

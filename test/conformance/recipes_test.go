@@ -10,6 +10,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
 
@@ -29,9 +31,9 @@ var recipeChecks = map[string]func(n *namespace, applied []clusterObject){
 }
 
 func TestEachRecipeDoesWhatItSays(t *testing.T) {
-	t.Parallel()
+	harness.Quick(t)
 	page, err := os.ReadFile(recipesPage)
-	must(t, err)
+	check.NoError(t, err)
 	recipes := strings.Split(string(page), "\n## ")[1:]
 	if len(recipes) != len(recipeChecks) {
 		t.Errorf("%s has %d recipes, and there are checks for %d", recipesPage, len(recipes), len(recipeChecks))
@@ -40,28 +42,28 @@ func TestEachRecipeDoesWhatItSays(t *testing.T) {
 		heading, _, _ := strings.Cut(recipe, "\n")
 		t.Run(heading, func(t *testing.T) {
 			t.Parallel()
-			check := recipeChecks[heading]
-			if check == nil {
+			follow := recipeChecks[heading]
+			if follow == nil {
 				t.Fatal("this recipe has no check")
 			}
 			// Other cases try each field with the gate off too.
 			n := steady(t, informers)
-			n.label(`{"team":"shop"}`)
-			check(n, n.applyExamples(recipe))
+			n.Label(`{"team":"shop"}`)
+			follow(n, n.applyExamples(recipe))
 		})
 	}
 }
 
 func checkProtectADatabase(n *namespace, applied []clusterObject) {
 	backup := func(name string) *subject {
-		return n.createOwing(minutesAgo(10), cronJob().named(name).withLabel("database", "orders"))
+		return n.createOwing(harness.MinutesAgo(10), cronJob().named(name).withLabel("database", "orders"))
 	}
 	first := backup("first").awaitJob(1)
 	backup("second").awaitJob(1)
 	backup("third").awaitJob(1)
 	fourth := backup("fourth")
 	fourth.await(heldBy(v1alpha1.ReasonBlocked, applied[0].ref()))
-	n.createOwing(minutesAgo(10), cronJob().named("unrelated")).awaitJob(1)
+	n.createOwing(harness.MinutesAgo(10), cronJob().named("unrelated")).awaitJob(1)
 	fourth.checkCount(createdAnyJob(), 0)
 	n.endJob(first, kubelet.Succeed)
 	fourth.awaitJob(1)
@@ -69,7 +71,7 @@ func checkProtectADatabase(n *namespace, applied []clusterObject) {
 
 func checkDefaultsForEveryTeam(n *namespace, _ []clusterObject) {
 	const spread = 5 * time.Minute
-	slot := minutesAgo(10)
+	slot := harness.MinutesAgo(10)
 	plain := n.createOwing(slot, cronJob())
 	plain.checkTimeout(time.Hour)
 	plain.await(nextRun(slot.Add(day + n.offsetOf(plain.Name, spread))))
@@ -78,7 +80,7 @@ func checkDefaultsForEveryTeam(n *namespace, _ []clusterObject) {
 
 // checkWindow moves a freeze's dates to the present.
 func checkWindow(n *namespace, freeze clusterObject, key, value string) {
-	slot := minutesAgo(10)
+	slot := harness.MinutesAgo(10)
 	window := func(until time.Time) string {
 		return fmt.Sprintf(`{"from":%q,"until":%q}`, slot.Add(-time.Hour).Format(time.RFC3339), until.Format(time.RFC3339))
 	}
@@ -88,7 +90,7 @@ func checkWindow(n *namespace, freeze clusterObject, key, value string) {
 	c.await(heldBy(v1alpha1.ReasonFrozen, freeze.ref()))
 	n.createOwing(slot, cronJob().named("unrelated")).awaitJob(1)
 	c.checkCount(createdAnyJob(), 0)
-	freeze.edit(window(thisSecond()))
+	freeze.edit(window(harness.ThisSecond()))
 	c.await(createdJobFor(slot))
 }
 
@@ -100,24 +102,24 @@ func checkMonthEndPayroll(n *namespace, applied []clusterObject) {
 		}
 		return t
 	}
-	today := minutesAgo(10)
+	today := harness.MinutesAgo(10)
 	holiday := weekdayBefore(today.AddDate(0, 0, 1-today.Day()))
 	payday := weekdayBefore(holiday)
 	applied[0].edit(fmt.Sprintf(`{"except":[{"date":%q}]}`, holiday.Format(time.DateOnly)))
 	// This month's own payday may have come too, so the policy is made to start every one.
-	n.runKubectl("", "patch", "cjp", "payroll", "--type=merge", `--patch={"spec":{"missedRuns":"RunAll"}}`)
-	n.checkPolicyIsReady("payroll")
+	n.Kubectl("", "patch", "cjp", "payroll", "--type=merge", `--patch={"spec":{"missedRuns":"RunAll"}}`)
+	n.AwaitPolicyReady("payroll")
 	c := n.create(cronJob().named("payroll").dailyAt(today).withLabel("calendar", "office").withLabel(v1alpha1.PolicyLabel, "payroll"))
 	c.setLastSchedule(payday.Add(-7 * day))
-	if got := slotOf(c.awaitJob(1)); !got.Equal(payday) {
-		n.t.Errorf("payroll ran for %s, want %s", got, payday)
+	if got := harness.SlotOf(c.awaitJob(1)); !got.Equal(payday) {
+		n.Errorf("payroll ran for %s, want %s", got, payday)
 	}
 	n.letControllerAct()
 	c.checkCount(createdJobFor(holiday), 0)
 }
 
 func checkNeverRunLate(n *namespace, _ []clusterObject) {
-	slot := minutesAgo(10)
+	slot := harness.MinutesAgo(10)
 	c := n.createOwing(slot, cronJob().named("market-open").suspended())
 	c.await(hasLedger())
 	c.patch(`{"spec":{"suspend":false}}`)
@@ -132,7 +134,7 @@ func checkProcessEveryHour(n *namespace, _ []clusterObject) {
 	for i := range 3 {
 		job, want := c.awaitJob(i+1), last.Add(time.Duration(i-23)*time.Hour).Format(time.RFC3339)
 		if env := job.Spec.Template.Spec.Containers[0].Env; len(env) != 1 || env[0].Name != "HOUR" || env[0].Value != want {
-			n.t.Errorf("Job %d has the variables %v, want HOUR=%s", i+1, env, want)
+			n.Errorf("Job %d has the variables %v, want HOUR=%s", i+1, env, want)
 		}
 		n.endJob(job, kubelet.Succeed)
 	}

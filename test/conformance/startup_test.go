@@ -10,11 +10,13 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 func TestABadCommandLineGivesOneLineThatNamesTheCause(t *testing.T) {
-	t.Parallel()
+	harness.Quick(t)
 	for _, test := range []struct{ name, arg, cause string }{
 		{"unknown flag", "--no-such-flag", "--no-such-flag"},
 		{"unreadable value", "--kube-api-qps=fast", "--kube-api-qps"},
@@ -23,7 +25,7 @@ func TestABadCommandLineGivesOneLineThatNamesTheCause(t *testing.T) {
 		{"unknown zone", "--default-time-zone=Mars/Olympus", "Mars/Olympus"},
 		{"unknown log format", "--logging-format=morse", "morse"},
 		{"missing kubeconfig", "--kubeconfig=no-such-file", "no-such-file"},
-		{"no cluster", noElection, "--kubeconfig"},
+		{"no cluster", harness.NoElection, "--kubeconfig"},
 	} {
 		t.Run(test.name, func(t *testing.T) { runToExit(t, nil, test.arg).checkFailedWith(test.cause) })
 	}
@@ -41,14 +43,14 @@ func TestAMissingPermissionGivesOneLineThatNamesIt(t *testing.T) {
 		runToExit(t, nil, d.flag, "--kubeconfig="+powerlessKubeconfig(t)).checkFailedWith("missing permission", "create jobs")
 
 		// The role covers only the Lease of the default name.
-		own, err := sparePlane.ServiceAccountKubeconfig(t.Context(), cluster.PunctualNamespace, cluster.PunctualServiceAccount, "")
-		must(t, err)
+		own, err := sparePlane.Case(t).Plane.ServiceAccountKubeconfig(t.Context(), cluster.PunctualNamespace, cluster.PunctualServiceAccount, "")
+		check.NoError(t, err)
 		runToExit(t, nil, d.flag, "--kubeconfig="+own, "--leader-elect-resource-name=other").checkFailedWith("missing permission to get leases/other")
 	})
 }
 
 func TestTheKubeconfigFlagBeatsTheVariable(t *testing.T) {
-	t.Parallel()
+	harness.Quick(t)
 	// Each fails in its own way, which tells which one was used.
 	unreachable, address := unreachableKubeconfig(t)
 	env := []string{"KUBECONFIG=" + unreachable}
@@ -57,7 +59,7 @@ func TestTheKubeconfigFlagBeatsTheVariable(t *testing.T) {
 }
 
 func TestVersionNeedsNoCluster(t *testing.T) {
-	t.Parallel()
+	harness.Quick(t)
 	got := runToExit(t, nil, "--version")
 	if got.code != 0 || got.stderr != "" || !regexp.MustCompile(`^punctual \S+\n$`).MatchString(got.stdout) {
 		t.Errorf("exit code %d, stdout %q, stderr %q", got.code, got.stdout, got.stderr)
@@ -67,16 +69,16 @@ func TestVersionNeedsNoCluster(t *testing.T) {
 func unreachableKubeconfig(t *testing.T) (path, address string) {
 	t.Helper()
 	address, err := cluster.FreeAddress()
-	must(t, err)
-	path, err = sparePlane.bare(t).ServiceAccountKubeconfig(t.Context(), metav1.NamespaceDefault, "powerless", "https://"+address)
-	must(t, err)
+	check.NoError(t, err)
+	path, err = sparePlane.Case(t).Plane.ServiceAccountKubeconfig(t.Context(), metav1.NamespaceDefault, "powerless", "https://"+address)
+	check.NoError(t, err)
 	return path, address
 }
 
 func powerlessKubeconfig(t *testing.T) string {
 	t.Helper()
-	path, err := sparePlane.bare(t).ServiceAccountKubeconfig(t.Context(), metav1.NamespaceDefault, "powerless", "")
-	must(t, err)
+	path, err := sparePlane.Case(t).Plane.ServiceAccountKubeconfig(t.Context(), metav1.NamespaceDefault, "powerless", "")
+	check.NoError(t, err)
 	return path
 }
 
@@ -89,15 +91,15 @@ type exit struct {
 // runToExit gives the program no environment but env, so that it cannot find the user's cluster.
 func runToExit(t *testing.T, env []string, args ...string) exit {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), check.Patience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "../../bin/punctual", append(args, "--metrics-bind-address=0", "--health-probe-bind-address=0")...)
+	cmd := exec.CommandContext(ctx, harness.Program(t, "punctual"), append(args, "--metrics-bind-address=0", "--health-probe-bind-address=0")...)
 	var stdout, stderr strings.Builder
 	cmd.Env, cmd.Stdout, cmd.Stderr = append([]string{}, env...), &stdout, &stderr
 	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
-		must(t, err)
+		check.NoError(t, err)
 	}
-	must(t, ctx.Err())
+	check.NoError(t, ctx.Err())
 	return exit{t, cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
 }
 

@@ -7,16 +7,17 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
 
 func TestARunShowsInStatusAndEventsWithNoWarning(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		c := n.createOwing(slot, cronJob().pods(kubelet.KeepRunning))
 		run := c.awaitJob(1)
 		status := c.await(created(run), active(run)).cronJob.Status
-		want := corev1.ObjectReference{APIVersion: "batch/v1", Kind: "Job", Namespace: n.name, Name: run.Name, UID: run.UID}
+		want := corev1.ObjectReference{APIVersion: "batch/v1", Kind: "Job", Namespace: n.Namespace, Name: run.Name, UID: run.UID}
 		if status.Active[0] != want || !status.LastScheduleTime.Time.Equal(slot) || status.LastSuccessfulTime != nil {
 			t.Errorf("while %s runs for %s, the status is %+v", run.Name, slot, status)
 		}
@@ -36,7 +37,7 @@ func TestARunShowsInStatusAndEventsWithNoWarning(t *testing.T) {
 
 func TestADeletedJobLeavesActiveAndDoesNotRunAgain(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		c := n.createOwing(slot, cronJob().concurrency(batchv1.ForbidConcurrent).pods(kubelet.KeepRunning))
 		run := c.awaitJob(1)
 		c.await(active(run))
@@ -50,7 +51,7 @@ func TestADeletedJobLeavesActiveAndDoesNotRunAgain(t *testing.T) {
 
 func TestJobsThatVanishAsTheyEndAreAllAccountedFor(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		var all []*subject
 		for i := range 20 {
 			all = append(all, n.createOwing(slot, cronJob().named(fmt.Sprint("brief", i)).ttl(0)))

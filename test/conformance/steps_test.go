@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/recorder"
 )
 
@@ -31,11 +32,11 @@ func createdAJob(what string, matches func(*batchv1.Job) bool) step {
 func createdAnyJob() step { return createdAJob("of any slot", func(*batchv1.Job) bool { return true }) }
 
 func createdJobFor(slot time.Time) step {
-	return createdAJob("for "+slot.String(), func(job *batchv1.Job) bool { return slotOf(job).Equal(slot) })
+	return createdAJob("for "+slot.String(), func(job *batchv1.Job) bool { return harness.SlotOf(job).Equal(slot) })
 }
 
 func createdJobAfter(t time.Time) step {
-	return createdAJob("for a slot after "+t.String(), func(job *batchv1.Job) bool { return slotOf(job).After(t) })
+	return createdAJob("for a slot after "+t.String(), func(job *batchv1.Job) bool { return harness.SlotOf(job).After(t) })
 }
 
 func created(job *batchv1.Job) step {
@@ -122,10 +123,4 @@ func activeNames(cronJob *batchv1.CronJob) (names []string) {
 	}
 	slices.Sort(names)
 	return names
-}
-
-// slotOf is zero for a Job that was not scheduled.
-func slotOf(job *batchv1.Job) time.Time {
-	slot, _ := time.Parse(time.RFC3339, job.Annotations[batchv1.CronJobScheduledTimestampAnnotation])
-	return slot
 }

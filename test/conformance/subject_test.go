@@ -9,11 +9,11 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 // subject is a CronJob under test, as it was when it was created.
@@ -39,7 +39,7 @@ func (c *subject) await(steps ...step) (last change) {
 	c.t.Helper()
 	for i, s := range steps {
 		what := fmt.Sprintf("%s (%s, step %d of %d)", s.what, c.Name, i+1, len(steps))
-		eventually(c.t, what, func() bool {
+		check.Eventually(c.t, what, func() bool {
 			rest := c.changes()
 			for _, s := range steps[:i+1] {
 				at := slices.IndexFunc(rest, s.matches)
@@ -122,26 +122,23 @@ func (c *subject) checkSlotsAreAccountedFor(interval time.Duration, through time
 
 func (c *subject) get() *batchv1.CronJob {
 	c.t.Helper()
-	current, err := c.in.cronJobs.Get(c.t.Context(), c.Name, metav1.GetOptions{})
-	must(c.t, err)
-	return current
+	return c.in.Get(c.Name)
 }
 
 // update sends the whole object, as `kubectl replace` does.
 func (c *subject) update(edit func(*batchv1.CronJob)) {
 	c.t.Helper()
-	must(c.t, retry.RetryOnConflict(wait.Backoff{Steps: 50, Duration: 100 * time.Millisecond}, func() error {
+	check.NoError(c.t, retry.RetryOnConflict(wait.Backoff{Steps: 50, Duration: 100 * time.Millisecond}, func() error {
 		current := c.get()
 		edit(current)
-		_, err := c.in.cronJobs.Update(c.t.Context(), current, metav1.UpdateOptions{})
+		_, err := c.in.CronJobs().Update(c.t.Context(), current, metav1.UpdateOptions{})
 		return err
 	}))
 }
 
-func (c *subject) patch(mergePatch string, subresources ...string) {
+func (c *subject) patch(mergePatch string) {
 	c.t.Helper()
-	_, err := c.in.cronJobs.Patch(c.t.Context(), c.Name, types.MergePatchType, []byte(mergePatch), metav1.PatchOptions{}, subresources...)
-	must(c.t, err)
+	c.in.Patch(c.Name, mergePatch)
 }
 
 // touch makes the controller look again, and changes nothing that matters.
@@ -157,5 +154,5 @@ func (c *subject) setSchedule(schedule string) {
 
 func (c *subject) setLastSchedule(t time.Time) {
 	c.t.Helper()
-	c.patch(fmt.Sprintf(`{"status":{"lastScheduleTime":%q}}`, t.UTC().Format(time.RFC3339)), "status")
+	c.in.SetLastSchedule(c.Name, t)
 }

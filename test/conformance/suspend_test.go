@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
 
@@ -26,7 +27,7 @@ func TestSuspendingStopsNewJobsButFollowsTheRunningOne(t *testing.T) {
 func TestResumingStartsOnlyTheLatestSlotAndDoesNotWarn(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
 		const days = 1000
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		c := n.create(cronJob().dailyAt(slot).suspended())
 		c.setLastSchedule(slot.Add(-days * day))
 		c.await(held(v1alpha1.ReasonSuspended))

@@ -11,18 +11,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 func TestAJobLooksLikeTheBuiltInControllers(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		labels := map[string]string{"team": "billing"}
 		c := n.createOwing(slot, cronJob().template(func(template *batchv1.JobTemplateSpec) {
 			template.Labels, template.Annotations = labels, map[string]string{"runbook": "page 4"}
 		}))
 		run := c.awaitJob(1)
 
-		if want := jobName(c.Name, slot); run.Name != want {
+		if want := harness.JobName(c.Name, slot); run.Name != want {
 			t.Errorf("the name is %s, want %s", run.Name, want)
 		}
 		if !maps.Equal(run.Labels, labels) {
@@ -43,7 +44,7 @@ func TestAJobLooksLikeTheBuiltInControllers(t *testing.T) {
 
 func TestTheTemplateReachesTheJobUnchanged(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, n *namespace) {
-		c := n.createOwing(minutesAgo(10), cronJob().template(func(template *batchv1.JobTemplateSpec) {
+		c := n.createOwing(harness.MinutesAgo(10), cronJob().template(func(template *batchv1.JobTemplateSpec) {
 			spec := &template.Spec
 			spec.Template.Spec.RuntimeClassName = new("sandboxed")
 			spec.Template.Spec.Tolerations = []corev1.Toleration{{
@@ -69,7 +70,7 @@ func TestTheTemplateReachesTheJobUnchanged(t *testing.T) {
 
 func TestAnInvalidTemplateWarnsOnceAndRunsWhenMended(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		slot := minutesAgo(10)
+		slot := harness.MinutesAgo(10)
 		c := n.createOwing(slot, cronJob().template(func(template *batchv1.JobTemplateSpec) {
 			template.Labels = map[string]string{"team": "not a label value"}
 		}))

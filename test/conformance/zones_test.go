@@ -9,6 +9,9 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 // These zones have no clock changes, so a day there always has 24 hours.
@@ -19,7 +22,7 @@ var (
 
 func TestTheScheduleAndTimestampAreInTheCronJobsZone(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		east, west := minutesAgo(10).In(kathmandu), minutesAgo(10).In(honolulu)
+		east, west := harness.MinutesAgo(10).In(kathmandu), harness.MinutesAgo(10).In(honolulu)
 		checkTimestamp(n.createOwing(east, cronJob().named("east").zone(kathmandu.String())), east)
 		checkTimestamp(n.createOwing(west, cronJob().named("west").zone(honolulu.String())), west)
 	})
@@ -28,10 +31,10 @@ func TestTheScheduleAndTimestampAreInTheCronJobsZone(t *testing.T) {
 func TestTheDefaultTimeZoneAppliesOnlyWhereNoneIsNamed(t *testing.T) {
 	forEachDriver(t, func(t *testing.T, d driver) {
 		n := alone(t, d)
-		east, west := minutesAgo(10).In(kathmandu), minutesAgo(10).In(honolulu)
+		east, west := harness.MinutesAgo(10).In(kathmandu), harness.MinutesAgo(10).In(honolulu)
 		unnamed := n.createOwing(east, cronJob().named("unnamed"))
 		named := n.createOwing(west, cronJob().named("named").zone(honolulu.String()))
-		n.runController(noElection, "--default-time-zone="+kathmandu.String())
+		n.runController(harness.NoElection, "--default-time-zone="+kathmandu.String())
 		checkTimestamp(unnamed, east)
 		checkTimestamp(named, west)
 	})
@@ -52,7 +55,7 @@ func TestADailyTimeThatIsSkippedRunsAtTheClockChange(t *testing.T) {
 
 func TestARepeatedTimeRunsOnceIfDailyAndTwiceIfHourly(t *testing.T) {
 	onEachDriver(t, func(_ *testing.T, n *namespace) {
-		change := zoneChange{at: minutesAgo(10), from: time.Hour}
+		change := zoneChange{at: harness.MinutesAgo(10), from: time.Hour}
 		zone := n.makeZone(change, apiServerZones, controllerZones)
 		again := change.at.Add(5 * time.Minute)
 		first := again.Add(-time.Hour).In(offset(change.from))
@@ -92,13 +95,13 @@ type zoneChange struct {
 
 // makeZone makes up a zone for the given programs, and returns its name.
 func (n *namespace) makeZone(change zoneChange, directories ...string) string {
-	n.t.Helper()
+	n.Helper()
 	for _, directory := range directories {
-		path := filepath.Join(n.plane.zones, directory, n.name)
-		must(n.t, os.MkdirAll(filepath.Dir(path), 0o755))
-		must(n.t, os.WriteFile(path, change.tzif(), 0o644))
+		path := filepath.Join(zones, directory, n.Namespace)
+		check.NoError(n, os.MkdirAll(filepath.Dir(path), 0o755))
+		check.NoError(n, os.WriteFile(path, change.tzif(), 0o644))
 	}
-	return n.name
+	return n.Namespace
 }
 
 // tzif encodes the zone in version 1 of the format of RFC 8536.
