@@ -5,7 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/proxy"
 )
 
@@ -17,71 +19,64 @@ const (
 
 // The subtests take turns, because the guard and the built-in controller's rate limit are shared.
 func TestAChangeInMidBurstRunsEachSlotOnce(t *testing.T) {
-	s := newSite(t)
-	startSlowPunctual(t, s)
-	applyGuard := func(n *tenant) { must(n.t, s.plane.ApplyGuard(n.t.Context(), cluster.BuiltInCronJobUser)) }
-	removeGuard := func(n *tenant) { must(n.t, s.plane.RemoveGuard(n.t.Context())) }
+	harness.Slow(t)
+	plane := startPlane(t)
+	startSlowPunctual(newCase(t, plane))
+	applyGuard := func(c *harness.Case) { check.NoError(c, plane.ApplyGuard(c.Context(), cluster.BuiltInCronJobUser)) }
+	removeGuard := func(c *harness.Case) { check.NoError(c, plane.RemoveGuard(c.Context())) }
 
 	t.Run("the guard is added", func(t *testing.T) {
-		n := s.newTenant(t)
-		n.takeOver()
-		changeInMidBurst(n, applyGuard)
+		c := newCase(t, plane)
+		takeOver(c)
+		changeInMidBurst(c, applyGuard)
 	})
 	t.Run("the label is added", func(t *testing.T) {
-		n := s.newTenant(t)
-		applyGuard(n)
-		changeInMidBurst(n, (*tenant).takeOver)
+		c := newCase(t, plane)
+		applyGuard(c)
+		changeInMidBurst(c, takeOver)
 	})
 	for _, test := range []struct {
 		name   string
-		change func(*tenant)
-	}{{"the label is removed", (*tenant).giveBack}, {"the guard is removed", removeGuard}} {
+		change func(*harness.Case)
+	}{{"the label is removed", giveBack}, {"the guard is removed", removeGuard}} {
 		t.Run(test.name, func(t *testing.T) {
-			must(t, s.plane.ApplyGuard(t.Context(), cluster.BuiltInCronJobUser))
-			changeInMidBurst(s.newGuardedTenant(t), test.change)
+			check.NoError(t, plane.ApplyGuard(t.Context(), cluster.BuiltInCronJobUser))
+			changeInMidBurst(newGuardedCase(t, plane), test.change)
 		})
 	}
 }
 
 // startSlowPunctual holds up each create, or a burst would be over before any change could
 // reach it. As in a large burst, Jobs then finish while their status writes wait behind the starts.
-func startSlowPunctual(t *testing.T, s *site) {
-	certificate, err := s.plane.ServingCertificate()
-	must(t, err)
-	slow, err := proxy.Start(s.plane.Config, certificate)
-	must(t, err)
-	t.Cleanup(slow.Close)
-	slow.Inject(proxy.Delay(proxy.JobCreates, 200*time.Millisecond))
-	kubeconfig, err := s.plane.ServiceAccountKubeconfig(t.Context(), cluster.PunctualNamespace, cluster.PunctualServiceAccount, slow.URL())
-	must(t, err)
-	s.startPunctualWith(t, kubeconfig, "--concurrent-cron-job-syncs=4")
+func startSlowPunctual(c *harness.Case) {
+	c.StartBehindProxy(cluster.PunctualNamespace, harness.Alongside, "--concurrent-cron-job-syncs=4").Inject(proxy.Delay(proxy.JobCreates, 200*time.Millisecond))
 }
 
 // changeInMidBurst gives every other CronJob a history limit of 0, so that no Job stays to lock its slot.
-func changeInMidBurst(n *tenant, change func(*tenant)) {
+func changeInMidBurst(c *harness.Case, change func(*harness.Case)) {
 	for i := range burstSize {
-		n.create(fmt.Sprint(report, i), everyDay, keeps(i%2))
+		c.Create(fmt.Sprint(report, i), everyDay, harness.Keeps(i%2))
 	}
-	slot := fromNow(settle)
+	slot := harness.ThisSecond().Add(settle)
 	for i := range burstSize {
-		n.oweFrom(fmt.Sprint(report, i), slot)
+		c.OweFrom(fmt.Sprint(report, i), slot)
 	}
-	n.awaitRuns(ranBeforeChange)
-	change(n)
-	n.awaitRuns(burstSize)
-	await(n.t, "the Jobs to be pruned", func() bool { return len(n.runs()) > burstSize || len(n.jobs()) == burstSize/2 })
+	c.AwaitRuns(ranBeforeChange)
+	change(c)
+	c.AwaitRuns(burstSize)
+	check.Eventually(c, "the Jobs to be pruned", func() bool { return len(c.Runs()) > burstSize || len(c.ListJobs()) == burstSize/2 })
 	for i := range burstSize {
-		await(n.t, "the slot and its end to be stored", func() bool {
-			status := n.get(fmt.Sprint(report, i)).Status
+		check.Eventually(c, "the slot and its end to be stored", func() bool {
+			status := c.Get(fmt.Sprint(report, i)).Status
 			return status.LastScheduleTime.Time.Equal(slot) && len(status.Active) == 0
 		})
 	}
 	time.Sleep(settle)
 
-	runs := n.runs()
+	runs := c.Runs()
 	ours := countOurs(runs)
-	n.t.Logf("Punctual started %d Jobs, and the built-in controller %d", ours, len(runs)-ours)
+	c.Logf("Punctual started %d Jobs, and the built-in controller %d", ours, len(runs)-ours)
 	if len(runs) != burstSize || ours == 0 || ours == burstSize {
-		n.t.Errorf("want %d runs, with some from each controller", burstSize)
+		c.Errorf("want %d runs, with some from each controller", burstSize)
 	}
 }

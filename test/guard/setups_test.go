@@ -10,147 +10,151 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
 
 // The subtests take turns, each with a Punctual of its own, because each changes the whole cluster.
 func TestOtherSetups(t *testing.T) {
-	s := newSite(t)
+	harness.Quick(t)
+	plane := startPlane(t)
 	for _, test := range []struct {
 		name string
-		play func(*tenant)
+		play func(*harness.Case)
 	}{
 		{"no guard", reportAMissingGuard},
 		{"a guard against the wrong user", holdUnderAWrongGuard},
 		{"the gate off", sweep},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			must(t, s.plane.RemoveGuard(t.Context()))
-			n := s.newTenant(t)
-			test.play(n)
-			n.giveBack()
+			check.NoError(t, plane.RemoveGuard(t.Context()))
+			c := newCase(t, plane)
+			test.play(c)
+			giveBack(c)
 		})
 	}
 }
 
-func reportAMissingGuard(n *tenant) {
-	punctual := n.site.startPunctual(n.t)
-	n.takeOver()
-	slot := anHourAgo()
-	n.create(report, dailyAt(slot))
+func reportAMissingGuard(c *harness.Case) {
+	punctual := c.StartController(harness.Alongside)
+	takeOver(c)
+	slot := harness.MinutesAgo(60)
+	c.Create(report, harness.DailyAt(slot))
 	// No slot has come yet.
-	n.awaitWarning("GuardMissing")
-	if count := metric(n.t, punctual, unguardedMetric); count != 1 {
-		n.t.Errorf("%s is %g, want 1", unguardedMetric, count)
+	c.AwaitWarning("GuardMissing")
+	if count := punctual.Metric(unguardedMetric); count != 1 {
+		c.Errorf("%s is %g, want 1", unguardedMetric, count)
 	}
-	n.oweFrom(report, slot)
-	n.checkRunsAre(slot)
-	if n.runs()[0].Ours {
-		n.t.Error("Punctual started the Job")
+	c.OweFrom(report, slot)
+	checkRunsAre(c, slot)
+	if c.Runs()[0].Ours {
+		c.Error("Punctual started the Job")
 	}
 
-	must(n.t, n.site.plane.ApplyGuard(n.t.Context(), cluster.BuiltInCronJobUser))
-	await(n.t, "the guard to be noticed", func() bool { return metric(n.t, punctual, unguardedMetric) == 0 })
-	checkNothingIsReported(n.t, punctual)
+	check.NoError(c, c.Plane.ApplyGuard(c.Context(), cluster.BuiltInCronJobUser))
+	check.Eventually(c, "the guard to be noticed", func() bool { return punctual.Metric(unguardedMetric) == 0 })
+	checkNothingIsReported(c, punctual)
 }
 
-func holdUnderAWrongGuard(n *tenant) {
+func holdUnderAWrongGuard(c *harness.Case) {
 	const wrongUser = "system:serviceaccount:kube-system:cron-controller"
-	must(n.t, n.site.plane.ApplyGuard(n.t.Context(), wrongUser))
-	punctual := n.site.startPunctual(n.t)
-	n.takeOver()
-	must(n.t, n.site.plane.AwaitGuarded(n.t.Context(), n.namespace, wrongUser))
-	freezeBehindARunningJob(n)
-	n.checkBuiltInWroteNothing()
-	checkNothingIsReported(n.t, punctual)
+	check.NoError(c, c.Plane.ApplyGuard(c.Context(), wrongUser))
+	punctual := c.StartController(harness.Alongside)
+	takeOver(c)
+	check.NoError(c, c.Plane.AwaitGuarded(c.Context(), c.Namespace, wrongUser))
+	freezeBehindARunningJob(c)
+	checkBuiltInWroteNothing(c)
+	checkNothingIsReported(c, punctual)
 
 	// The guard cannot tell a controller that names its field manager from kubectl.
-	status := fmt.Appendf(nil, `{"status":{"lastScheduleTime":%q}}`, fromNow(0).Format(time.RFC3339))
-	_, err := n.site.plane.Client.BatchV1().CronJobs(n.namespace).
-		Patch(n.t.Context(), report, types.MergePatchType, status, metav1.PatchOptions{FieldManager: "other-cron"}, "status")
-	must(n.t, err)
-	if warning := n.awaitWarning("GuardBypassed"); !strings.Contains(warning.Message, "field manager other-cron") {
-		n.t.Errorf("the Warning does not name the writer: %s", warning.Message)
+	status := fmt.Appendf(nil, `{"status":{"lastScheduleTime":%q}}`, harness.ThisSecond().Format(time.RFC3339))
+	_, err := c.CronJobs().
+		Patch(c.Context(), report, types.MergePatchType, status, metav1.PatchOptions{FieldManager: "other-cron"}, "status")
+	check.NoError(c, err)
+	if warning := c.AwaitWarning("GuardBypassed"); !strings.Contains(warning.Message, "field manager other-cron") {
+		c.Errorf("the Warning does not name the writer: %s", warning.Message)
 	}
-	if metric(n.t, punctual, bypassesMetric) == 0 {
-		n.t.Errorf("%s is 0", bypassesMetric)
+	if punctual.Metric(bypassesMetric) == 0 {
+		c.Errorf("%s is 0", bypassesMetric)
 	}
 }
 
 // freezeBehindARunningJob gives the built-in controller a Job to replace, and then a slot to start.
-func freezeBehindARunningJob(n *tenant) {
-	spec := fmt.Sprintf("namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}}, reason: test", n.namespace)
-	must(n.t, n.site.plane.ApplyClusterObject(n.t.Context(), cluster.Freeze, n.namespace, spec))
-	await(n.t, "Punctual to see the freeze", func() bool {
-		_, current, err := n.site.plane.ClusterObjectStatus(n.t.Context(), cluster.Freeze, n.namespace)
-		must(n.t, err)
+func freezeBehindARunningJob(c *harness.Case) {
+	spec := fmt.Sprintf("namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}}, reason: test", c.Namespace)
+	check.NoError(c, c.Plane.ApplyClusterObject(c.Context(), cluster.Freeze, c.Namespace, spec))
+	check.Eventually(c, "Punctual to see the freeze", func() bool {
+		_, current, err := c.Plane.ClusterObjectStatus(c.Context(), cluster.Freeze, c.Namespace)
+		check.NoError(c, err)
 		return current
 	})
-	slot := anHourAgo()
-	n.create(report, dailyAt(slot), concurrency(batchv1.ReplaceConcurrent), pods(kubelet.KeepRunning))
-	manual := n.startManualJob(report)
-	n.oweFrom(report, slot)
-	n.checkRunsAre()
-	if jobs := n.jobs(); len(jobs) != 1 || jobs[0].Name != manual {
-		n.t.Errorf("there are %d Jobs, and not just %s", len(jobs), manual)
+	slot := harness.MinutesAgo(60)
+	c.Create(report, harness.DailyAt(slot), harness.Concurrency(batchv1.ReplaceConcurrent), harness.Pods(kubelet.KeepRunning))
+	manual := startManualJob(c, report)
+	c.OweFrom(report, slot)
+	checkRunsAre(c)
+	if jobs := c.ListJobs(); len(jobs) != 1 || jobs[0].Name != manual {
+		c.Errorf("there are %d Jobs, and not just %s", len(jobs), manual)
 	}
 
-	must(n.t, kubelet.EndPodsOf(n.t.Context(), n.site.plane.Client, n.namespace, manual, kubelet.Succeed))
-	await(n.t, "the Job to end", func() bool { return len(n.get(report).Status.Active) == 0 })
-	n.checkRunsAre()
-	n.checkNoWarnings()
+	c.EndPodsOf(manual, kubelet.Succeed)
+	check.Eventually(c, "the Job to end", func() bool { return len(c.Get(report).Status.Active) == 0 })
+	checkRunsAre(c)
+	checkNoWarnings(c)
 }
 
 func TestWhereAllBuiltInControllersShareAUser(t *testing.T) {
-	s := newSite(t, "--use-service-account-credentials=false")
-	must(t, s.plane.Apply(t.Context(), []byte(`
+	harness.Slow(t)
+	plane := startPlane(t, "--use-service-account-credentials=false")
+	check.NoError(t, plane.Apply(t.Context(), []byte(`
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: {name: all-controllers}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
 subjects: [{kind: User, name: "system:kube-controller-manager"}]
 `)))
-	must(t, s.plane.ApplyGuard(t.Context(), cluster.BuiltInCronJobUser))
-	punctual := s.startPunctual(t)
+	check.NoError(t, plane.ApplyGuard(t.Context(), cluster.BuiltInCronJobUser))
+	punctual := newCase(t, plane).StartController(harness.Alongside)
 	t.Cleanup(func() { checkNothingIsReported(t, punctual) })
 	// This shows that the built-in controller is at work.
-	unlabelled := s.newTenant(t)
-	unlabelled.checkRunsAre(oweDays(unlabelled, 1))
+	unlabelled := newCase(t, plane)
+	checkRunsAre(unlabelled, oweDays(unlabelled, 1))
 
-	for name, play := range map[string]func(*tenant){
+	for name, play := range map[string]func(*harness.Case){
 		"a freeze holds": freezeBehindARunningJob,
-		"the garbage collector deletes Jobs": func(n *tenant) {
-			n.checkRunsAre(oweDays(n, 1))
-			must(n.t, n.site.plane.Client.BatchV1().CronJobs(n.namespace).Delete(n.t.Context(), report, metav1.DeleteOptions{}))
-			await(n.t, "the Job to go", func() bool { return len(n.jobs()) == 0 })
+		"the garbage collector deletes Jobs": func(c *harness.Case) {
+			checkRunsAre(c, oweDays(c, 1))
+			check.NoError(c, c.CronJobs().Delete(c.Context(), report, metav1.DeleteOptions{}))
+			check.Eventually(c, "the Job to go", func() bool { return len(c.ListJobs()) == 0 })
 		},
-		"the TTL controller deletes Jobs": func(n *tenant) {
-			n.checkRunsAre(oweDays(n, 1, func(c *batchv1.CronJob) { c.Spec.JobTemplate.Spec.TTLSecondsAfterFinished = new(int32(1)) }))
-			await(n.t, "the Job to go", func() bool { return len(n.jobs()) == 0 })
+		"the TTL controller deletes Jobs": func(c *harness.Case) {
+			checkRunsAre(c, oweDays(c, 1, func(cronJob *batchv1.CronJob) { cronJob.Spec.JobTemplate.Spec.TTLSecondsAfterFinished = new(int32(1)) }))
+			check.Eventually(c, "the Job to go", func() bool { return len(c.ListJobs()) == 0 })
 		},
-		"the namespace controller deletes Jobs": func(n *tenant) {
-			n.checkRunsAre(oweDays(n, 1))
+		"the namespace controller deletes Jobs": func(c *harness.Case) {
+			checkRunsAre(c, oweDays(c, 1))
 			// While the CronJob stays, the garbage collector leaves its Job alone.
-			n.patch(report, `{"metadata":{"finalizers":["example.com/keep"]}}`)
-			must(n.t, n.site.plane.Client.CoreV1().Namespaces().Delete(n.t.Context(), n.namespace, metav1.DeleteOptions{}))
-			await(n.t, "the Job to go", func() bool { return len(n.jobs()) == 0 })
+			c.Patch(report, `{"metadata":{"finalizers":["example.com/keep"]}}`)
+			check.NoError(c, c.Plane.Client.CoreV1().Namespaces().Delete(c.Context(), c.Namespace, metav1.DeleteOptions{}))
+			check.Eventually(c, "the Job to go", func() bool { return len(c.ListJobs()) == 0 })
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			play(s.newGuardedTenant(t))
+			play(newGuardedCase(t, plane))
 		})
 	}
 }
 
-func sweep(n *tenant) {
-	must(n.t, n.site.plane.ApplyGuard(n.t.Context(), cluster.BuiltInCronJobUser))
-	punctual := n.site.startPunctual(n.t, "--feature-gates=CronJobControllerV2=false")
-	n.takeOver()
-	n.awaitGuarded()
-	catchUp(n)
-	n.checkBuiltInWroteNothing()
-	n.checkNoWarnings()
-	checkNothingIsReported(n.t, punctual)
+func sweep(c *harness.Case) {
+	check.NoError(c, c.Plane.ApplyGuard(c.Context(), cluster.BuiltInCronJobUser))
+	punctual := c.StartController(harness.Alongside, harness.GateOff)
+	takeOver(c)
+	awaitGuarded(c)
+	catchUp(c)
+	checkBuiltInWroteNothing(c)
+	checkNoWarnings(c)
+	checkNothingIsReported(c, punctual)
 }

@@ -10,27 +10,31 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/harness"
+	"github.com/punctual-cron/punctual/test/internal/kubelet"
 )
 
 // govern applies a cluster policy or a freeze, called NAMESPACE-NAME, that selects only this namespace.
-func (n *tenant) govern(kind cluster.Kind, name, settings string) {
-	n.Helper()
-	name = n.namespace + "-" + name
-	spec := fmt.Sprintf("namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}}, %s", n.namespace, settings)
-	n.must(plane.ApplyClusterObject(n.Context(), kind, name, spec))
-	n.Cleanup(func() { n.must(plane.DeleteClusterObject(context.Background(), kind, name)) })
+func govern(c *harness.Case, kind cluster.Kind, name, settings string) {
+	c.Helper()
+	name = c.Namespace + "-" + name
+	spec := fmt.Sprintf("namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}}, %s", c.Namespace, settings)
+	check.NoError(c, c.Plane.ApplyClusterObject(c.Context(), kind, name, spec))
+	c.Cleanup(func() { check.NoError(c, c.Plane.DeleteClusterObject(context.Background(), kind, name)) })
 }
 
 func TestWithOnlyARoleTheClustersKindsAreOffAndTheLogSaysSo(t *testing.T) {
-	n := newTenant(t, alongsideRules)
-	n.govern(cluster.Freeze, "freeze", "")
-	n.govern(cluster.ClusterPolicy, "limits", "limits: {timeout: 1h}")
-	r := n.start(alongside)
-	_, owe := n.createDaily("report", takenOver)
+	harness.Quick(t)
+	c := caseWithRole(t, alongsideRules)
+	govern(c, cluster.Freeze, "freeze", "")
+	govern(c, cluster.ClusterPolicy, "limits", "limits: {timeout: 1h}")
+	r := start(c, harness.Alongside)
+	_, owe := createDaily(c, "report", harness.TakenOver)
 	owe()
-	n.await("the Job", func() bool { return len(n.jobs()) > 0 })
-	if limit := n.jobs()[0].Spec.ActiveDeadlineSeconds; limit != nil {
+	check.Eventually(c, "the Job", func() bool { return len(c.ListJobs()) > 0 })
+	if limit := c.ListJobs()[0].Spec.ActiveDeadlineSeconds; limit != nil {
 		t.Errorf("the Job has a time limit of %d s", *limit)
 	}
 	const line = "ClusterCronJobPolicies and CronJobFreezes are off"
@@ -40,37 +44,29 @@ func TestWithOnlyARoleTheClustersKindsAreOffAndTheLogSaysSo(t *testing.T) {
 }
 
 func TestAShadowReportsFreezesHolidaysAndSharedLimits(t *testing.T) {
-	n := newTenant(t, readRules)
+	harness.Quick(t)
+	c := caseWithRole(t, readRules)
 	today := time.Now().UTC()
-	n.govern(cluster.Freeze, "freeze", "cronJobNames: [frozen]")
-	n.govern(cluster.ClusterPolicy, "holiday", fmt.Sprintf("selector: {matchLabels: {name: closed}}, except: [{from: %q, to: %q}]",
+	govern(c, cluster.Freeze, "freeze", "cronJobNames: [frozen]")
+	govern(c, cluster.ClusterPolicy, "holiday", fmt.Sprintf("selector: {matchLabels: {name: closed}}, except: [{from: %q, to: %q}]",
 		today.AddDate(0, 0, -1).Format(time.DateOnly), today.AddDate(0, 0, 1).Format(time.DateOnly)))
-	n.govern(cluster.ClusterPolicy, "limit", "selector: {matchExpressions: [{key: name, operator: In, values: [first, second]}]}, maxActiveTotal: 1")
+	govern(c, cluster.ClusterPolicy, "limit", "selector: {matchExpressions: [{key: name, operator: In, values: [first, second]}]}, maxActiveTotal: 1")
 	names := []string{"free", "frozen", "closed", "first", "second"}
 	for _, name := range names {
-		n.create(name, "* * * * *", createdSuspended, keepsRunning, func(c *batchv1.CronJob) {
-			c.Labels = map[string]string{"tenant": n.namespace, "name": name}
+		create(c, name, "* * * * *", harness.Suspended, harness.Pods(kubelet.KeepRunning), func(cronJob *batchv1.CronJob) {
+			cronJob.Labels = map[string]string{"tenant": c.Namespace, "name": name}
 		})
 	}
 	// The cluster's kinds need the whole cluster's role, so a selector keeps this shadow from the other tests' CronJobs.
-	punctual, err := plane.StartPunctual(cluster.PunctualOptions{
-		Args: []string{"--mode=shadow", "--feature-gates=CronJobControllerV2=true", "--cronjob-selector=tenant=" + n.namespace, noElection, "-v=2"},
-	})
-	n.must(err)
-	t.Cleanup(func() {
-		if punctual.Kill(); t.Failed() {
-			t.Logf("the shadow's log:\n%s", punctual.Log())
-		}
-	})
-	s := &shadow{n, &replica{Punctual: punctual}}
+	s := &shadow{c, c.StartController("--mode=shadow", "--cronjob-selector=tenant="+c.Namespace, harness.NoElection, "-v=2")}
 	s.awaitFirstLook()
 
 	s.setSuspend(false, "free", "frozen", "closed", "first")
-	s.await("the Job that fills the limit", func() bool { return s.runsOf("first") > 0 })
+	check.Eventually(s, "the Job that fills the limit", func() bool { return s.runsOf("first") > 0 })
 	// Creation times are whole seconds, and say which Job came first.
 	time.Sleep(time.Second)
 	s.setSuspend(false, "second")
-	s.await("a run of each", func() bool { return !slices.ContainsFunc(names, func(name string) bool { return s.runsOf(name) == 0 }) })
+	check.Eventually(s, "a run of each", func() bool { return !slices.ContainsFunc(names, func(name string) bool { return s.runsOf(name) == 0 }) })
 	s.setSuspend(true, names...)
 	s.expect(func() map[string]int {
 		return map[string]int{
@@ -82,7 +78,7 @@ func TestAShadowReportsFreezesHolidaysAndSharedLimits(t *testing.T) {
 	for _, want := range []string{
 		"CronJobFreeze/%s-freeze holds it", "ClusterCronJobPolicy/%s-holiday leaves it out", "the maxActiveTotal of ClusterCronJobPolicy/%s-limit was reached",
 	} {
-		if line := fmt.Sprintf(want, n.namespace); len(s.logged(line)) == 0 {
+		if line := fmt.Sprintf(want, c.Namespace); len(s.logged(line)) == 0 {
 			t.Errorf("the log does not say %q", line)
 		}
 	}

@@ -6,35 +6,35 @@ import (
 	"testing"
 	"time"
 
-	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/proxy"
 )
 
 func TestACronJobThatMovesBetweenShardsRunsEachSlotOnce(t *testing.T) {
 	const cronJobs, interval = 6, 10 * time.Second
-	n := newTenant(t, alongsideRules)
-	shards := []*replica{n.start(alongside, "--cronjob-selector=shard=0"), n.start(alongside, "--cronjob-selector=shard!=0")}
+	harness.Quick(t)
+	c := caseWithRole(t, alongsideRules)
+	shards := []*harness.Controller{start(c, harness.Alongside, "--cronjob-selector=shard=0"), start(c, harness.Alongside, "--cronjob-selector=shard!=0")}
 	for _, r := range shards {
 		// A move then often falls between the steps of a start.
 		r.Inject(proxy.Delay(proxy.BatchWrites, 300*time.Millisecond))
 	}
 	for i := range cronJobs {
-		n.create(fmt.Sprint("report", i), "@every "+interval.String(), takenOver, func(c *batchv1.CronJob) {
-			c.Spec.SuccessfulJobsHistoryLimit = new(int32(1))
-		})
+		create(c, fmt.Sprint("report", i), "@every "+interval.String(), harness.TakenOver, harness.Keeps(1))
 	}
 	moves := 0
-	n.await("six runs of each", func() bool {
-		n.patch(fmt.Sprint("report", moves%cronJobs), fmt.Sprintf(`{"metadata":{"labels":{"shard":"%d"}}}`, moves/cronJobs%2))
+	check.Eventually(c, "six runs of each", func() bool {
+		c.Patch(fmt.Sprint("report", moves%cronJobs), fmt.Sprintf(`{"metadata":{"labels":{"shard":"%d"}}}`, moves/cronJobs%2))
 		moves++
-		return len(n.runs()) >= 6*cronJobs
+		return len(c.Runs()) >= 6*cronJobs
 	})
 
 	latest := map[string]time.Time{}
-	for _, run := range n.runs() {
+	for _, run := range c.Runs() {
 		if before, ok := latest[run.CronJob]; ok && run.Slot.Sub(before) != interval {
 			t.Errorf("%s ran for %s and then for %s", run.CronJob, before, run.Slot)
 		}
@@ -45,26 +45,27 @@ func TestACronJobThatMovesBetweenShardsRunsEachSlotOnce(t *testing.T) {
 			t.Errorf("shard %d started nothing", i)
 		}
 	}
-	leases, err := plane.Client.CoordinationV1().Leases(n.namespace).List(t.Context(), metav1.ListOptions{LabelSelector: v1alpha1.ModeLabel + "=alongside"})
-	n.must(err)
+	leases, err := c.Plane.Client.CoordinationV1().Leases(c.Namespace).List(t.Context(), metav1.ListOptions{LabelSelector: v1alpha1.ModeLabel + "=alongside"})
+	check.NoError(c, err)
 	if len(leases.Items) != len(shards) {
 		t.Errorf("the shards hold %d Leases", len(leases.Items))
 	}
 	for _, lease := range leases.Items {
-		if a := lease.Annotations; a[v1alpha1.NamespaceAnnotation] != n.namespace || !strings.HasPrefix(a[v1alpha1.SelectorAnnotation], "shard") {
+		if a := lease.Annotations; a[v1alpha1.NamespaceAnnotation] != c.Namespace || !strings.HasPrefix(a[v1alpha1.SelectorAnnotation], "shard") {
 			t.Errorf("the Lease %s describes its shard as %v", lease.Name, a)
 		}
 	}
 }
 
 func TestANamespacesShardAsksForNothingOutsideIt(t *testing.T) {
-	n := newTenant(t, alongsideRules)
-	r := n.start("--mode=replace")
-	_, owe := n.createDaily("report", takenOver)
+	harness.Quick(t)
+	c := caseWithRole(t, alongsideRules)
+	r := start(c, "--mode=replace")
+	_, owe := createDaily(c, "report", harness.TakenOver)
 	owe()
-	n.await("the Job to succeed", func() bool { return n.get("report").Status.LastSuccessfulTime != nil })
+	check.Eventually(c, "the Job to succeed", func() bool { return c.Get("report").Status.LastSuccessfulTime != nil })
 	for _, request := range r.Requests() {
-		if request.Namespace != n.namespace && request.Resource != "" && request.Resource != "selfsubjectaccessreviews" {
+		if request.Namespace != c.Namespace && request.Resource != "" && request.Resource != "selfsubjectaccessreviews" {
 			t.Errorf("Punctual sent %s %s", request.Method, request.Path)
 		}
 	}
