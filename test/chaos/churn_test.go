@@ -8,6 +8,9 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 func TestDeletedCronJobsLeaveNothingOnTheHeap(t *testing.T) {
@@ -16,25 +19,25 @@ func TestDeletedCronJobsLeaveNothingOnTheHeap(t *testing.T) {
 	const batch, maxObjectsEach = 250, 0.7
 	rounds := size(6, 48)
 	s := newScenario(t)
-	r := s.start(noElection, "--profiling")
+	r := s.start(harness.NoElection, "--profiling")
 	yearly := fleet{adjust: func(c *batchv1.CronJob) { c.Spec.Schedule = "@yearly" }}
-	cronJobs := s.Client.BatchV1().CronJobs(metav1.NamespaceDefault)
+	cronJobs := s.Plane.Client.BatchV1().CronJobs(metav1.NamespaceDefault)
 	churn := func() {
 		s.inParallel(batch, func(i int) error {
-			_, err := cronJobs.Create(s.ctx, yearly.cronJob(i), metav1.CreateOptions{})
+			_, err := cronJobs.Create(s.Context(), yearly.cronJob(i), metav1.CreateOptions{})
 			return err
 		})
-		s.inParallel(batch, func(i int) error { return cronJobs.Delete(s.ctx, cronJobName(i), metav1.DeleteOptions{}) })
+		s.inParallel(batch, func(i int) error { return cronJobs.Delete(s.Context(), cronJobName(i), metav1.DeleteOptions{}) })
 	}
 	liveHeap := func() (objects, bytes float64) {
 		time.Sleep(silence)
 		// A sync.Pool empties at the second collection.
-		s.get(r.MetricsURL + "/debug/pprof/heap?gc=1")
-		_, profile := s.get(r.MetricsURL + "/debug/pprof/heap?gc=1&debug=1")
+		check.Get(s, r.MetricsURL+"/debug/pprof/heap?gc=1")
+		_, profile := check.Get(s, r.MetricsURL+"/debug/pprof/heap?gc=1&debug=1")
 		stat := func(name string) (value float64) {
 			_, rest, _ := strings.Cut(profile, "# "+name+" = ")
 			_, err := fmt.Sscan(rest, &value)
-			s.must(err)
+			check.NoError(s, err)
 			return value
 		}
 		return stat("HeapObjects"), stat("HeapAlloc")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/internal/testing/invariant"
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/proxy"
 )
 
@@ -26,7 +27,7 @@ func TestAStandbyTakesOverAfterSIGTERMAndAfterACrash(t *testing.T) {
 
 	first.awaitMidBurst(f)
 	stopped := time.Now()
-	s.must(first.Stop())
+	check.NoError(s, first.Stop())
 	s.target("SIGTERM to the next leader's first Job", second.awaitTakeover(stopped), handoverTarget)
 	f.awaitRecovery()
 	leaseWrites := first.Requests(proxy.LeaseWrites, proxy.Succeeded)
@@ -56,7 +57,7 @@ func TestALeaderThatThawsAfterItsLeaseWritesNothing(t *testing.T) {
 	leader.awaitMidBurst(f)
 	s.mark(invariant.Interrupted)
 	frozen := time.Now()
-	s.must(leader.Signal(syscall.SIGSTOP))
+	check.NoError(s, leader.Signal(syscall.SIGSTOP))
 	leader.Heal()
 	s.injected(f.count-len(f.runs(f.nextSlot().Add(-f.every))), "starts owed at the freeze")
 	s.target("freeze to the next leader's first Job", standby.awaitTakeover(frozen), leaseDuration+handoverTarget)
@@ -64,7 +65,7 @@ func TestALeaderThatThawsAfterItsLeaseWritesNothing(t *testing.T) {
 
 	// Once a Job is pruned, its name no longer stops a second one.
 	standby.awaitRequest("a prune", mayHaveDeleted, proxy.Succeeded)
-	s.must(leader.Signal(syscall.SIGCONT))
+	check.NoError(s, leader.Signal(syscall.SIGCONT))
 	leader.mustBeDeposed()
 	f.awaitRecovery()
 	s.finish()
@@ -92,7 +93,7 @@ func TestALeaderThatIsCutOffStopsBeforeItsLeasePasses(t *testing.T) {
 }
 
 func (s *scenario) startLeader() *replica {
-	s.t.Helper()
+	s.Helper()
 	r := s.start(fewWorkers)
 	r.awaitRequest("the Lease", proxy.LeaseWrites, proxy.Succeeded)
 	return r
@@ -100,49 +101,49 @@ func (s *scenario) startLeader() *replica {
 
 // startColdStandby checks that a standby is ready when, and only when, it has read the Jobs.
 func (s *scenario) startColdStandby() *replica {
-	s.t.Helper()
+	s.Helper()
 	r := s.launch(proxy.Throttle(func(r proxy.Request) bool { return r.Resource == "jobs" }), fewWorkers)
-	s.await("two attempts to read the Jobs", func() bool { return r.count(proxy.Faulted) >= 2 })
-	if status, _ := s.get(r.HealthURL + "/readyz"); status != http.StatusServiceUnavailable {
-		s.t.Errorf("/readyz gave %d before the Jobs were read", status)
+	check.Eventually(s, "two attempts to read the Jobs", func() bool { return r.count(proxy.Faulted) >= 2 })
+	if status, _ := check.Get(s, r.HealthURL+"/readyz"); status != http.StatusServiceUnavailable {
+		s.Errorf("/readyz gave %d before the Jobs were read", status)
 	}
 	r.Heal()
-	s.must(r.WaitReady(s.ctx))
+	r.AwaitReady()
 	return r
 }
 
 // awaitTakeover returns the time from the leader's fall to this standby's first Job.
 func (r *replica) awaitTakeover(fall time.Time) time.Duration {
-	r.s.t.Helper()
+	r.s.Helper()
 	created := r.awaitRequest("the next leader's first Job", proxy.JobCreates, proxy.Succeeded)
 	elected := r.awaitRequest("the Lease", proxy.LeaseWrites, proxy.Succeeded)
 	if elected.Arrived.Before(fall) {
-		r.s.t.Error("the standby took the Lease from a healthy leader")
+		r.s.Error("the standby took the Lease from a healthy leader")
 	}
 	if first := r.Requests(proxy.BatchWrites)[0]; first.Arrived.Before(elected.Answered) {
-		r.s.t.Errorf("a standby sent %s %s", first.Method, first.Path)
+		r.s.Errorf("a standby sent %s %s", first.Method, first.Path)
 	}
 	return created.Answered.Sub(fall)
 }
 
 func (r *replica) mustBeDeposed() {
-	r.s.t.Helper()
-	ctx, cancel := context.WithTimeout(r.s.ctx, patience)
+	r.s.Helper()
+	ctx, cancel := context.WithTimeout(r.s.Context(), check.Patience)
 	defer cancel()
 	code, err := r.Wait(ctx)
-	r.s.must(err)
+	check.NoError(r.s, err)
 	if code != 1 {
-		r.s.t.Errorf("the deposed leader's exit code is %d, not 1", code)
+		r.s.Errorf("the deposed leader's exit code is %d, not 1", code)
 	}
-	r.awaitLog("lost the Lease")
+	r.AwaitLog("lost the Lease")
 	renewals := r.Requests(proxy.LeaseWrites, proxy.Succeeded)
 	r.mustNotWriteFrom(renewals[len(renewals)-1].Arrived.Add(leaseDuration))
 }
 
 func (r *replica) mustNotWriteFrom(leasePasses time.Time) {
-	r.s.t.Helper()
+	r.s.Helper()
 	if late := r.Requests(proxy.Since(leasePasses), proxy.Writes); len(late) > 0 {
-		r.s.t.Errorf("%d writes came after the Lease could pass; the first, %s later, was %s %s",
+		r.s.Errorf("%d writes came after the Lease could pass; the first, %s later, was %s %s",
 			len(late), late[0].Arrived.Sub(leasePasses), late[0].Method, late[0].Path)
 		return
 	}

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/punctual-cron/punctual/schedule"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/recorder"
 )
 
@@ -29,7 +31,7 @@ type fleet struct {
 
 // usualFleet bursts as often as a schedule can.
 func (s *scenario) usualFleet() *fleet {
-	s.t.Helper()
+	s.Helper()
 	return s.create(fleet{namespace: "usual", count: size(20, 60), every: schedule.MinInterval})
 }
 
@@ -37,13 +39,13 @@ func cronJobName(index int) string { return fmt.Sprintf("cron-%d", index) }
 
 // create backdates lastScheduleTime, so that the first slot is a few seconds away.
 func (s *scenario) create(f fleet) *fleet {
-	s.t.Helper()
+	s.Helper()
 	f.s = s
-	_, err := s.Client.CoreV1().Namespaces().Create(s.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: f.namespace}}, metav1.CreateOptions{})
-	s.must(err)
+	_, err := s.Plane.Client.CoreV1().Namespaces().Create(s.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: f.namespace}}, metav1.CreateOptions{})
+	check.NoError(s, err)
 	began := time.Now()
 	s.inParallel(f.count, func(i int) error {
-		_, err := s.Client.BatchV1().CronJobs(f.namespace).Create(s.ctx, f.cronJob(i), metav1.CreateOptions{})
+		_, err := s.Plane.Client.BatchV1().CronJobs(f.namespace).Create(s.Context(), f.cronJob(i), metav1.CreateOptions{})
 		return err
 	})
 
@@ -61,7 +63,7 @@ func (f *fleet) cronJob(index int) *batchv1.CronJob {
 			Schedule:                   "@every " + f.every.String(),
 			ConcurrencyPolicy:          []batchv1.ConcurrencyPolicy{batchv1.AllowConcurrent, batchv1.ForbidConcurrent}[index%2],
 			SuccessfulJobsHistoryLimit: new(int32(0)),
-			JobTemplate:                batchv1.JobTemplateSpec{Spec: jobSpec()},
+			JobTemplate:                batchv1.JobTemplateSpec{Spec: harness.JobSpec()},
 		},
 	}
 	if f.adjust != nil {
@@ -70,26 +72,19 @@ func (f *fleet) cronJob(index int) *batchv1.CronJob {
 	return cronJob
 }
 
-func jobSpec() batchv1.JobSpec {
-	return batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{
-		RestartPolicy: corev1.RestartPolicyNever,
-		Containers:    []corev1.Container{{Name: "main", Image: "none"}},
-	}}}
-}
-
 func (s *scenario) patch(namespace, name, patch string, subresource ...string) error {
-	_, err := s.Client.BatchV1().CronJobs(namespace).Patch(s.ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
+	_, err := s.Plane.Client.BatchV1().CronJobs(namespace).Patch(s.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
 	return err
 }
 
 func (s *scenario) inParallel(count int, do func(index int) error) {
-	s.t.Helper()
+	s.Helper()
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i := range count {
 		group.Go(func() error { return do(i) })
 	}
-	s.must(group.Wait())
+	check.NoError(s, group.Wait())
 }
 
 func (f *fleet) nextSlot() time.Time {
@@ -112,8 +107,8 @@ func (f *fleet) runs(from time.Time) (runs []recorder.Run) {
 
 // awaitRuns waits until every CronJob has run a slot or a later one.
 func (f *fleet) awaitRuns(from time.Time) {
-	f.s.t.Helper()
-	f.s.await(fmt.Sprintf("every CronJob in %s to run at %s or later", f.namespace, from.Format(time.TimeOnly)), func() bool {
+	f.s.Helper()
+	check.Eventually(f.s, fmt.Sprintf("every CronJob in %s to run at %s or later", f.namespace, from.Format(time.TimeOnly)), func() bool {
 		ran := sets.New[string]()
 		for _, run := range f.runs(from) {
 			ran.Insert(run.CronJob)
@@ -124,7 +119,7 @@ func (f *fleet) awaitRuns(from time.Time) {
 
 // awaitRecovery waits until no CronJob owes a slot that is due by now.
 func (f *fleet) awaitRecovery() {
-	f.s.t.Helper()
+	f.s.Helper()
 	f.awaitRuns(f.nextSlot().Add(-f.every))
 }
 
@@ -142,8 +137,8 @@ func (f *fleet) worstLateness() (worst time.Duration) {
 }
 
 func (s *scenario) read(namespace, name string) *batchv1.CronJob {
-	s.t.Helper()
-	cronJob, err := s.Client.BatchV1().CronJobs(namespace).Get(s.ctx, name, metav1.GetOptions{})
-	s.must(err)
+	s.Helper()
+	cronJob, err := s.Plane.Client.BatchV1().CronJobs(namespace).Get(s.Context(), name, metav1.GetOptions{})
+	check.NoError(s, err)
 	return cronJob
 }

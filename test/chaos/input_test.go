@@ -13,6 +13,8 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/schedule"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 const (
@@ -32,7 +34,7 @@ func TestBadInputCostsOnlyItsOwnCronJob(t *testing.T) {
 	// The crowd comes first, so that lateness is Punctual's doing and not that of the test's own creates.
 	jobs := size(1200, 10_000)
 	s.createCrowd(jobs)
-	r := s.start(noElection)
+	r := s.start(harness.NoElection)
 	one := func(namespace string, adjust func(*batchv1.CronJob)) *fleet {
 		return s.create(fleet{namespace: namespace, count: 1, every: schedule.MinInterval, adjust: adjust})
 	}
@@ -44,10 +46,10 @@ func TestBadInputCostsOnlyItsOwnCronJob(t *testing.T) {
 	noRoom := one("no-room", func(c *batchv1.CronJob) {
 		c.Annotations = map[string]string{filler: strings.Repeat("x", validation.TotalAnnotationSizeLimitB-len(filler))}
 	})
-	s.must(s.patch("crowd", cronJobName(0), `{"spec":{"suspend":false}}`))
+	check.NoError(s, s.patch("crowd", cronJobName(0), `{"spec":{"suspend":false}}`))
 
 	garbled.awaitRuns(garbled.first)
-	s.must(s.patch(garbled.namespace, cronJobName(0), nonsense, "status"))
+	check.NoError(s, s.patch(garbled.namespace, cronJobName(0), nonsense, "status"))
 	from := time.Now()
 	for _, f := range []*fleet{garbled, bigTemplate, noRoom, neighbour, {s: s, namespace: "crowd", count: 1}} {
 		f.awaitRuns(from.Add(size(0, 20*time.Second)))
@@ -66,39 +68,32 @@ func TestBadInputCostsOnlyItsOwnCronJob(t *testing.T) {
 		t.Errorf("with no room for the ledger, lastScheduleTime stayed at %s", stored)
 	}
 	s.figure(fmt.Sprintf("a 1 MiB template, a 100 KiB schedule, %d Jobs under one CronJob, nonsense in status, full annotations; RSS %.0f MiB",
-		jobs, r.metric("process_resident_memory_bytes")/(1<<20)))
+		jobs, r.Metric("process_resident_memory_bytes")/(1<<20)))
 
-	s.must(s.patch(noRoom.namespace, cronJobName(0), `{"metadata":{"annotations":{"`+filler+`":null}}}`))
+	check.NoError(s, s.patch(noRoom.namespace, cronJobName(0), `{"metadata":{"annotations":{"`+filler+`":null}}}`))
 	s.finish()
 }
 
 // createCrowd makes a suspended CronJob with manual Jobs that never end.
 func (s *scenario) createCrowd(jobs int) {
-	s.t.Helper()
+	s.Helper()
 	f := s.create(fleet{namespace: "crowd", count: 1, every: schedule.MinInterval, adjust: func(c *batchv1.CronJob) { c.Spec.Suspend = new(true) }})
-	owner := metav1.NewControllerRef(s.read(f.namespace, cronJobName(0)), batchv1.SchemeGroupVersion.WithKind("CronJob"))
+	owner := s.read(f.namespace, cronJobName(0))
 	s.inParallel(jobs, func(i int) error {
-		_, err := s.Client.BatchV1().Jobs(f.namespace).Create(s.ctx, &batchv1.Job{
-			ObjectMeta: metav1.ObjectMeta{
-				Name:            fmt.Sprintf("manual-%d", i),
-				Annotations:     map[string]string{"cronjob.kubernetes.io/instantiate": "manual"},
-				OwnerReferences: []metav1.OwnerReference{*owner},
-			},
-			Spec: jobSpec(),
-		}, metav1.CreateOptions{})
+		_, err := s.Plane.Client.BatchV1().Jobs(f.namespace).Create(s.Context(), harness.ManualJob(owner, fmt.Sprintf("manual-%d", i)), metav1.CreateOptions{})
 		return err
 	})
 }
 
 func (s *scenario) mustHaveOneWarning(namespace, reason, text string) {
-	s.t.Helper()
-	events, err := s.Client.CoreV1().Events(namespace).List(s.ctx, metav1.ListOptions{
+	s.Helper()
+	events, err := s.Plane.Client.CoreV1().Events(namespace).List(s.Context(), metav1.ListOptions{
 		FieldSelector: "type=" + corev1.EventTypeWarning + ",reason=" + reason,
 	})
-	s.must(err)
+	check.NoError(s, err)
 	if len(events.Items) != 1 {
-		s.t.Errorf("%s has %d %s Warnings, not 1", namespace, len(events.Items), reason)
+		s.Errorf("%s has %d %s Warnings, not 1", namespace, len(events.Items), reason)
 	} else if message := events.Items[0].Message; !strings.Contains(message, text) {
-		s.t.Errorf("the Warning in %s does not say %q: %s", namespace, text, message)
+		s.Errorf("the Warning in %s does not say %q: %s", namespace, text, message)
 	}
 }

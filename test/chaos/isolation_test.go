@@ -11,12 +11,14 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/punctual-cron/punctual/schedule"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/proxy"
 )
 
 // tightFleet loses a slot if the controller is busy elsewhere for a few seconds.
 func (s *scenario) tightFleet() *fleet {
-	s.t.Helper()
+	s.Helper()
 	return s.create(fleet{namespace: "healthy", count: 1, every: schedule.MinInterval, adjust: func(c *batchv1.CronJob) {
 		c.Spec.StartingDeadlineSeconds = new(int64(3))
 	}})
@@ -24,14 +26,14 @@ func (s *scenario) tightFleet() *fleet {
 
 // wantEverySlot waits for the next slots, which must all start.
 func (f *fleet) wantEverySlot(slots int) {
-	f.s.t.Helper()
+	f.s.Helper()
 	from := f.nextSlot()
 	end := from.Add(time.Duration(slots-1)*f.every + f.every/2)
 	time.Sleep(time.Until(end))
 	started := len(f.runs(from))
-	f.s.t.Logf("FIGURES %s: %d of %d slots started in %s", f.s.t.Name(), started, slots*f.count, f.namespace)
+	f.s.Logf("FIGURES %s: %d of %d slots started in %s", f.s.Name(), started, slots*f.count, f.namespace)
 	if started != slots*f.count {
-		f.s.t.Errorf("slots were lost in %s", f.namespace)
+		f.s.Errorf("slots were lost in %s", f.namespace)
 	}
 }
 
@@ -39,7 +41,7 @@ func TestManyHangingNamespacesHoldHalfTheWorkers(t *testing.T) {
 	t.Parallel()
 	workers, namespaces, timeout := size(16, 64), size(25, 100), size(8*time.Second, 30*time.Second)
 	s := newScenario(t)
-	r := s.start(noElection, fmt.Sprintf("--concurrent-cron-job-syncs=%d", workers))
+	r := s.start(harness.NoElection, fmt.Sprintf("--concurrent-cron-job-syncs=%d", workers))
 
 	// The proxy stands in for a webhook, so that it can count the creates that hang.
 	inTrouble := func(r proxy.Request) bool { return proxy.JobCreates(r) && strings.HasPrefix(r.Namespace, "hanging-") }
@@ -64,7 +66,7 @@ func TestManyHangingNamespacesHoldHalfTheWorkers(t *testing.T) {
 	time.Sleep(2*timeout + time.Second)
 
 	go func() {
-		for ; s.ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+		for ; s.Context().Err() == nil; time.Sleep(50 * time.Millisecond) {
 			mostHung.Store(max(mostHung.Load(), hung.Load()))
 		}
 	}()
@@ -82,8 +84,8 @@ func TestACalendarThatLeavesNoSlotCostsOtherNamespacesNone(t *testing.T) {
 		except = append(except, fmt.Sprintf(`{cron: "%d-59/16 * * * *"}`, i))
 	}
 	s := newScenario(t)
-	s.must(s.InstallPolicyCRD(s.ctx))
-	r := s.start(noElection)
+	check.NoError(s, s.Plane.InstallPolicyCRD(s.Context()))
+	r := s.start(harness.NoElection)
 	tenant := s.create(fleet{namespace: "tenant", count: size(500, 1000), every: time.Hour, adjust: func(c *batchv1.CronJob) {
 		c.Spec.Schedule = "0 3 * * *"
 	}})
@@ -91,13 +93,13 @@ func TestACalendarThatLeavesNoSlotCostsOtherNamespacesNone(t *testing.T) {
 	healthy.awaitRuns(healthy.first)
 
 	time.Sleep(time.Until(healthy.nextSlot().Add(-time.Second)))
-	before := r.metric("process_cpu_seconds_total")
-	s.must(s.ApplyPolicy(s.ctx, tenant.namespace, "nothing-left",
+	before := r.Metric("process_cpu_seconds_total")
+	check.NoError(s, s.Plane.ApplyPolicy(s.Context(), tenant.namespace, "nothing-left",
 		fmt.Sprintf("selector: {}, alsoAt: [%s], except: [%s]", strings.Join(alsoAt, ","), strings.Join(except, ","))))
 	healthy.wantEverySlot(3)
 	last := cronJobName(tenant.count - 1)
-	s.await("the policy to reach the ledger of "+last, func() bool {
+	check.Eventually(s, "the policy to reach the ledger of "+last, func() bool {
 		return strings.Contains(fmt.Sprint(s.read(tenant.namespace, last).Annotations), "15-59/16")
 	})
-	t.Logf("FIGURES %s: %.1f s of CPU for %d CronJobs", t.Name(), r.metric("process_cpu_seconds_total")-before, tenant.count)
+	t.Logf("FIGURES %s: %.1f s of CPU for %d CronJobs", t.Name(), r.Metric("process_cpu_seconds_total")-before, tenant.count)
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/internal/testing/invariant"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/proxy"
 )
 
@@ -16,7 +18,7 @@ func TestKillsDuringBurstsDoubleNoSlotAndLoseNone(t *testing.T) {
 	}
 	const bursts = 2
 	killsPerBurst := size(5, 15)
-	args := []string{noElection}
+	args := []string{harness.NoElection}
 	if !*full {
 		args = append(args, fewWorkers)
 	}
@@ -34,7 +36,7 @@ func TestKillsDuringBurstsDoubleNoSlotAndLoseNone(t *testing.T) {
 			s.mark(invariant.Interrupted)
 			writes := 1 + rand.IntN(writesPerLife*3/2)
 			// The burst may have fewer than that left.
-			within(3*time.Second, func() bool { return r.count(proxy.Since(slot), proxy.BatchWrites) >= writes })
+			check.Within(3*time.Second, func() bool { return r.count(proxy.Since(slot), proxy.BatchWrites) >= writes })
 			if r.count(proxy.BatchWrites, proxy.Unanswered) > 0 {
 				midRequest++
 			}

@@ -8,7 +8,9 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/proxy"
 	"github.com/punctual-cron/punctual/test/internal/recorder"
 )
@@ -17,14 +19,14 @@ func TestASharedLimitHoldsThroughKillsAndLostReplies(t *testing.T) {
 	t.Parallel()
 	const limit = 3
 	s := newScenario(t)
-	s.must(s.InstallPolicyCRD(s.ctx))
-	s.must(s.ApplyClusterObject(s.ctx, cluster.ClusterPolicy, "limit", fmt.Sprint("maxActiveTotal: ", limit)))
+	check.NoError(s, s.Plane.InstallPolicyCRD(s.Context()))
+	check.NoError(s, s.Plane.ApplyClusterObject(s.Context(), cluster.ClusterPolicy, "limit", fmt.Sprint("maxActiveTotal: ", limit)))
 	leader, standby := s.startLeader(), s.start()
 	f := s.create(fleet{namespace: "limited", count: 12, every: time.Hour, adjust: func(c *batchv1.CronJob) {
 		c.Spec.JobTemplate.Labels = map[string]string{endless: "true"}
 	}})
 	awaitStarts := func(count int) {
-		s.await(fmt.Sprint(count, " Jobs"), func() bool { return len(f.runs(f.first)) >= count })
+		check.Eventually(s, fmt.Sprint(count, " Jobs"), func() bool { return len(f.runs(f.first)) >= count })
 	}
 	end := func(index int) {
 		run := f.runs(f.first)[index]
@@ -60,7 +62,7 @@ func TestASharedLimitHoldsThroughKillsAndLostReplies(t *testing.T) {
 	s.injected(standby.count(proxy.JobCreates, proxy.Faulted), "lost replies")
 	standby.Kill()
 	end(3)
-	s.start(noElection)
+	s.start(harness.NoElection)
 	settle(4)
 
 	for i := 4; i < f.count; i++ {
@@ -75,9 +77,9 @@ func TestASharedLimitHoldsThroughKillsAndLostReplies(t *testing.T) {
 
 // jobWrites returns every version of every Job, in the order of storage.
 func (s *scenario) jobWrites() (writes []*batchv1.Job) {
-	s.t.Helper()
-	changes, err := s.recorder.Changes(s.ctx)
-	s.must(err)
+	s.Helper()
+	changes, err := s.recorder.Changes(s.Context())
+	check.NoError(s, err)
 	for _, change := range changes {
 		if change.Job != nil {
 			writes = append(writes, change.Job)

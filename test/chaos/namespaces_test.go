@@ -21,6 +21,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/schedule"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/proxy"
 )
 
@@ -32,7 +34,7 @@ func TestTroubleInSomeNamespacesLeavesTheOthersPunctual(t *testing.T) {
 	workers := size(16, 64)
 	s := newScenario(t)
 	hook := s.startWebhook()
-	r := s.start(noElection, fmt.Sprintf("--concurrent-cron-job-syncs=%d", workers))
+	r := s.start(harness.NoElection, fmt.Sprintf("--concurrent-cron-job-syncs=%d", workers))
 	create := func(namespace string, count int) *fleet {
 		return s.create(fleet{namespace: namespace, count: count, every: schedule.MinInterval})
 	}
@@ -43,7 +45,7 @@ func TestTroubleInSomeNamespacesLeavesTheOthersPunctual(t *testing.T) {
 	s.fillQuota(overQuota.namespace)
 	terminating := create("terminating", 3)
 	// With no namespace controller, it stays terminating.
-	s.must(s.Client.CoreV1().Namespaces().Delete(s.ctx, terminating.namespace, metav1.DeleteOptions{}))
+	check.NoError(s, s.Plane.Client.CoreV1().Namespaces().Delete(s.Context(), terminating.namespace, metav1.DeleteOptions{}))
 	healthy := create("healthy", 10)
 
 	healthy.awaitRuns(healthy.first.Add(size(1, time.Duration(3)) * healthy.every))
@@ -56,7 +58,7 @@ func TestTroubleInSomeNamespacesLeavesTheOthersPunctual(t *testing.T) {
 	}
 
 	close(hook.mended)
-	s.must(s.Client.CoreV1().ResourceQuotas(overQuota.namespace).Delete(s.ctx, "jobs", metav1.DeleteOptions{}))
+	check.NoError(s, s.Plane.Client.CoreV1().ResourceQuotas(overQuota.namespace).Delete(s.Context(), "jobs", metav1.DeleteOptions{}))
 	for _, f := range []*fleet{hanging, denied, overQuota} {
 		f.awaitRecovery()
 	}
@@ -65,17 +67,17 @@ func TestTroubleInSomeNamespacesLeavesTheOthersPunctual(t *testing.T) {
 
 // fillQuota also writes the status, in the quota controller's place.
 func (s *scenario) fillQuota(namespace string) {
-	s.t.Helper()
+	s.Helper()
 	none := corev1.ResourceList{"count/jobs.batch": resource.MustParse("0")}
-	quotas := s.Client.CoreV1().ResourceQuotas(namespace)
-	quota, err := quotas.Create(s.ctx, &corev1.ResourceQuota{
+	quotas := s.Plane.Client.CoreV1().ResourceQuotas(namespace)
+	quota, err := quotas.Create(s.Context(), &corev1.ResourceQuota{
 		ObjectMeta: metav1.ObjectMeta{Name: "jobs"},
 		Spec:       corev1.ResourceQuotaSpec{Hard: none},
 	}, metav1.CreateOptions{})
-	s.must(err)
+	check.NoError(s, err)
 	quota.Status = corev1.ResourceQuotaStatus{Hard: none, Used: none}
-	_, err = quotas.UpdateStatus(s.ctx, quota, metav1.UpdateOptions{})
-	s.must(err)
+	_, err = quotas.UpdateStatus(s.Context(), quota, metav1.UpdateOptions{})
+	check.NoError(s, err)
 }
 
 // webhook hangs on the Jobs of the namespace "hanging", and denies the others, until it is mended.
@@ -119,21 +121,21 @@ func (h *webhook) isMended() bool {
 
 // startWebhook returns once the API server calls it.
 func (s *scenario) startWebhook() *webhook {
-	s.t.Helper()
+	s.Helper()
 	hook := &webhook{mended: make(chan struct{})}
-	certificate, err := s.ServingCertificate()
-	s.must(err)
+	certificate, err := s.Plane.ServingCertificate()
+	check.NoError(s, err)
 	server := httptest.NewUnstartedServer(hook)
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
-	s.t.Cleanup(server.Close)
+	s.Cleanup(server.Close)
 
-	_, err = s.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Create(s.ctx, &registrationv1.ValidatingWebhookConfiguration{
+	_, err = s.Plane.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Create(s.Context(), &registrationv1.ValidatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: "trouble"},
 		Webhooks: []registrationv1.ValidatingWebhook{{
 			Name:         "trouble.test.punctual.dev",
-			ClientConfig: registrationv1.WebhookClientConfig{URL: &server.URL, CABundle: s.Config.CAData},
+			ClientConfig: registrationv1.WebhookClientConfig{URL: &server.URL, CABundle: s.Plane.Config.CAData},
 			Rules: []registrationv1.RuleWithOperations{{
 				Operations: []registrationv1.OperationType{registrationv1.Create},
 				Rule:       registrationv1.Rule{APIGroups: []string{"batch"}, APIVersions: []string{"v1"}, Resources: []string{"jobs"}},
@@ -146,10 +148,10 @@ func (s *scenario) startWebhook() *webhook {
 			AdmissionReviewVersions: []string{"v1"},
 		}},
 	}, metav1.CreateOptions{})
-	s.must(err)
-	s.await("the webhook to be in force", func() bool {
-		probe := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, Spec: jobSpec()}
-		_, err := s.Client.BatchV1().Jobs(metav1.NamespaceDefault).Create(s.ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	check.NoError(s, err)
+	check.Eventually(s, "the webhook to be in force", func() bool {
+		probe := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, Spec: harness.JobSpec()}
+		_, err := s.Plane.Client.BatchV1().Jobs(metav1.NamespaceDefault).Create(s.Context(), probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		return err != nil && strings.Contains(err.Error(), denial)
 	})
 	return hook

@@ -13,6 +13,8 @@ import (
 
 	"github.com/punctual-cron/punctual/internal/testing/invariant"
 	"github.com/punctual-cron/punctual/schedule"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/proxy"
 )
 
@@ -25,14 +27,14 @@ func TestReplaceKeepsAJobWhoseSlotCannotBeStored(t *testing.T) {
 	}})
 	dryRun := []string{metav1.DryRunAll}
 	allowStatus := s.refuse("cronjobs/status", registrationv1.Update, func() error {
-		_, err := s.Client.BatchV1().CronJobs(f.namespace).Patch(s.ctx, cronJobName(0), types.MergePatchType, []byte("{}"), metav1.PatchOptions{DryRun: dryRun}, "status")
+		_, err := s.Plane.Client.BatchV1().CronJobs(f.namespace).Patch(s.Context(), cronJobName(0), types.MergePatchType, []byte("{}"), metav1.PatchOptions{DryRun: dryRun}, "status")
 		return err
 	})
-	r := s.start(noElection)
+	r := s.start(harness.NoElection)
 	f.awaitRuns(f.first)
 	allowCreates := s.refuse("jobs", registrationv1.Create, func() error {
-		probe := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, Spec: jobSpec()}
-		_, err := s.Client.BatchV1().Jobs(f.namespace).Create(s.ctx, probe, metav1.CreateOptions{DryRun: dryRun})
+		probe := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, Spec: harness.JobSpec()}
+		_, err := s.Plane.Client.BatchV1().Jobs(f.namespace).Create(s.Context(), probe, metav1.CreateOptions{DryRun: dryRun})
 		return err
 	})
 
@@ -45,7 +47,7 @@ func TestReplaceKeepsAJobWhoseSlotCannotBeStored(t *testing.T) {
 	r.Kill()
 	allowStatus()
 	allowCreates()
-	s.start(noElection)
+	s.start(harness.NoElection)
 	f.awaitRuns(f.nextSlot())
 	s.mark(invariant.Resumed)
 	s.finish()
@@ -54,9 +56,9 @@ func TestReplaceKeepsAJobWhoseSlotCannotBeStored(t *testing.T) {
 // refuse has an admission policy deny one kind of write. It returns once the probe
 // is denied, and allow returns once it no longer is.
 func (s *scenario) refuse(resource string, operation registrationv1.OperationType, probe func() error) (allow func()) {
-	s.t.Helper()
-	admission, name := s.Client.AdmissionregistrationV1(), strings.ReplaceAll(resource, "/", "-")
-	_, err := admission.ValidatingAdmissionPolicies().Create(s.ctx, &registrationv1.ValidatingAdmissionPolicy{
+	s.Helper()
+	admission, name := s.Plane.Client.AdmissionregistrationV1(), strings.ReplaceAll(resource, "/", "-")
+	_, err := admission.ValidatingAdmissionPolicies().Create(s.Context(), &registrationv1.ValidatingAdmissionPolicy{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: registrationv1.ValidatingAdmissionPolicySpec{
 			MatchConstraints: &registrationv1.MatchResources{ResourceRules: []registrationv1.NamedRuleWithOperations{{
@@ -68,15 +70,15 @@ func (s *scenario) refuse(resource string, operation registrationv1.OperationTyp
 			Validations: []registrationv1.Validation{{Expression: "false", Message: denial}},
 		},
 	}, metav1.CreateOptions{})
-	s.must(err)
-	_, err = admission.ValidatingAdmissionPolicyBindings().Create(s.ctx, &registrationv1.ValidatingAdmissionPolicyBinding{
+	check.NoError(s, err)
+	_, err = admission.ValidatingAdmissionPolicyBindings().Create(s.Context(), &registrationv1.ValidatingAdmissionPolicyBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec:       registrationv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: name, ValidationActions: []registrationv1.ValidationAction{registrationv1.Deny}},
 	}, metav1.CreateOptions{})
-	s.must(err)
-	s.await("the refusal of "+resource, func() bool { return strings.Contains(fmt.Sprint(probe()), denial) })
+	check.NoError(s, err)
+	check.Eventually(s, "the refusal of "+resource, func() bool { return strings.Contains(fmt.Sprint(probe()), denial) })
 	return func() {
-		s.must(admission.ValidatingAdmissionPolicyBindings().Delete(s.ctx, name, metav1.DeleteOptions{}))
-		s.await("the end of the refusal of "+resource, func() bool { return probe() == nil })
+		check.NoError(s, admission.ValidatingAdmissionPolicyBindings().Delete(s.Context(), name, metav1.DeleteOptions{}))
+		check.Eventually(s, "the end of the refusal of "+resource, func() bool { return probe() == nil })
 	}
 }

@@ -10,23 +10,25 @@ import (
 
 	"github.com/punctual-cron/punctual/internal/testing/invariant"
 	"github.com/punctual-cron/punctual/schedule"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/proxy"
 )
 
 func TestRestartsOfEtcdAndTheAPIServerDoubleNoSlot(t *testing.T) {
 	t.Parallel()
 	s := newScenario(t)
-	r := s.start(noElection, fewWorkers)
+	r := s.start(harness.NoElection, fewWorkers)
 	f := s.usualFleet()
 
 	for _, server := range []struct {
 		name    string
 		restart func(context.Context) error
-	}{{"etcd", s.RestartEtcd}, {"the API server", s.RestartAPIServer}} {
+	}{{"etcd", s.Plane.RestartEtcd}, {"the API server", s.Plane.RestartAPIServer}} {
 		r.awaitMidBurst(f)
 		s.mark(invariant.Interrupted)
 		s.injected(f.count-len(f.runs(f.nextSlot().Add(-f.every))), "starts owed at the restart of "+server.name)
-		s.must(server.restart(s.ctx))
+		check.NoError(s, server.restart(s.Context()))
 		r.Heal()
 		f.awaitRecovery()
 		s.mark(invariant.Resumed)
@@ -39,7 +41,7 @@ func TestExpiredWatchesLoseNoOutcome(t *testing.T) {
 	t.Parallel()
 	const blindFor = 3 * time.Second
 	s := newScenario(t)
-	r := s.start(noElection, fewWorkers)
+	r := s.start(harness.NoElection, fewWorkers)
 	f := s.usualFleet()
 
 	rereads := 0
@@ -66,7 +68,7 @@ func TestExpiredWatchesLoseNoOutcome(t *testing.T) {
 func TestAStormOf429sStartsNothingPastItsDeadline(t *testing.T) {
 	t.Parallel()
 	s := newScenario(t)
-	r := s.start(noElection)
+	r := s.start(harness.NoElection)
 	f := s.create(fleet{namespace: "throttled", count: size(20, 60), every: schedule.MinInterval, adjust: func(c *batchv1.CronJob) {
 		if c.Spec.ConcurrencyPolicy == batchv1.AllowConcurrent {
 			c.Spec.StartingDeadlineSeconds = new(int64(3))
@@ -88,8 +90,8 @@ func TestAWriteWhoseReplyIsLostIsNotRepeated(t *testing.T) {
 	s := newScenario(t)
 	r := s.launch(proxy.LoseReply(func(r proxy.Request) bool {
 		return proxy.JobCreates(r) || proxy.BatchWrites(r) && rand.IntN(3) == 0
-	}), noElection)
-	s.must(r.WaitReady(s.ctx))
+	}), harness.NoElection)
+	r.AwaitReady()
 	s.mark(invariant.Interrupted)
 	f := s.usualFleet()
 

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/schedule"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/proxy"
 )
 
@@ -21,26 +23,26 @@ func TestClockSkewPausesStartsUntilItEnds(t *testing.T) {
 	f.awaitRuns(f.first)
 
 	r.Inject(proxy.ShiftClock(time.Hour))
-	r.awaitLog("Paused: no Job will start")
+	r.AwaitLog("Paused: no Job will start")
 	// Two slots pass, so that one of them must be missed.
 	slot := f.nextSlot()
 	time.Sleep(time.Until(slot.Add(f.every + time.Second)))
-	if paused := r.metric("punctual_paused"); paused != 1 {
+	if paused := r.Metric("punctual_paused"); paused != 1 {
 		t.Errorf("punctual_paused is %v during the skew", paused)
 	}
 	if runs := f.runs(slot); len(runs) > 0 {
 		t.Errorf("%d Jobs started during the skew", len(runs))
 	}
-	if status, body := s.get(r.HealthURL + "/healthz"); status != http.StatusOK {
+	if status, body := check.Get(s, r.HealthURL+"/healthz"); status != http.StatusOK {
 		t.Errorf("a restart would not mend the clock, yet /healthz gave %d: %s", status, body)
 	}
 	s.injected(r.count(proxy.Faulted), "replies dated an hour ahead")
 
 	r.Heal()
 	healed := time.Now()
-	r.awaitLog("Resumed: ")
+	r.AwaitLog("Resumed: ")
 	s.target("end of the skew to the first Job", r.awaitRequest("a Job", proxy.Since(healed), proxy.JobCreates, proxy.Succeeded).Answered.Sub(healed), handoverTarget)
-	if paused := r.metric("punctual_paused"); paused != 0 {
+	if paused := r.Metric("punctual_paused"); paused != 0 {
 		t.Errorf("punctual_paused is %v after the skew", paused)
 	}
 	f.awaitRecovery()
@@ -74,10 +76,10 @@ func TestAFieldOfANewerAPIServerReachesTheJob(t *testing.T) {
 	})
 
 	s := newScenario(t)
-	s.must(s.launch(newerServer, noElection).WaitReady(s.ctx))
+	s.launch(newerServer, harness.NoElection).AwaitReady()
 	f := s.create(fleet{namespace: "newer", count: 5, every: schedule.MinInterval})
 	f.awaitRuns(f.first)
-	s.await("the creates to be seen", func() bool { return kept.Load()+dropped.Load() >= int64(f.count) })
+	check.Eventually(s, "the creates to be seen", func() bool { return kept.Load()+dropped.Load() >= int64(f.count) })
 	s.injected(int(offered.Load()), "templates given an unknown field")
 	s.injected(int(kept.Load()), "Jobs posted with it")
 	s.finish()

@@ -13,6 +13,7 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/testing/invariant"
 	"github.com/punctual-cron/punctual/schedule"
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/proxy"
 )
 
@@ -30,7 +31,7 @@ func reaction() time.Duration { return size(8*time.Second, 4*time.Second) }
 
 // finish is called once the faults have stopped. It checks the whole history, and logs the figures.
 func (s *scenario) finish() invariant.Report {
-	s.t.Helper()
+	s.Helper()
 	s.awaitSettled()
 	s.mark(invariant.FaultsEnded)
 	// This is long enough for a slot of the shortest interval to be judged.
@@ -39,7 +40,7 @@ func (s *scenario) finish() invariant.Report {
 	s.suspendAll()
 	runs := s.recorder.Runs()
 	if len(runs) == 0 {
-		s.t.Fatal("nothing ran")
+		s.Fatal("nothing ran")
 	}
 	time.Sleep(time.Until(runs[len(runs)-1].Stored.Add(max(lockTime, lag))))
 	s.awaitSettled()
@@ -54,13 +55,13 @@ func (s *scenario) finish() invariant.Report {
 			doubles++
 		}
 	}
-	s.t.Logf("FIGURES %s: %d slots, %d runs, %d misses, %d doubles, %d had to start; %s",
-		s.t.Name(), report.Runs+report.Misses, report.Runs, report.Misses, doubles, report.MustStart, strings.Join(s.figures, "; "))
+	s.Logf("FIGURES %s: %d slots, %d runs, %d misses, %d doubles, %d had to start; %s",
+		s.Name(), report.Runs+report.Misses, report.Runs, report.Misses, doubles, report.MustStart, strings.Join(s.figures, "; "))
 	s.reject(report.Violations)
 	for excuse, excused := range report.Excused {
-		s.t.Logf("%d excused as %s, such as %s", len(excused), excuse, excused[0])
+		s.Logf("%d excused as %s, such as %s", len(excused), excuse, excused[0])
 		if !slices.Contains(s.excuses, excuse) {
-			s.t.Errorf("nothing in this test calls for the excuse %s", excuse)
+			s.Errorf("nothing in this test calls for the excuse %s", excuse)
 		}
 	}
 	return report
@@ -69,7 +70,7 @@ func (s *scenario) finish() invariant.Report {
 // awaitSettled looks for a moment at which the Settled mark holds. No moment can be
 // named beforehand, since new slots keep coming and status trails each of them.
 func (s *scenario) awaitSettled() {
-	s.t.Helper()
+	s.Helper()
 	for began := time.Now(); ; time.Sleep(300 * time.Millisecond) {
 		asked := time.Now()
 		history := s.history()
@@ -79,31 +80,31 @@ func (s *scenario) awaitSettled() {
 		if len(violations) == 0 {
 			return
 		}
-		if forGood || time.Since(began) > patience {
+		if forGood || time.Since(began) > check.Patience {
 			s.reject(violations)
-			s.t.FailNow()
+			s.FailNow()
 		}
 	}
 }
 
 func (s *scenario) reject(violations []invariant.Violation) {
-	s.t.Helper()
+	s.Helper()
 	for _, violation := range violations[:min(len(violations), 10)] {
-		s.t.Errorf("one of %d violations: %.400s", len(violations), violation)
+		s.Errorf("one of %d violations: %.400s", len(violations), violation)
 	}
 }
 
 // suspendAll returns once Punctual has noted it, after which nothing starts.
 func (s *scenario) suspendAll() {
-	s.t.Helper()
-	cronJobs := s.Client.BatchV1().CronJobs(metav1.NamespaceAll)
-	all, err := cronJobs.List(s.ctx, metav1.ListOptions{})
-	s.must(err)
+	s.Helper()
+	cronJobs := s.Plane.Client.BatchV1().CronJobs(metav1.NamespaceAll)
+	all, err := cronJobs.List(s.Context(), metav1.ListOptions{})
+	check.NoError(s, err)
 	s.inParallel(len(all.Items), func(i int) error {
 		return s.patch(all.Items[i].Namespace, all.Items[i].Name, `{"spec":{"suspend":true}}`)
 	})
 	for _, cronJob := range all.Items {
-		s.await("the ledger of "+cronJob.Namespace+"/"+cronJob.Name+" to show the suspension", func() bool {
+		check.Eventually(s, "the ledger of "+cronJob.Namespace+"/"+cronJob.Name+" to show the suspension", func() bool {
 			ledger, err := v1alpha1.ParseLedger(s.read(cronJob.Namespace, cronJob.Name).Annotations[v1alpha1.LedgerAnnotation])
 			return err == nil && (ledger.Hold.Reason == v1alpha1.ReasonSuspended || ledger.Hold.Reason == v1alpha1.ReasonInvalidSchedule)
 		})
@@ -112,10 +113,10 @@ func (s *scenario) suspendAll() {
 
 // awaitSilence covers what never reaches the history: events, and writes that fail or change nothing.
 func (s *scenario) awaitSilence() {
-	s.t.Helper()
+	s.Helper()
 	time.Sleep(silence)
 	notLease := func(r proxy.Request) bool { return r.Resource != "leases" }
-	s.await("the writes to stop", func() bool {
+	check.Eventually(s, "the writes to stop", func() bool {
 		return !slices.ContainsFunc(s.replicas, func(r *replica) bool {
 			return r.count(proxy.Since(time.Now().Add(-silence)), proxy.Writes, notLease) > 0
 		})
@@ -123,9 +124,9 @@ func (s *scenario) awaitSilence() {
 }
 
 func (s *scenario) history() invariant.History {
-	s.t.Helper()
-	changes, err := s.recorder.Changes(s.ctx)
-	s.must(err)
+	s.Helper()
+	changes, err := s.recorder.Changes(s.Context())
+	check.NoError(s, err)
 	deleted := sets.New[string]()
 	for _, r := range s.replicas {
 		for _, request := range r.Requests(mayHaveDeleted) {

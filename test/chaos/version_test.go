@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/punctual-cron/punctual/schedule"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/proxy"
 )
 
@@ -40,10 +42,10 @@ func TestNoFieldIsDroppedWhileTheServersVersionIsUnknown(t *testing.T) {
 			}
 			return newField.Act(request, forward)
 		},
-	}, noElection)
-	s.must(r.WaitReady(s.ctx))
+	}, harness.NoElection)
+	r.AwaitReady()
 	f := s.create(fleet{namespace: "newer", count: 5, every: schedule.MinInterval})
-	s.await("the creates", func() bool { return kept.Load()+dropped.Load() >= int64(f.count) })
+	check.Eventually(s, "the creates", func() bool { return kept.Load()+dropped.Load() >= int64(f.count) })
 	s.injected(r.count(proxy.Faulted, func(r proxy.Request) bool { return r.Path == "/version" }), "requests for the version refused")
 	if dropped.Load() > 0 {
 		t.Fatalf("%d Jobs were posted without the field", dropped.Load())

@@ -9,7 +9,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 const (
@@ -27,23 +28,13 @@ var lowered = map[string]*strings.Replacer{
 }
 
 func TestAlertsAndDashboardOnARunningController(t *testing.T) {
-	c, err := cluster.Start(t.Context(), cluster.Options{NoControllerManager: true})
-	must(t, err)
-	t.Cleanup(func() { must(t, c.Stop()) })
-	must(t, c.InstallPolicyCRD(t.Context()))
-	must(t, c.InstallHistoryCRD(t.Context()))
-	start := func(args ...string) *cluster.Punctual {
-		replica, err := c.StartPunctual(cluster.PunctualOptions{Args: append(args,
-			"--feature-gates=CronJobControllerV2=true", "--leader-elect-lease-duration=2m", "--leader-elect-renew-deadline=1m")})
-		must(t, err)
-		must(t, replica.WaitReady(t.Context()))
-		return replica
-	}
+	harness.Slow(t)
+	tr := newTroubles(t, harness.Options{Options: harness.Bare, CRDs: true})
 
 	receivers := startReceivers(t)
-	leader := start("--max-unstarted-jobs=16", "--receivers-file="+receivers.file)
-	awaitServed(t, leader, "\npunctual_leader 1\n")
-	standby := start()
+	leader := tr.StartController("--max-unstarted-jobs=16", "--receivers-file="+receivers.file)
+	leader.AwaitMetrics("\npunctual_leader 1\n")
+	standby := tr.StartController()
 	p := startPrometheus(t, leader, standby)
 	p.await(t, "count(punctual_leader) == 2 and sum(punctual_leader) == 1")
 
@@ -53,7 +44,7 @@ func TestAlertsAndDashboardOnARunningController(t *testing.T) {
 		exprs[a.Alert] = a.Expr
 	}
 
-	tr := makeTroubles(t, c)
+	tr.makeAll()
 	p.await(t, `punctual_cronjob_oldest_active_job_age_seconds{cronjob="blocked"}`)
 	tr.owe("blocked") // only now that the controller has seen the Job in the way
 	tr.owe("limited")
@@ -80,8 +71,8 @@ func TestAlertsAndDashboardOnARunningController(t *testing.T) {
 		`absent(ALERTS{cronjob="sound"}) and on () punctual_cronjob_success_due_timestamp_seconds{cronjob="sound"}`,
 		fmt.Sprintf(`absent({__name__=~"punctual_cronjob_.+", instance=%q})`, instance(standby)),
 	)
-	shadow := start("--mode=shadow", "--leader-elect=false")
-	alongside := start("--mode=alongside", "--leader-elect=false")
+	shadow := tr.StartController("--mode=shadow", harness.NoElection)
+	alongside := tr.StartController("--mode=alongside", harness.NoElection)
 	t.Run("Reference", func(t *testing.T) { checkReference(t, leader, alongside, shadow) })
 	alongside.Kill()
 	shadow.Kill()
@@ -92,14 +83,13 @@ func TestAlertsAndDashboardOnARunningController(t *testing.T) {
 	endBurst()
 	p.await(t, "absent("+exprs[behind]+")")
 
-	must(t, c.Client.BatchV1().CronJobs(namespace).Delete(t.Context(), "failing", metav1.DeleteOptions{}))
+	check.NoError(t, tr.CronJobs().Delete(t.Context(), "failing", metav1.DeleteOptions{}))
 	p.await(t, `absent({cronjob="failing", __name__=~"punctual_.+"}) and on () count(up == 1) == 2`)
 
 	// The built-in controller knows no policies, so it starts the slot that Punctual holds.
 	p.await(t, "absent("+exprs[builtInRunning]+")")
 	tr.owe("invalid")
-	builtIn, err := c.StartControllerManager(cluster.ControllerManagerOptions{Controllers: []string{cluster.BuiltInCronJobController}})
-	must(t, err)
+	builtIn := tr.StartBuiltIn()
 	p.await(t, exprs[builtInRunning])
 	builtIn.Kill()
 
@@ -107,8 +97,8 @@ func TestAlertsAndDashboardOnARunningController(t *testing.T) {
 	leader.Kill()
 	p.await(t, exprs[noLeader])
 
-	alone := start("--leader-elect=false", "--per-cronjob-metrics=false")
-	if page := awaitServed(t, alone, "\npunctual_leader 1\n"); strings.Contains(page, "punctual_cronjob_") {
+	alone := tr.StartController(harness.NoElection, "--per-cronjob-metrics=false")
+	if page := alone.AwaitMetrics("\npunctual_leader 1\n"); strings.Contains(page, "punctual_cronjob_") {
 		t.Error("--per-cronjob-metrics=false still serves series for each CronJob")
 	}
 }
@@ -127,7 +117,7 @@ func dashboardQueries(t *testing.T) (queries []string) {
 			Targets    []struct{ Expr string }
 		}
 	}
-	must(t, json.Unmarshal(read(t, root+"deploy/monitoring/dashboard.json"), &dashboard))
+	check.NoError(t, json.Unmarshal(check.ReadFile(t, root+"deploy/monitoring/dashboard.json"), &dashboard))
 	fill := strings.NewReplacer("$job", "punctual", "$namespace", namespace, "$__rate_interval", "5m")
 	for _, variable := range dashboard.Templating.List {
 		if variable.Type == "query" {

@@ -11,39 +11,37 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
-
-// patience is for a busy machine. An idle one needs a few seconds.
-const patience = 90 * time.Second
 
 // prometheus is the address of a server that scrapes every second.
 type prometheus string
 
-func startPrometheus(t *testing.T, replicas ...*cluster.Punctual) prometheus {
+func startPrometheus(t *testing.T, replicas ...*harness.Controller) prometheus {
 	var targets []string
 	for _, replica := range replicas {
 		targets = append(targets, instance(replica))
 	}
 	rules, err := filepath.Abs(alertsFile)
-	must(t, err)
+	check.NoError(t, err)
 	dir := t.TempDir()
 	config := filepath.Join(dir, "prometheus.yaml")
-	must(t, os.WriteFile(config, fmt.Appendf(nil, `
+	check.NoError(t, os.WriteFile(config, fmt.Appendf(nil, `
 global: {scrape_interval: 1s, evaluation_interval: 1s}
 rule_files: [%q]
 scrape_configs: [{job_name: punctual, static_configs: [{targets: ["%s"]}]}]
 `, rules, strings.Join(targets, `", "`)), 0o644))
 
 	address, err := cluster.FreeAddress()
-	must(t, err)
+	check.NoError(t, err)
 	var log strings.Builder
 	cmd := exec.CommandContext(t.Context(), tool(t, "prometheus"),
 		"--config.file="+config, "--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address="+address)
 	cmd.Stderr = &log
-	must(t, cmd.Start())
+	check.NoError(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Wait() // the end of the test's context has killed it
 		if t.Failed() {
@@ -53,25 +51,18 @@ scrape_configs: [{job_name: punctual, static_configs: [{targets: ["%s"]}]}]
 	return prometheus(address)
 }
 
-func instance(replica *cluster.Punctual) string {
+func instance(replica *harness.Controller) string {
 	return strings.TrimPrefix(replica.MetricsURL, "http://")
 }
 
 // await waits until each query returns a number.
 func (p prometheus) await(t *testing.T, queries ...string) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
 	for _, query := range queries {
-		err := p.hasData(query)
-		for ; err != nil && time.Now().Before(deadline); err = p.hasData(query) {
-			time.Sleep(200 * time.Millisecond)
-		}
-		if err != nil {
-			t.Errorf("%s: %v", query, err)
-		}
-	}
-	if t.Failed() {
-		t.FailNow()
+		check.EventuallySees(t, query, func() (string, bool) {
+			err := p.hasData(query)
+			return fmt.Sprint(err), err == nil
+		})
 	}
 }
 
@@ -97,7 +88,7 @@ func (p prometheus) hasData(query string) error {
 }
 
 func get(address string) ([]byte, error) {
-	response, err := (&http.Client{Timeout: patience}).Get(address)
+	response, err := (&http.Client{Timeout: check.Patience}).Get(address)
 	if err != nil {
 		return nil, err
 	}

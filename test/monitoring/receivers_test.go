@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	batchv1 "k8s.io/api/batch/v1"
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 // receivers is a good file, which names one receiver that refuses everything and one that is down.
@@ -21,13 +21,13 @@ func startReceivers(t *testing.T) receivers {
 	t.Cleanup(server.Close)
 	r := receivers{file: filepath.Join(t.TempDir(), "receivers.yaml")}
 	content := fmt.Appendf(nil, "receivers: [{name: gone, type: slack, url: '%s/gone'}, {name: down, type: slack, url: '%[1]s/down'}]", server.URL)
-	must(t, os.WriteFile(r.file, content, 0o600))
+	check.NoError(t, os.WriteFile(r.file, content, 0o600))
 	return r
 }
 
 // makeTrouble gives both something to be told, and then spoils the file.
 func (r receivers) makeTrouble(tr troubles) {
-	tr.cronJob("unheard", func(*batchv1.CronJobSpec) {})
-	must(tr.T, tr.ApplyPolicy(tr.Context(), namespace, "unheard", "cronJobNames: [unheard], expectSuccessWithin: 1s, notify: [{receiver: gone}, {receiver: down}]"))
-	must(tr.T, os.WriteFile(r.file, []byte("receivers: ["), 0o600))
+	tr.cronJob("unheard")
+	tr.ApplyPolicy("unheard", "cronJobNames: [unheard], expectSuccessWithin: 1s, notify: [{receiver: gone}, {receiver: down}]")
+	check.NoError(tr, os.WriteFile(r.file, []byte("receivers: ["), 0o600))
 }

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
-	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/metrics.md")
@@ -57,18 +57,18 @@ There are also client-go's ´workqueue_*´ (with ´name="cronjob"´), ´rest_cli
 `
 
 // checkReference needs a leader that has a series of every metric of replace mode.
-func checkReference(t *testing.T, leader, alongside, shadow *cluster.Punctual) {
+func checkReference(t *testing.T, leader, alongside, shadow *harness.Controller) {
 	parser := expfmt.NewTextParser(model.LegacyValidation)
-	page := awaitServed(t, leader, "\npunctual_cronjob_held{")
-	page += linesWith(awaitServed(t, alongside, "\npunctual_unguarded_namespaces "), "punctual_unguarded_")
-	page += linesWith(awaitServed(t, shadow, "\npunctual_shadow_leader 1\n"), "punctual_shadow_")
+	page := leader.AwaitMetrics("\npunctual_cronjob_held{")
+	page += linesWith(alongside.AwaitMetrics("\npunctual_unguarded_namespaces "), "punctual_unguarded_")
+	page += linesWith(shadow.AwaitMetrics("\npunctual_shadow_leader 1\n"), "punctual_shadow_")
 	families, err := parser.TextToMetricFamilies(strings.NewReader(page))
-	must(t, err)
+	check.NoError(t, err)
 	own := func(name string) bool {
 		return strings.HasPrefix(name, "punctual_") || strings.HasPrefix(name, "cronjob_controller_")
 	}
 	problems, err := promlint.New(strings.NewReader(page)).Lint()
-	must(t, err)
+	check.NoError(t, err)
 	for _, problem := range problems {
 		if own(problem.Metric) {
 			t.Errorf("%s: %s", problem.Metric, problem.Text)
@@ -102,9 +102,9 @@ func checkReference(t *testing.T, leader, alongside, shadow *cluster.Punctual) {
 
 	want := strings.ReplaceAll(fmt.Sprintf(referencePage, &controller, labelValuesOf("punctual_misses_total"), labelValuesOf("punctual_failures_total"), &perCronJob, &ofShadow), "´", "`")
 	if *update {
-		must(t, os.WriteFile(referenceFile, []byte(want), 0o644))
+		check.NoError(t, os.WriteFile(referenceFile, []byte(want), 0o644))
 	}
-	if string(read(t, referenceFile)) != want {
+	if string(check.ReadFile(t, referenceFile)) != want {
 		t.Error("docs/metrics.md is stale; run: " + updateCommand)
 	}
 }
@@ -117,18 +117,4 @@ func linesWith(page, text string) string {
 		}
 	}
 	return found.String()
-}
-
-// awaitServed returns the replica's metrics once they contain the text.
-func awaitServed(t *testing.T, replica *cluster.Punctual, text string) string {
-	t.Helper()
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-		page, err := get(replica.MetricsURL + "/metrics")
-		must(t, err)
-		if strings.Contains(string(page), text) {
-			return string(page)
-		}
-	}
-	t.Fatalf("%q was never served; the log:\n%s", text, replica.Log())
-	return ""
 }

@@ -1,12 +1,14 @@
 package monitoring
 
 import (
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 const (
@@ -16,6 +18,8 @@ const (
 
 var ruleTestsFiles = []string{root + "deploy/monitoring/alerts_test.yaml", root + "deploy/monitoring/alerts_days_test.yaml"}
 
+func TestMain(m *testing.M) { harness.Main(m) }
+
 type alert struct {
 	Alert, Expr string
 	Annotations map[string]string
@@ -23,7 +27,7 @@ type alert struct {
 
 func readAlerts(t *testing.T) (alerts []alert) {
 	var file struct{ Groups []struct{ Rules []alert } }
-	must(t, yaml.Unmarshal(read(t, alertsFile), &file))
+	check.NoError(t, yaml.Unmarshal(check.ReadFile(t, alertsFile), &file))
 	for _, group := range file.Groups {
 		alerts = append(alerts, group.Rules...)
 	}
@@ -34,6 +38,7 @@ func readAlerts(t *testing.T) (alerts []alert) {
 }
 
 func TestPromtoolPassesTheRules(t *testing.T) {
+	harness.Slow(t)
 	for _, args := range [][]string{{"check", "rules", alertsFile}, append([]string{"test", "rules"}, ruleTestsFiles...)} {
 		if output, err := exec.CommandContext(t.Context(), tool(t, "promtool"), args...).CombinedOutput(); err != nil {
 			t.Errorf("promtool %v: %v\n%s", args, err, output)
@@ -42,6 +47,7 @@ func TestPromtoolPassesTheRules(t *testing.T) {
 }
 
 func TestEveryAlertIsTestedFiringAndQuiet(t *testing.T) {
+	harness.Quick(t)
 	firing, quiet := map[string]bool{}, map[string]bool{}
 	for _, path := range ruleTestsFiles {
 		var file struct {
@@ -52,7 +58,7 @@ func TestEveryAlertIsTestedFiringAndQuiet(t *testing.T) {
 				} `json:"alert_rule_test"`
 			}
 		}
-		must(t, yaml.Unmarshal(read(t, path), &file))
+		check.NoError(t, yaml.Unmarshal(check.ReadFile(t, path), &file))
 		for _, test := range file.Tests {
 			for _, c := range test.Cases {
 				if len(c.Expected) > 0 {
@@ -71,8 +77,9 @@ func TestEveryAlertIsTestedFiringAndQuiet(t *testing.T) {
 }
 
 func TestEveryAlertLinksToItsRunbookEntry(t *testing.T) {
+	harness.Quick(t)
 	const page = "docs/monitoring.md"
-	runbook := string(read(t, root+page))
+	runbook := string(check.ReadFile(t, root+page))
 	for _, a := range readAlerts(t) {
 		if link := a.Annotations["runbook_url"]; !strings.HasSuffix(link, "/"+page+"#"+strings.ToLower(a.Alert)) {
 			t.Errorf("%s links to %q", a.Alert, link)
@@ -90,18 +97,4 @@ func tool(t *testing.T, name string) string {
 		t.Fatalf("run `make test-monitoring`, which gets %s: %v", name, err)
 	}
 	return path
-}
-
-func read(t *testing.T, path string) []byte {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	must(t, err)
-	return content
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

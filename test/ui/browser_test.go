@@ -16,6 +16,9 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 // startChromium returns the context of a browser that can reach nothing but 127.0.0.1.
@@ -25,7 +28,7 @@ func startChromium(t testing.TB) context.Context {
 		t.Fatalf("%v; on Debian, run: apt-get install chromium", err)
 	}
 	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.StartTimeout(patience), chromedp.Env("HOME=" + t.TempDir()),
+		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.StartTimeout(check.Patience), chromedp.Env("HOME=" + t.TempDir()),
 		// The rule covers numeric addresses too.
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("hide-scrollbars", true),
@@ -33,7 +36,7 @@ func startChromium(t testing.TB) context.Context {
 	t.Cleanup(stopAllocator)
 	browser, stop := chromedp.NewContext(allocator)
 	t.Cleanup(stop)
-	must(t, chromedp.Do(browser))
+	check.NoError(t, chromedp.Do(browser))
 	return browser
 }
 
@@ -44,21 +47,21 @@ type tab struct {
 	address string
 }
 
-func openTab(browser context.Context, t testing.TB, p *plugin, path string) *tab {
+func openTab(browser context.Context, t testing.TB, p *harness.Page, path string) *tab {
 	ctx, closeTab := chromedp.NewContext(browser)
-	b := &tab{t, ctx, p.address}
-	must(t, chromedp.Do(ctx, chromedp.EmulateViewport(1440, 900)))
+	b := &tab{t, ctx, p.Address}
+	check.NoError(t, chromedp.Do(ctx, chromedp.EmulateViewport(1440, 900)))
 	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
-	must(t, err)
+	check.NoError(t, err)
 
 	var mu sync.Mutex
 	var faults []string
-	must(t, chromedp.Listen(ctx, func(event any) {
+	check.NoError(t, chromedp.Listen(ctx, func(event any) {
 		mu.Lock()
 		defer mu.Unlock()
 		switch event := event.(type) {
 		case *network.EventRequestWillBeSent:
-			if !strings.HasPrefix(event.Request.URL, p.address) {
+			if !strings.HasPrefix(event.Request.URL, p.Address) {
 				faults = append(faults, "asked for "+event.Request.URL)
 			}
 		case *runtime.EventExceptionThrown:
@@ -84,10 +87,10 @@ func openTab(browser context.Context, t testing.TB, p *plugin, path string) *tab
 
 func run[T any](b *tab, action chromedp.Action[T]) T {
 	b.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, check.Patience)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
-	must(b, err)
+	check.NoError(b, err)
 	return result
 }
 
@@ -105,7 +108,7 @@ func (b *tab) press(keys string) { b.Helper(); b.do(chromedp.KeyEvent(keys)) }
 func (b *tab) search(text string) {
 	b.Helper()
 	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: kb.KeyDown, Key: "/", Text: "/"})
-	must(b, err)
+	check.NoError(b, err)
 	b.press(text)
 }
 
@@ -121,7 +124,7 @@ func (b *tab) text(selector string) string {
 // shows waits for some elements to have the phrases, in order.
 func (b *tab) shows(selector string, phrases ...string) {
 	b.Helper()
-	eventually(b, fmt.Sprintf("%q in %s", phrases, selector), func() (string, bool) {
+	check.EventuallySees(b, fmt.Sprintf("%q in %s", phrases, selector), func() (string, bool) {
 		text := b.text(selector)
 		return text, hasInOrder(text, phrases)
 	})
@@ -130,7 +133,7 @@ func (b *tab) shows(selector string, phrases ...string) {
 // showsAfresh is shows, without the wait for the page's own refresh.
 func (b *tab) showsAfresh(selector string, phrases ...string) {
 	b.Helper()
-	eventually(b, fmt.Sprintf("%q in %s", phrases, selector), func() (string, bool) {
+	check.EventuallySees(b, fmt.Sprintf("%q in %s", phrases, selector), func() (string, bool) {
 		b.do(chromedp.Reload())
 		text := b.text(selector)
 		return text, hasInOrder(text, phrases)
@@ -150,7 +153,7 @@ func (b *tab) showsRefreshed(selector string, phrases ...string) {
 // holds waits for a JavaScript expression to be true.
 func (b *tab) holds(expression string) {
 	b.Helper()
-	eventually(b, expression, func() (string, bool) {
+	check.EventuallySees(b, expression, func() (string, bool) {
 		ok, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](expression))
 		return fmt.Sprint(ok, err), ok
 	})
@@ -158,7 +161,7 @@ func (b *tab) holds(expression string) {
 
 func (b *tab) counts(selector string, want int) {
 	b.Helper()
-	eventually(b, fmt.Sprintf("%d of %s", want, selector), func() (string, bool) {
+	check.EventuallySees(b, fmt.Sprintf("%d of %s", want, selector), func() (string, bool) {
 		got, err := chromedp.Run(b.ctx, chromedp.Evaluate[int](fmt.Sprintf(`document.querySelectorAll(%q).length`, selector)))
 		return fmt.Sprint(got, err), err == nil && got == want
 	})

@@ -8,6 +8,8 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 var pictures = flag.String("pictures", "", "a `directory` for screenshots")
@@ -35,7 +37,7 @@ func (s *suite) testLayout(t *testing.T) {
 			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}},
 			})
-			must(t, err)
+			check.NoError(t, err)
 			b.picture(name + "-" + look.name)
 			backgrounds[run(b, chromedp.Evaluate[string](`getComputedStyle(document.body).backgroundColor`))] = true
 			if faint := run(b, chromedp.Evaluate[[]string](lowContrast)); len(faint) > 0 {
@@ -53,7 +55,7 @@ func (s *suite) testLayout(t *testing.T) {
 
 func (b *tab) picture(name string) {
 	if *pictures != "" {
-		must(b, os.MkdirAll(*pictures, 0o755))
-		must(b, os.WriteFile(filepath.Join(*pictures, name+".png"), run(b, chromedp.FullScreenshot(100)), 0o644))
+		check.NoError(b, os.MkdirAll(*pictures, 0o755))
+		check.NoError(b, os.WriteFile(filepath.Join(*pictures, name+".png"), run(b, chromedp.FullScreenshot(100)), 0o644))
 	}
 }

@@ -14,31 +14,34 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 // suite is what the steps share, since starting it is most of the time taken.
 type suite struct {
-	*stage
+	*seededPlane
 	browser    context.Context
-	controller *cluster.Punctual
+	controller *harness.Controller
 	// all shows every namespace.
-	all *plugin
+	all *harness.Page
 }
 
-func (s *suite) open(t *testing.T, p *plugin, path string) *tab {
+func (s *suite) open(t *testing.T, p *harness.Page, path string) *tab {
 	return openTab(s.browser, t, p, path)
 }
 
 // TestPage follows one cluster from before Punctual is installed until its API server is lost.
 func TestPage(t *testing.T) {
-	s := &suite{browser: startChromium(t), stage: newStage(t)}
-	s.all = s.serve(t, "-A")
+	harness.Slow(t)
+	s := &suite{browser: startChromium(t), seededPlane: startPlane(t)}
+	s.all = s.ServePage(t, "-A")
 	t.Run("no CronJobs and no CRDs", s.testBareCluster)
 
-	must(t, s.InstallCRDs(t.Context(), v1alpha1.PolicyResource, v1alpha1.ClusterPolicyResource, v1alpha1.FreezeResource, v1alpha1.HistoryResource))
+	check.NoError(t, s.InstallCRDs(t.Context(), v1alpha1.PolicyResource, v1alpha1.ClusterPolicyResource, v1alpha1.FreezeResource, v1alpha1.HistoryResource))
 	s.tellWeekend(t)
-	s.controller = s.startController(t)
+	s.controller = s.CaseIn(t, "default").StartController()
 	s.open(t, s.all, "").showsAfresh("#group-held", "search/reindex", "Frozen", "shop/send-digest")
 
 	t.Run("overview", s.testOverview)
@@ -93,7 +96,7 @@ func (s *suite) testCronJob(t *testing.T) {
 	_, err := chromedp.CallBrowser(b.ctx, browser.SetPermission, browser.SetPermissionParams{
 		Permission: &browser.PermissionDescriptor{Name: "clipboard-read"}, Setting: browser.PermissionSettingGranted,
 	})
-	must(t, err)
+	check.NoError(t, err)
 	b.click("#commands button")
 	b.shows("#commands button", "Copied")
 	copied := run(b, chromedp.Evaluate[string](`navigator.clipboard.readText()`, chromedp.EvalAwaitPromise))
@@ -102,10 +105,10 @@ func (s *suite) testCronJob(t *testing.T) {
 	}
 
 	b.visit("cronjobs/search/reindex")
-	out, err := exec.CommandContext(t.Context(), pluginPath(t), "why", "reindex", "-n", "search", "-o", "json", "--kubeconfig", s.Kubeconfig).Output()
-	must(t, err)
+	out, err := exec.CommandContext(t.Context(), harness.Program(t, "kubectl-punctual"), "why", "reindex", "-n", "search", "-o", "json", "--kubeconfig", s.Kubeconfig).Output()
+	check.NoError(t, err)
 	var why struct{ Summary string }
-	must(t, json.Unmarshal(out, &why))
+	check.NoError(t, json.Unmarshal(out, &why))
 	if got := b.text("#why .lead"); got != why.Summary || !strings.Contains(got, "index-rebuild") {
 		t.Errorf("the page says %q, and why says %q", got, why.Summary)
 	}
@@ -146,25 +149,25 @@ func (s *suite) testKeyboard(t *testing.T) {
 }
 
 func (s *suite) testFlags(t *testing.T) {
-	p := s.serve(t, "-A", "-l", "team in (data,web)")
+	p := s.ServePage(t, "-A", "-l", "team in (data,web)")
 	s.open(t, p, "").counts(rows, 4)
 
 	address, err := cluster.FreeAddress()
-	must(t, err)
+	check.NoError(t, err)
 	_, port, _ := strings.Cut(address, ":")
-	other := s.serve(t, "-n", "billing", "--port", port)
-	if !strings.HasPrefix(other.address, "http://"+address+"/") || path.Base(other.address) == path.Base(p.address) {
-		t.Errorf("with --port %s the address is %s, after %s", port, other.address, p.address)
+	other := s.ServePage(t, "-n", "billing", "--port", port)
+	if !strings.HasPrefix(other.Address, "http://"+address+"/") || path.Base(other.Address) == path.Base(p.Address) {
+		t.Errorf("with --port %s the address is %s, after %s", port, other.Address, p.Address)
 	}
 	s.open(t, other, "").counts(rows, 3)
 
-	response, err := http.Get("http://" + address + "/" + path.Base(p.address) + "/")
-	must(t, err)
-	must(t, response.Body.Close())
+	response, err := http.Get("http://" + address + "/" + path.Base(p.Address) + "/")
+	check.NoError(t, err)
+	check.NoError(t, response.Body.Close())
 	if response.StatusCode != http.StatusForbidden {
 		t.Errorf("another start's token gave %s", response.Status)
 	}
-	out, err := exec.CommandContext(t.Context(), pluginPath(t), "ui", "--no-browser", "--port", port, "--kubeconfig", s.Kubeconfig).CombinedOutput()
+	out, err := exec.CommandContext(t.Context(), harness.Program(t, "kubectl-punctual"), "ui", "--no-browser", "--port", port, "--kubeconfig", s.Kubeconfig).CombinedOutput()
 	if err == nil || !strings.Contains(string(out), "choose another --port") {
 		t.Errorf("a port that is in use gave %v: %s", err, out)
 	}

@@ -2,35 +2,35 @@ package ui
 
 import (
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"regexp"
 	"strconv"
 	"testing"
 	"time"
 
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 	"github.com/punctual-cron/punctual/test/internal/seed"
 )
 
 // BenchmarkFiveThousand has hourly CronJobs in 50 namespaces, each with 3 Jobs and a full history.
 func BenchmarkFiveThousand(b *testing.B) {
-	s, ctx, now := newStage(b), b.Context(), time.Now().Truncate(time.Second)
+	s, ctx, now := startPlane(b), b.Context(), time.Now().Truncate(time.Second)
 	population := seed.Population{CronJobs: 5000, Namespaces: 50, History: 3}
-	must(b, seed.CreateNamespaces(ctx, s.Client, population))
-	must(b, seed.Populate(ctx, s.Cluster, s.etcd, population, seed.Timing{Schedule: "@every 1h", Slot: now.Add(50 * time.Minute), Period: time.Hour}))
-	must(b, seed.Histories(ctx, s.etcd, population, now))
-	must(b, s.InstallHistoryCRD(ctx))
+	check.NoError(b, seed.CreateNamespaces(ctx, s.Client, population))
+	check.NoError(b, seed.Populate(ctx, s.Cluster, s.etcd, population, seed.Timing{Schedule: "@every 1h", Slot: now.Add(50 * time.Minute), Period: time.Hour}))
+	check.NoError(b, seed.Histories(ctx, s.etcd, population, now))
+	check.NoError(b, s.InstallHistoryCRD(ctx))
 
 	b.Run("first page", func(b *testing.B) {
 		for b.Loop() {
-			p := s.serve(b, "-A")
-			fetch(b, p.address)
-			must(b, p.Stop())
+			p := s.ServePage(b, "-A")
+			check.GetOK(b, p.Address)
+			check.NoError(b, p.Stop())
 		}
 	})
 
-	p := s.serve(b, "-A")
+	p := s.ServePage(b, "-A")
 	for name, path := range map[string]func(int) string{
 		"next page": func(i int) string { return fmt.Sprintf("?page=%d", i+2) },
 		"filter":    func(i int) string { return fmt.Sprintf("?text=%d", i) },
@@ -38,11 +38,11 @@ func BenchmarkFiveThousand(b *testing.B) {
 		"CronJob":   func(int) string { return "cronjobs/" + seed.Namespace(0) + "/" + seed.CronJob(0) },
 	} {
 		b.Run(name, func(b *testing.B) {
-			fetch(b, p.address)
+			check.GetOK(b, p.Address)
 			for i := 0; b.Loop(); i++ {
-				b.ReportMetric(float64(fetch(b, p.address+path(i)))/1024, "KiB/page")
+				b.ReportMetric(float64(len(check.GetOK(b, p.Address+path(i))))/1024, "KiB/page")
 			}
-			b.ReportMetric(p.peakMiB(b), "peak-MiB")
+			b.ReportMetric(peakMiB(b, p), "peak-MiB")
 		})
 	}
 
@@ -56,21 +56,10 @@ func BenchmarkFiveThousand(b *testing.B) {
 	})
 }
 
-func fetch(b *testing.B, address string) (size int) {
-	response, err := http.Get(address)
-	must(b, err)
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if must(b, err); response.StatusCode != http.StatusOK {
-		b.Fatalf("%s: %s", response.Status, body)
-	}
-	return len(body)
-}
-
-func (p *plugin) peakMiB(b *testing.B) float64 {
+func peakMiB(b *testing.B, p *harness.Page) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid()))
-	must(b, err)
+	check.NoError(b, err)
 	kib, err := strconv.ParseFloat(regexp.MustCompile(`VmHWM:\s+(\d+)`).FindStringSubmatch(string(status))[1], 64)
-	must(b, err)
+	check.NoError(b, err)
 	return kib / 1024
 }

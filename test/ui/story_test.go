@@ -17,6 +17,7 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/history"
 	"github.com/punctual-cron/punctual/schedule"
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/seed"
 )
 
@@ -48,9 +49,9 @@ type mishap struct {
 // runs gives one for each slot, oldest first.
 func (s *story) runs(t testing.TB, now time.Time) (runs []v1alpha1.Run) {
 	zone, err := schedule.LoadZone(cmp.Or(s.zone, "UTC"))
-	must(t, err)
+	check.NoError(t, err)
 	slots, err := schedule.Parse(s.schedule, zone)
-	must(t, err)
+	check.NoError(t, err)
 	random := rand.New(rand.NewPCG(1, uint64(s.takes)))
 	for slot, _ := slots.Next(now.Add(-storyLength)); !slot.After(now.Add(-s.idleFor - s.unfinished)); slot, _ = slots.Next(slot) {
 		end := slot.Add(time.Duration(float64(s.takes) * (0.7 + 0.6*random.Float64()))).Truncate(time.Second)
@@ -79,7 +80,7 @@ func (s *story) runs(t testing.TB, now time.Time) (runs []v1alpha1.Run) {
 }
 
 // tell writes straight to etcd, since the API server would date every object now.
-func (s *stage) tell(t testing.TB, story *story, now time.Time) {
+func (s *seededPlane) tell(t testing.TB, story *story, now time.Time) {
 	meta := func() metav1.ObjectMeta {
 		return metav1.ObjectMeta{
 			Namespace: story.namespace, Name: story.name, UID: uuid.NewUUID(), Generation: 1, CreationTimestamp: metav1.NewTime(now.Add(-storyLength)),
@@ -130,7 +131,7 @@ func (s *stage) tell(t testing.TB, story *story, now time.Time) {
 	s.store(t, seed.CronJobKeys, cronJob)
 }
 
-func (s *stage) storeUnfinishedJob(t testing.TB, cronJob *batchv1.CronJob, badImage bool) {
+func (s *seededPlane) storeUnfinishedJob(t testing.TB, cronJob *batchv1.CronJob, badImage bool) {
 	began := *cronJob.Status.LastScheduleTime
 	job := seed.Job(cronJob, began.Time)
 	job.APIVersion, job.Kind, job.UID, job.CreationTimestamp = "batch/v1", "Job", uuid.NewUUID(), began
@@ -156,29 +157,29 @@ func (s *stage) storeUnfinishedJob(t testing.TB, cronJob *batchv1.CronJob, badIm
 }
 
 // backdateFreeze is needed because a freeze holds nothing from before its creation.
-func (s *stage) backdateFreeze(t testing.TB, name string, created time.Time) {
+func (s *seededPlane) backdateFreeze(t testing.TB, name string, created time.Time) {
 	key := "/registry/punctual.dev/cronjobfreezes/" + name
 	stored, err := s.etcd.Get(t.Context(), key)
-	must(t, err)
+	check.NoError(t, err)
 	var freeze v1alpha1.CronJobFreeze
-	must(t, json.Unmarshal(stored.Kvs[0].Value, &freeze))
+	check.NoError(t, json.Unmarshal(stored.Kvs[0].Value, &freeze))
 	freeze.CreationTimestamp = metav1.NewTime(created)
 	value, err := json.Marshal(freeze)
-	must(t, err)
+	check.NoError(t, err)
 	_, err = s.etcd.Put(t.Context(), key, string(value))
-	must(t, err)
+	check.NoError(t, err)
 }
 
 func setLedger(t testing.TB, cronJob *batchv1.CronJob, ledger v1alpha1.Ledger) {
 	ledger.UID, ledger.Revision = cronJob.UID, 1
 	text, err := ledger.Encode()
-	must(t, err)
+	check.NoError(t, err)
 	cronJob.Annotations = map[string]string{v1alpha1.LedgerAnnotation: text}
 }
 
-func (s *stage) store(t testing.TB, keys string, object metav1.Object) {
+func (s *seededPlane) store(t testing.TB, keys string, object metav1.Object) {
 	value, err := json.Marshal(object)
-	must(t, err)
+	check.NoError(t, err)
 	_, err = s.etcd.Put(t.Context(), keys+object.GetNamespace()+"/"+object.GetName(), string(value))
-	must(t, err)
+	check.NoError(t, err)
 }

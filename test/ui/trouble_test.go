@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 func (s *suite) testBareCluster(t *testing.T) {
@@ -11,7 +13,7 @@ func (s *suite) testBareCluster(t *testing.T) {
 	b.shows("#empty", "No CronJobs found", "all namespaces")
 	b.picture("empty")
 
-	must(t, s.Apply(t.Context(), []byte(`
+	check.NoError(t, s.Apply(t.Context(), []byte(`
 apiVersion: batch/v1
 kind: CronJob
 metadata: {name: first}
@@ -21,11 +23,11 @@ spec:
 	b.showsAfresh("main", "the CronJobHistory CRD is not installed", "default/first", "built-in controller")
 	b.counts("main .banner", 0)
 	b.picture("bare")
-	must(t, s.Client.BatchV1().CronJobs("default").Delete(t.Context(), "first", metav1.DeleteOptions{}))
+	check.NoError(t, s.Client.BatchV1().CronJobs("default").Delete(t.Context(), "first", metav1.DeleteOptions{}))
 }
 
 func (s *suite) testMissingRights(t *testing.T) {
-	must(t, s.Apply(t.Context(), []byte(`
+	check.NoError(t, s.Apply(t.Context(), []byte(`
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {namespace: billing, name: reader}
@@ -37,26 +39,26 @@ metadata: {namespace: billing, name: reader}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reader}
 subjects: [{kind: ServiceAccount, namespace: billing, name: reader}]`)))
 	kubeconfig, err := s.ServiceAccountKubeconfig(t.Context(), "billing", "reader", "")
-	must(t, err)
+	check.NoError(t, err)
 
-	b := s.open(t, s.serve(t, "-A", "--kubeconfig", kubeconfig), "")
+	b := s.open(t, s.ServePage(t, "-A", "--kubeconfig", kubeconfig), "")
 	b.shows("#failure", "You lack a right", `cannot list resource "cronjobs"`, "-n")
 	b.picture("forbidden")
 
-	b = s.open(t, s.serve(t, "-n", "billing", "--kubeconfig", kubeconfig), "")
+	b = s.open(t, s.ServePage(t, "-n", "billing", "--kubeconfig", kubeconfig), "")
 	b.showsAfresh("main", "Leases", "you may not read CronJobHistories", "billing/invoices")
 	b.counts("main .banner", 0)
 	b.picture("few-rights")
 }
 
 func (s *suite) testOutages(t *testing.T) {
-	p := s.serve(t, "-A")
+	p := s.ServePage(t, "-A")
 	b := s.open(t, p, "")
 	b.search("billing")
 	b.counts(rows, 3)
 
 	// The page finds this by itself, and leaves the user's typing alone.
-	must(t, s.controller.Stop())
+	check.NoError(t, s.controller.Stop())
 	b.shows("main .banner", "No controller is alive")
 	b.holds(`document.activeElement.id === "text" && document.activeElement.value === "billing"`)
 	b.picture("dead-controller")
@@ -66,10 +68,10 @@ func (s *suite) testOutages(t *testing.T) {
 	b.counts(rows, 3)
 	b.picture("lost")
 
-	must(t, s.RestartAPIServer(t.Context()))
+	check.NoError(t, s.RestartAPIServer(t.Context()))
 	b.refresh()
 	b.counts("#stale p", 0)
 
-	must(t, p.Stop())
+	check.NoError(t, p.Stop())
 	b.showsRefreshed("#stale", "kubectl punctual ui no longer answers")
 }

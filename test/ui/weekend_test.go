@@ -10,6 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
 )
 
@@ -61,20 +62,20 @@ var weekendFreezes = map[string]struct {
 
 func missedFor(reason v1alpha1.Reason) v1alpha1.Cause { return v1alpha1.Cause{Reason: string(reason)} }
 
-func (s *stage) tellWeekend(t *testing.T) {
+func (s *seededPlane) tellWeekend(t *testing.T) {
 	ctx, now := t.Context(), time.Now().UTC().Truncate(time.Second)
 	for _, story := range weekend {
 		story.schedule = outOfTheWay(t, story.schedule, now)
-		s.createNamespace(t, story.namespace)
+		s.CaseIn(t, story.namespace)
 		s.tell(t, &story, now)
 	}
 	for name, freeze := range weekendFreezes {
-		must(t, s.ApplyClusterObject(ctx, cluster.Freeze, name, fmt.Sprintf("%s, from: %q, until: %q",
+		check.NoError(t, s.ApplyClusterObject(ctx, cluster.Freeze, name, fmt.Sprintf("%s, from: %q, until: %q",
 			freeze.spec, now.Add(-freeze.from).Format(time.RFC3339), now.Add(-freeze.until).Format(time.RFC3339))))
 		s.backdateFreeze(t, name, now.Add(-freeze.from))
 	}
-	must(t, s.ApplyClusterObject(ctx, cluster.ClusterPolicy, "platform", `defaults: {expectSuccessWithin: 240h}, limits: {maxActive: 5}`))
-	must(t, s.ApplyPolicy(ctx, "billing", "careful", `cronJobNames: [invoices], stopAfterFailures: 10, timeout: 1h`))
+	check.NoError(t, s.ApplyClusterObject(ctx, cluster.ClusterPolicy, "platform", `defaults: {expectSuccessWithin: 240h}, limits: {maxActive: 5}`))
+	check.NoError(t, s.ApplyPolicy(ctx, "billing", "careful", `cronJobNames: [invoices], stopAfterFailures: 10, timeout: 1h`))
 }
 
 // outOfTheWay moves a schedule off the quarter hours, so that nothing is due in the next ten minutes.
@@ -85,10 +86,6 @@ func outOfTheWay(t *testing.T, schedule string, now time.Time) string {
 		return fmt.Sprintf("%d-59/15 %s", shift, rest)
 	}
 	minute, err := strconv.Atoi(minutes)
-	must(t, err)
+	check.NoError(t, err)
 	return fmt.Sprint(minute+shift, " ", rest)
-}
-
-func (s *stage) createNamespace(t *testing.T, name string) {
-	must(t, s.Apply(t.Context(), []byte("apiVersion: v1\nkind: Namespace\nmetadata: {name: "+name+"}")))
 }
