@@ -6,25 +6,22 @@ import (
 	"testing"
 	"time"
 
-	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 // TestKubectlTreatsTheLedgerAsTheDocsSay follows docs/gitops.md. The controller is
 // stopped for each check, since it would write a lost ledger back.
 func TestKubectlTreatsTheLedgerAsTheDocsSay(t *testing.T) {
 	t.Parallel()
-	c, err := cluster.Start(t.Context(), cluster.Options{NoControllerManager: true})
-	must(t, err)
-	t.Cleanup(func() { must(t, c.Stop()) })
+	c := harness.Start(t, harness.Options{Options: harness.Bare}).CaseIn(t, "default")
 	kubectl := func(line string) string {
 		t.Helper()
-		out, err := tool(t, c.Dir, c.Kubeconfig, "kubectl "+line)
-		must(t, err)
-		return out
+		return c.Do("kubectl " + line)
 	}
 	save := func(name, line string) string {
-		path := filepath.Join(c.Dir, name)
-		write(t, path, []byte(kubectl(line)))
+		path := filepath.Join(c.Plane.Dir, name)
+		check.WriteFile(t, path, []byte(kubectl(line)))
 		return path
 	}
 	ledger := func() string {
@@ -32,10 +29,9 @@ func TestKubectlTreatsTheLedgerAsTheDocsSay(t *testing.T) {
 	}
 	awaitNewLedger := func() string {
 		old := ledger()
-		punctual, err := c.StartPunctual(cluster.PunctualOptions{Args: []string{"--feature-gates=CronJobControllerV2=true"}})
-		must(t, err)
-		eventually(t, "a new ledger", func() bool { return ledger() != old })
-		must(t, punctual.Stop())
+		punctual := c.StartController()
+		check.Eventually(t, "a new ledger", func() bool { return ledger() != old })
+		check.NoError(t, punctual.Stop())
 		return ledger()
 	}
 
@@ -48,8 +44,8 @@ func TestKubectlTreatsTheLedgerAsTheDocsSay(t *testing.T) {
 	// Without its resourceVersion, as it would be kept in Git.
 	stale := save("stale.yaml", `patch --local --type=merge -p {"metadata":{"resourceVersion":null}} -o yaml -f `+export)
 	stripped := save("stripped.yaml", "annotate --local -o yaml -f "+export+" punctual.dev/ledger-")
-	if strings.Contains(string(read(t, stripped)), "ledger") {
-		t.Errorf("the export still has a ledger:\n%s", read(t, stripped))
+	if strings.Contains(string(check.ReadFile(t, stripped)), "ledger") {
+		t.Errorf("the export still has a ledger:\n%s", check.ReadFile(t, stripped))
 	}
 
 	kubectl(`patch cronjob report -p {"spec":{"schedule":"@monthly"}}`)
@@ -60,7 +56,7 @@ func TestKubectlTreatsTheLedgerAsTheDocsSay(t *testing.T) {
 			t.Errorf("kubectl %s changed the ledger to %q", command, ledger())
 		}
 	}
-	if _, err := tool(t, c.Dir, c.Kubeconfig, "kubectl apply --server-side -f "+stale); err == nil || !strings.Contains(err.Error(), `with "punctual"`) {
+	if _, err := c.Try("kubectl apply --server-side -f " + stale); err == nil || !strings.Contains(err.Error(), `with "punctual"`) {
 		t.Errorf("a server-side apply of an old ledger: got %v, want a conflict", err)
 	}
 	if kubectl("apply -f " + stale); ledger() != first {

@@ -14,7 +14,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 const (
@@ -34,7 +36,7 @@ func TestWhichReleasesHaveAGuardAndTheRightsToSeeOne(t *testing.T) {
 		"--set watchNamespace=team":     {false, false},
 	} {
 		out, err := render(t, flags)
-		must(t, err)
+		check.NoError(t, err)
 		guard, rights := strings.Contains(out, "\nkind: ValidatingAdmissionPolicy\n"), strings.Contains(out, "resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]")
 		if guard != want.guard || rights != want.rights {
 			t.Errorf("with %q there is a guard: %t, and there are the rights: %t", flags, guard, rights)
@@ -50,64 +52,64 @@ func TestTheGuardRefusesOnlyTheBuiltInControllerWhileAnyReleaseIsLeft(t *testing
 	t.Parallel()
 	// Unless it is quoted, this name ends the list and matches everyone.
 	const oddUser = `o'dd\"] || true || [" <&>: #x`
-	s := newSite(t)
+	c := newCase(t)
 	values, err := json.Marshal([]string{cluster.BuiltInCronJobUser, oddUser})
-	must(t, err)
-	valuesFile := filepath.Join(s.cluster.Dir, "values.yaml")
-	write(t, valuesFile, fmt.Appendf(nil, "guard: {users: %s}", values))
+	check.NoError(t, err)
+	valuesFile := filepath.Join(c.Plane.Dir, "values.yaml")
+	check.WriteFile(t, valuesFile, fmt.Appendf(nil, "guard: {users: %s}", values))
 	for _, namespace := range []string{"team", "default"} {
-		s.do("helm install report " + usersChart + " -n " + namespace)
-		s.do("kubectl create job old --from=cronjob/report -n " + namespace)
-		_, err := s.cluster.Client.CoreV1().Events(namespace).Create(t.Context(), event("old", namespace), metav1.CreateOptions{})
-		must(t, err)
+		c.Do("helm install report " + usersChart + " -n " + namespace)
+		c.Do("kubectl create job old --from=cronjob/report -n " + namespace)
+		_, err := c.Plane.Client.CoreV1().Events(namespace).Create(t.Context(), event("old", namespace), metav1.CreateOptions{})
+		check.NoError(t, err)
 	}
-	s.do("kubectl label namespace team punctual.dev/take-over=true")
+	c.Do("kubectl label namespace team punctual.dev/take-over=true")
 	want := func(user, namespace string, refused int) {
 		t.Helper()
-		eventually(t, fmt.Sprintf("%d writes of %s in %s to be refused", refused, user, namespace), func() bool { return s.refusedWrites(user, namespace) == refused })
+		check.Eventually(t, fmt.Sprintf("%d writes of %s in %s to be refused", refused, user, namespace), func() bool { return refusedWrites(c, user, namespace) == refused })
 	}
 
-	wantPhrases(t, s.do("helm install punctual-a deploy/chart -n ops --set cronJobSelector=shard=a"), "take-over namespace/NAME", "run by nobody")
+	check.Contains(t, c.Do("helm install punctual-a deploy/chart -n ops --set cronJobSelector=shard=a"), "take-over namespace/NAME", "run by nobody")
 	want(cluster.BuiltInCronJobUser, "team", 5)
 	want(cluster.BuiltInCronJobUser, "default", 0)
 	// To an administrator, only the scheduled Job and the status are refused.
 	want(oddUser, "team", 2)
 	want("system:kube-controller-manager", "team", 5)
 	want("system:kube-controller-manager", "default", 0)
-	s.checkOtherProgramsPassTheGuard()
+	checkOtherProgramsPassTheGuard(c)
 
-	s.do("helm install punctual-b deploy/chart -n ops --set cronJobSelector=shard!=a -f " + valuesFile)
-	s.do("helm uninstall punctual-a -n ops")
+	c.Do("helm install punctual-b deploy/chart -n ops --set cronJobSelector=shard!=a -f " + valuesFile)
+	c.Do("helm uninstall punctual-a -n ops")
 	want(oddUser, "team", 5)
 	want(cluster.BuiltInCronJobUser, "team", 5)
 	want("system:serviceaccount:kube-system:generic-garbage-collector", "team", 2)
 
-	s.do("helm upgrade punctual-b deploy/chart -n ops --reuse-values --set mode=shadow")
+	c.Do("helm upgrade punctual-b deploy/chart -n ops --reuse-values --set mode=shadow")
 	want(cluster.BuiltInCronJobUser, "team", 0)
 }
 
 func TestTheChartInstallsWhereNoGuardIsServed(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "--disable-admission-plugins=ValidatingAdmissionPolicy",
+	c := newCase(t, "--disable-admission-plugins=ValidatingAdmissionPolicy",
 		"--runtime-config=admissionregistration.k8s.io/v1/validatingadmissionpolicies=false,admissionregistration.k8s.io/v1/validatingadmissionpolicybindings=false")
-	wantPhrases(t, s.do("helm install punctual deploy/chart -n ops"), "serves no ValidatingAdmissionPolicy", "take-over -n NAMESPACE NAME")
-	s.startReplica()
-	s.installCronJob("tick", "schedule: '@every 10s'")
-	s.do("kubectl punctual take-over -n team tick")
-	s.awaitStart("tick")
+	check.Contains(t, c.Do("helm install punctual deploy/chart -n ops"), "serves no ValidatingAdmissionPolicy", "take-over -n NAMESPACE NAME")
+	startReplica(c)
+	installCronJob(c, "tick", "schedule: '@every 10s'")
+	c.Do("kubectl punctual take-over -n team tick")
+	awaitStart(c, "tick")
 }
 
 // refusedWrites tries the five kinds of write that the built-in controller makes, as
 // dry runs, and counts those that the guard refuses.
-func (s *site) refusedWrites(user, namespace string) (refused int) {
-	config := rest.CopyConfig(s.cluster.Config)
+func refusedWrites(c *harness.Case, user, namespace string) (refused int) {
+	config := rest.CopyConfig(c.Plane.Config)
 	config.Impersonate = rest.ImpersonationConfig{UserName: user, Groups: []string{"system:masters"}}
 	client, err := kubernetes.NewForConfig(config)
-	must(s.t, err)
-	ctx, dryRun := s.t.Context(), []string{metav1.DryRunAll}
+	check.NoError(c, err)
+	ctx, dryRun := c.Context(), []string{metav1.DryRunAll}
 	cronJobs, jobs, events := client.BatchV1().CronJobs(namespace), client.BatchV1().Jobs(namespace), client.CoreV1().Events(namespace)
 	cronJob, err := cronJobs.Get(ctx, "report", metav1.GetOptions{})
-	must(s.t, err)
+	check.NoError(c, err)
 
 	_, createJob := jobs.Create(ctx, scheduledJob(cronJob), metav1.CreateOptions{DryRun: dryRun})
 	deleteJob := jobs.Delete(ctx, "old", metav1.DeleteOptions{DryRun: dryRun, PropagationPolicy: new(metav1.DeletePropagationBackground)})
@@ -118,17 +120,17 @@ func (s *site) refusedWrites(user, namespace string) (refused int) {
 		if err != nil && strings.Contains(err.Error(), refusal) {
 			refused++
 		} else {
-			must(s.t, err)
+			check.NoError(c, err)
 		}
 	}
 	return refused
 }
 
 // checkOtherProgramsPassTheGuard writes in team as they do. Only kubectl names a field manager.
-func (s *site) checkOtherProgramsPassTheGuard() {
-	ctx, cronJobs, jobs := s.t.Context(), s.cluster.Client.BatchV1().CronJobs("team"), s.cluster.Client.BatchV1().Jobs("team")
+func checkOtherProgramsPassTheGuard(c *harness.Case) {
+	ctx, cronJobs, jobs := c.Context(), c.Plane.Client.BatchV1().CronJobs("team"), c.Plane.Client.BatchV1().Jobs("team")
 	cronJob, err := cronJobs.Get(ctx, "report", metav1.GetOptions{})
-	must(s.t, err)
+	check.NoError(c, err)
 	restoreLabels := map[string]string{"velero.io/backup-name": "nightly", "velero.io/restore-name": "nightly-1"}
 	for name, edit := range map[string]func(*batchv1.Job){
 		"k9s":    func(job *batchv1.Job) { job.Annotations = nil },
@@ -138,35 +140,35 @@ func (s *site) checkOtherProgramsPassTheGuard() {
 		job.Name = name + "-26297280"
 		edit(job)
 		_, err := jobs.Create(ctx, job, metav1.CreateOptions{})
-		must(s.t, err)
+		check.NoError(c, err)
 	}
 	restored, err := cronJobs.Create(ctx, &batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{Name: "restored", Labels: restoreLabels}, Spec: cronJob.Spec}, metav1.CreateOptions{})
-	must(s.t, err)
+	check.NoError(c, err)
 	restored.Status.LastScheduleTime = new(metav1.Now())
 	_, err = cronJobs.UpdateStatus(ctx, restored, metav1.UpdateOptions{})
-	must(s.t, err)
+	check.NoError(c, err)
 
 	export, err := json.Marshal(scheduledJob(cronJob))
-	must(s.t, err)
-	file := filepath.Join(s.cluster.Dir, "job.json")
-	write(s.t, file, export)
+	check.NoError(c, err)
+	file := filepath.Join(c.Plane.Dir, "job.json")
+	check.WriteFile(c, file, export)
 	for _, create := range []string{"create job " + scheduledName + " --from=cronjob/report", "create -f " + file, "apply -f " + file, "apply --server-side -f " + file} {
-		s.do("kubectl -n team " + create)
-		s.do("kubectl -n team delete job " + scheduledName)
+		c.Do("kubectl -n team " + create)
+		c.Do("kubectl -n team delete job " + scheduledName)
 	}
-	s.do(`kubectl -n team patch cronjob report --subresource=status -p {"status":{"lastScheduleTime":"2020-01-01T00:00:00Z"}}`)
-	s.do("kubectl punctual trigger -n team report --dry-run --force")
+	c.Do(`kubectl -n team patch cronjob report --subresource=status -p {"status":{"lastScheduleTime":"2020-01-01T00:00:00Z"}}`)
+	c.Do("kubectl punctual trigger -n team report --dry-run --force")
 
 	// A team member has fewer rights than an administrator, but not those of the built-in controller.
-	s.do("kubectl -n team create role member --verb=get,list,watch,create,update,patch,delete --resource=jobs,cronjobs")
-	s.do("kubectl -n team create rolebinding member --role=member --user=member")
-	eventually(s.t, "a member's delete", func() bool {
-		_, err := s.try("kubectl -n team delete job k9s-26297280 --as=member")
+	c.Do("kubectl -n team create role member --verb=get,list,watch,create,update,patch,delete --resource=jobs,cronjobs")
+	c.Do("kubectl -n team create rolebinding member --role=member --user=member")
+	check.Eventually(c, "a member's delete", func() bool {
+		_, err := c.Try("kubectl -n team delete job k9s-26297280 --as=member")
 		return err == nil
 	})
 
 	_, err = jobs.Create(ctx, scheduledJob(cronJob), metav1.CreateOptions{})
-	wantPhrases(s.t, fmt.Sprint(err), refusal, "the user admin", "guard.users")
+	check.Contains(c, fmt.Sprint(err), refusal, "the user admin", "guard.users")
 }
 
 func scheduledJob(cronJob *batchv1.CronJob) *batchv1.Job {

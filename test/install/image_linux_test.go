@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 // blob has the fields of an OCI index, manifest and configuration.
@@ -28,7 +30,7 @@ func TestTheImageHasAStaticProgramAndANumericUser(t *testing.T) {
 	run(t, dir, nil, "tar", "-xf", "image.tar")
 	path := func(digest string) string { return filepath.Join(dir, "blobs", strings.Replace(digest, ":", "/", 1)) }
 	load := func(path string) (b blob) {
-		must(t, json.Unmarshal(read(t, path), &b))
+		check.NoError(t, json.Unmarshal(check.ReadFile(t, path), &b))
 		return b
 	}
 	index := load(path(load(dir + "/index.json").Manifests[0].Digest))
@@ -45,10 +47,10 @@ func TestTheImageHasAStaticProgramAndANumericUser(t *testing.T) {
 	}
 	entrypoint := filepath.Join(files, config.Config.Entrypoint[0])
 	program, err := elf.Open(entrypoint)
-	must(t, err)
+	check.NoError(t, err)
 	defer program.Close()
 	if slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
 		t.Error("the program is not static")
 	}
-	wantPhrases(t, run(t, files, nil, entrypoint, "--version"), "abc123")
+	check.Contains(t, run(t, files, nil, entrypoint, "--version"), "abc123")
 }

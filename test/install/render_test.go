@@ -10,19 +10,22 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 const tokenInASecret = ",serviceMonitor.authorization.credentials.name=scraper,serviceMonitor.authorization.credentials.key=token"
 
 func render(t *testing.T, flags string) (string, error) {
-	return tool(t, t.TempDir(), os.DevNull, "helm template punctual deploy/chart --namespace ops "+flags)
+	return harness.Output(harness.Tool(t, t.TempDir(), os.DevNull, "helm", strings.Fields("template punctual deploy/chart --namespace ops "+flags)...))
 }
 
 // rendered returns the YAML of the one object of a kind.
 func rendered(t *testing.T, kind, flags string) string {
 	t.Helper()
 	out, err := render(t, flags)
-	must(t, err)
+	check.NoError(t, err)
 	for document := range strings.SplitSeq(out, "\n---\n") {
 		if strings.Contains(document, "\nkind: "+kind+"\n") {
 			return document
@@ -34,7 +37,7 @@ func rendered(t *testing.T, kind, flags string) string {
 
 func decoded(t *testing.T, text string) *unstructured.Unstructured {
 	var object unstructured.Unstructured
-	must(t, yaml.UnmarshalStrict([]byte(text), &object.Object))
+	check.NoError(t, yaml.UnmarshalStrict([]byte(text), &object.Object))
 	return &object
 }
 
@@ -66,13 +69,13 @@ func TestABadValueIsNamed(t *testing.T) {
 			continue
 		}
 		_, complaint, _ := strings.Cut(err.Error(), "\n")
-		wantPhrases(t, complaint, cause)
+		check.Contains(t, complaint, cause)
 	}
 }
 
 func TestGoMemLimitFollowsTheMemoryLimit(t *testing.T) {
-	wantPhrases(t, rendered(t, "Deployment", "--set resources.limits.memory=100Mi"), "value: 90MiB")
-	wantPhrases(t, rendered(t, "Deployment", "--set resources.limits.memory=2Gi"), "value: 1843MiB")
+	check.Contains(t, rendered(t, "Deployment", "--set resources.limits.memory=100Mi"), "value: 90MiB")
+	check.Contains(t, rendered(t, "Deployment", "--set resources.limits.memory=2Gi"), "value: 1843MiB")
 	for _, none := range []string{"resources.limits=null", "resources=null"} {
 		if strings.Contains(rendered(t, "Deployment", "--set "+none), "GOMEMLIMIT") {
 			t.Errorf("%s leaves GOMEMLIMIT set", none)
@@ -82,14 +85,14 @@ func TestGoMemLimitFollowsTheMemoryLimit(t *testing.T) {
 
 func TestTheAlertsAndTheDashboardArriveUnchanged(t *testing.T) {
 	rule := decoded(t, rendered(t, "PrometheusRule", "--set prometheusRule.create=true,prometheusRule.labels.team=ops"))
-	alerts := decoded(t, string(read(t, root, "deploy/monitoring/alerts.yaml")))
+	alerts := decoded(t, string(check.ReadFile(t, root, "deploy/monitoring/alerts.yaml")))
 	if !reflect.DeepEqual(rule.Object["spec"], alerts.Object) || rule.GetLabels()["team"] != "ops" {
 		t.Errorf("got %v", rule)
 	}
 	configMap := decoded(t, rendered(t, "ConfigMap", "--set dashboard.create=true"))
 	dashboard, _, err := unstructured.NestedString(configMap.Object, "data", "punctual.json")
-	must(t, err)
-	if strings.TrimSpace(dashboard) != strings.TrimSpace(string(read(t, root, "deploy/monitoring/dashboard.json"))) {
+	check.NoError(t, err)
+	if strings.TrimSpace(dashboard) != strings.TrimSpace(string(check.ReadFile(t, root, "deploy/monitoring/dashboard.json"))) {
 		t.Error("the dashboard differs from deploy/monitoring's")
 	}
 }
@@ -98,16 +101,16 @@ func TestTheServiceMonitorSuitsTheWayThatMetricsAreServed(t *testing.T) {
 	monitor := func(values string) string {
 		return rendered(t, "ServiceMonitor", "--set serviceMonitor.create=true"+values)
 	}
-	wantPhrases(t, monitor(""), "honorLabels: true", "scheme: https", "name: punctual.scraper", "insecureSkipVerify: true")
+	check.Contains(t, monitor(""), "honorLabels: true", "scheme: https", "name: punctual.scraper", "insecureSkipVerify: true")
 	verified := monitor(",metrics.tlsSecret=tls")
-	wantPhrases(t, verified, "serverName: punctual.ops.svc", "key: ca.crt")
+	check.Contains(t, verified, "serverName: punctual.ops.svc", "key: ca.crt")
 	if strings.Contains(verified, "insecureSkipVerify") {
 		t.Error("a given certificate is not verified")
 	}
 	if strings.Contains(monitor(",metrics.secure=false"), "authorization") {
 		t.Error("Prometheus would send a token over plain HTTP")
 	}
-	wantPhrases(t, monitor(tokenInASecret), "      authorization:\n        credentials:\n          key: token\n          name: scraper\n", "scheme: https")
+	check.Contains(t, monitor(tokenInASecret), "      authorization:\n        credentials:\n          key: token\n          name: scraper\n", "scheme: https")
 }
 
 func TestATokenIsMadeOnlyForAServiceMonitorThatNeedsIt(t *testing.T) {
@@ -120,7 +123,7 @@ func TestATokenIsMadeOnlyForAServiceMonitorThatNeedsIt(t *testing.T) {
 		"serviceMonitor.create=true" + tokenInASecret:                  false,
 	} {
 		out, err := render(t, "--set "+values)
-		must(t, err)
+		check.NoError(t, err)
 		if got := strings.Contains(out, "\nkind: Secret\n"); got != want {
 			t.Errorf("with %s there is a Secret: %t", values, got)
 		}
@@ -142,7 +145,7 @@ func TestEachReleaseRecordsThatItShouldHaveALeader(t *testing.T) {
 				}
 			}
 		}
-		must(t, yaml.Unmarshal([]byte(rendered(t, "PrometheusRule", "--set serviceMonitor.create=true,prometheusRule.create=true"+values)), &object))
+		check.NoError(t, yaml.Unmarshal([]byte(rendered(t, "PrometheusRule", "--set serviceMonitor.create=true,prometheusRule.create=true"+values)), &object))
 		for _, group := range object.Spec.Groups {
 			for _, rule := range group.Rules {
 				if rule.Alert != "" {
@@ -177,7 +180,7 @@ func TestANetworkPolicyAdmitsOnlyThePeersThatAreNamed(t *testing.T) {
 	if strings.Contains(rendered(t, "NetworkPolicy", create), "ingress:") {
 		t.Error("with no peers there is a rule, which admits everyone")
 	}
-	wantPhrases(t, rendered(t, "NetworkPolicy", create+",networkPolicy.metricsFrom[0].podSelector.matchLabels.app=scraper"), "port: metrics", "app: scraper")
+	check.Contains(t, rendered(t, "NetworkPolicy", create+",networkPolicy.metricsFrom[0].podSelector.matchLabels.app=scraper"), "port: metrics", "app: scraper")
 }
 
 func TestTheReceiversSecretIsMountedAndMayBeMissing(t *testing.T) {
@@ -189,7 +192,7 @@ func TestTheReceiversSecretIsMountedAndMayBeMissing(t *testing.T) {
 		"metrics.tlsSecret=ca":                       {"ca"},
 	} {
 		var deployment appsv1.Deployment
-		must(t, yaml.UnmarshalStrict([]byte(rendered(t, "Deployment", "--set "+values)), &deployment))
+		check.NoError(t, yaml.UnmarshalStrict([]byte(rendered(t, "Deployment", "--set "+values)), &deployment))
 		pod := deployment.Spec.Template.Spec
 		var secrets []string
 		flag := "none"

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 const module = "github.com/punctual-cron/punctual"
@@ -17,7 +19,7 @@ const module = "github.com/punctual-cron/punctual"
 // clone has what is committed, so it also shows up a file that was never added.
 func clone(t *testing.T) string {
 	origin, err := filepath.Abs(root)
-	must(t, err)
+	check.NoError(t, err)
 	dir := t.TempDir()
 	run(t, dir, nil, "git", "clone", "--quiet", "--depth=1", "file://"+origin, ".")
 	return dir
@@ -32,19 +34,19 @@ func TestMakeInstallWorksInAClone(t *testing.T) {
 	run(t, dir, env, "make", "install")
 	version := strings.TrimSpace(run(t, dir, nil, "git", "describe", "--always"))
 	for _, program := range []string{"punctual", "kubectl-punctual"} {
-		wantPhrases(t, run(t, bin, nil, "./"+program, "--version"), version)
+		check.Contains(t, run(t, bin, nil, "./"+program, "--version"), version)
 	}
 }
 
 func TestAnotherModuleImportsControllerAndSchedule(t *testing.T) {
 	// A clone would have to be compiled again.
 	source, err := filepath.Abs(root)
-	must(t, err)
+	check.NoError(t, err)
 	dir := t.TempDir()
 	run(t, dir, nil, "go", "mod", "init", "example.invalid/embedder")
 	run(t, dir, nil, "go", "mod", "edit", "-require="+module+"@v0.0.0", "-replace="+module+"="+source)
-	write(t, filepath.Join(dir, "go.sum"), read(t, source, "go.sum"))
-	write(t, filepath.Join(dir, "main.go"), fmt.Appendf(nil, `package main
+	check.WriteFile(t, filepath.Join(dir, "go.sum"), check.ReadFile(t, source, "go.sum"))
+	check.WriteFile(t, filepath.Join(dir, "main.go"), fmt.Appendf(nil, `package main
 
 import (
 	"fmt"
@@ -60,21 +62,21 @@ func main() {
 	fmt.Println(zone, err, newController != nil)
 }
 `, module))
-	wantPhrases(t, run(t, dir, nil, "go", "run", "-mod=mod", "."), "Asia/Tokyo <nil> true")
+	check.Contains(t, run(t, dir, nil, "go", "run", "-mod=mod", "."), "Asia/Tokyo <nil> true")
 }
 
 func TestTheArchivesMatchTheirChecksumsAndTheKrewManifest(t *testing.T) {
 	dir := t.TempDir()
 	run(t, root, nil, "bin/tools/release", "-version=abc123", "-platforms="+runtime.GOOS+"/"+runtime.GOARCH, "-url=https://downloads.invalid", "-out="+dir, "dist")
 	sums := map[string]string{}
-	for line := range strings.Lines(string(read(t, dir, "SHA256SUMS"))) {
+	for line := range strings.Lines(string(check.ReadFile(t, dir, "SHA256SUMS"))) {
 		sum, archive, _ := strings.Cut(strings.TrimSpace(line), "  ")
-		if sums[archive] = fmt.Sprintf("%x", sha256.Sum256(read(t, dir, archive))); sums[archive] != sum {
+		if sums[archive] = fmt.Sprintf("%x", sha256.Sum256(check.ReadFile(t, dir, archive))); sums[archive] != sum {
 			t.Errorf("%s does not match its checksum", archive)
 		}
 		run(t, dir, nil, "tar", "-xzf", archive)
 		program, _, _ := strings.Cut(archive, "_")
-		wantPhrases(t, run(t, dir, nil, "./"+program, "--version"), "abc123")
+		check.Contains(t, run(t, dir, nil, "./"+program, "--version"), "abc123")
 	}
 
 	var krew struct {
@@ -83,7 +85,7 @@ func TestTheArchivesMatchTheirChecksumsAndTheKrewManifest(t *testing.T) {
 			Platforms []struct{ URI, SHA256, Bin string }
 		}
 	}
-	must(t, yaml.Unmarshal(read(t, dir, "punctual.yaml"), &krew))
+	check.NoError(t, yaml.Unmarshal(check.ReadFile(t, dir, "punctual.yaml"), &krew))
 	if krew.Spec.Version != "v0.0.0-gabc123" || len(krew.Spec.Platforms) != 1 {
 		t.Fatalf("got %+v", krew)
 	}

@@ -17,20 +17,16 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/test/internal/cluster"
+	"github.com/punctual-cron/punctual/test/internal/check"
+	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
 // Only an API server can judge the CRDs' bounds and CEL rules, which test/compat leaves out.
 func TestTheCRDsAndTheControllerAcceptWhatReleasesStored(t *testing.T) {
 	t.Parallel()
-	c, err := cluster.Start(t.Context(), cluster.Options{NoControllerManager: true})
-	must(t, err)
-	t.Cleanup(func() { must(t, c.Stop()) })
-	must(t, c.InstallPolicyCRD(t.Context()))
-	must(t, c.InstallHistoryCRD(t.Context()))
-	must(t, c.Apply(t.Context(), []byte("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}")))
-	client, err := dynamic.NewForConfig(c.Config)
-	must(t, err)
+	c := harness.Start(t, harness.Options{Options: harness.Bare, CRDs: true}).CaseIn(t, "shop")
+	client, err := dynamic.NewForConfig(c.Plane.Config)
+	check.NoError(t, err)
 
 	judged := map[string]dynamic.ResourceInterface{}
 	for kind, resource := range map[string]schema.GroupVersionResource{
@@ -43,7 +39,7 @@ func TestTheCRDsAndTheControllerAcceptWhatReleasesStored(t *testing.T) {
 		}
 		for _, file := range files {
 			var stored unstructured.Unstructured
-			must(t, stored.UnmarshalJSON(read(t, file)))
+			check.NoError(t, stored.UnmarshalJSON(check.ReadFile(t, file)))
 			// Two releases may have stored the same name.
 			name := strings.TrimSuffix(filepath.Base(file), ".json")
 			objects := client.Resource(resource).Namespace(stored.GetNamespace())
@@ -57,18 +53,17 @@ func TestTheCRDsAndTheControllerAcceptWhatReleasesStored(t *testing.T) {
 	// A policy is ready only if its receivers exist.
 	receiver := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(receiver.Close)
-	receivers := filepath.Join(c.Dir, "receivers.yaml")
-	write(t, receivers, fmt.Appendf(nil, "receivers: [{name: audit, type: cloudevents, url: %[1]q}, {name: chat, type: slack, url: %[1]q}]", receiver.URL))
-	_, err = c.StartPunctual(cluster.PunctualOptions{Args: []string{"--feature-gates=CronJobControllerV2=true", "--receivers-file=" + receivers}})
-	must(t, err)
+	receivers := filepath.Join(c.Plane.Dir, "receivers.yaml")
+	check.WriteFile(t, receivers, fmt.Appendf(nil, "receivers: [{name: audit, type: cloudevents, url: %[1]q}, {name: chat, type: slack, url: %[1]q}]", receiver.URL))
+	c.StartController("--receivers-file=" + receivers)
 	for name, objects := range judged {
 		var judgement struct{ Status v1alpha1.CronJobPolicyStatus }
-		eventually(t, "Punctual to judge "+name, func() bool {
+		check.Eventually(t, "Punctual to judge "+name, func() bool {
 			object, err := objects.Get(t.Context(), name, metav1.GetOptions{})
-			must(t, err)
+			check.NoError(t, err)
 			text, err := object.MarshalJSON()
-			must(t, err)
-			must(t, json.Unmarshal(text, &judgement))
+			check.NoError(t, err)
+			check.NoError(t, json.Unmarshal(text, &judgement))
 			return judgement.Status.ObservedGeneration == object.GetGeneration()
 		})
 		if !meta.IsStatusConditionTrue(judgement.Status.Conditions, v1alpha1.ConditionReady) {

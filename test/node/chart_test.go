@@ -11,17 +11,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/node"
 )
 
 // TestTheChartFromATrialToAFullSwitchAndBack installs outside kube-system, where nothing is granted for free.
 func TestTheChartFromATrialToAFullSwitchAndBack(t *testing.T) {
-	onSite(t, func(s *site) {
+	onNode(t, func(s *nodeCase) {
 		s.createCronJob("ordinary", "* * * * *", false)
 		s.createCronJob("handed", "@every 10s", false)
 
 		t.Log("With its default values, it runs alongside")
-		wantPhrases(t, s.do("helm install punctual deploy/chart -n ops"), "alongside mode", "take-over", "give-back")
+		check.Contains(t, s.do("helm install punctual deploy/chart -n ops"), "alongside mode", "take-over", "give-back")
 		replicas := s.rollOut("ops", "punctual")
 		if len(replicas) != 2 {
 			t.Fatalf("got %d replicas", len(replicas))
@@ -29,7 +30,7 @@ func TestTheChartFromATrialToAFullSwitchAndBack(t *testing.T) {
 		if _, err := s.try("kubectl -n ops run unconfined --image=example"); err == nil || !strings.Contains(err.Error(), "restricted") {
 			t.Fatalf("the restricted profile is not enforced: %v", err)
 		}
-		must(t, s.cluster.ApplyPolicy(t.Context(), "team", "all", "selector: {}, scheduledTimeEnv: SLOT"))
+		check.NoError(t, s.Plane.ApplyPolicy(t.Context(), "team", "all", "selector: {}, scheduledTimeEnv: SLOT"))
 		s.leads("ops", "punctual", "alongside")
 		s.do("kubectl punctual take-over -n team handed")
 		s.awaitStart("handed")
@@ -49,7 +50,7 @@ func TestTheChartFromATrialToAFullSwitchAndBack(t *testing.T) {
 		s.do("kubectl apply --server-side --force-conflicts -f deploy/crds")
 		s.pushImage("registry.invalid/punctual:next")
 		s.do("kubectl cordon " + node.Name)
-		wantPhrases(t, s.do("helm upgrade punctual deploy/chart -n ops --reset-then-reuse-values --set mode=replace,image.tag=next"), "-cronjob-controller")
+		check.Contains(t, s.do("helm upgrade punctual deploy/chart -n ops --reset-then-reuse-values --set mode=replace,image.tag=next"), "-cronjob-controller")
 		// The new role is in force, and the old replicas still lead, since no new one can start.
 		s.awaitStart("handed")
 		s.do("kubectl uncordon " + node.Name)
@@ -59,10 +60,10 @@ func TestTheChartFromATrialToAFullSwitchAndBack(t *testing.T) {
 		s.createCronJob("frequent", "@every 10s", false)
 		s.awaitStart("frequent")
 		s.awaitStart("handed")
-		wantPhrases(t, s.do("kubectl -n team get jobs -o yaml"), "name: SLOT")
+		check.Contains(t, s.do("kubectl -n team get jobs -o yaml"), "name: SLOT")
 
 		t.Log("A rollback and an uninstall leave the users' objects")
-		wantPhrases(t, s.do("kubectl punctual check-rollback -A"), "handed")
+		check.Contains(t, s.do("kubectl punctual check-rollback -A"), "handed")
 		s.do("helm rollback punctual -n ops")
 		s.rollOut("ops", "punctual")
 		s.leads("ops", "punctual", "alongside")
@@ -79,31 +80,31 @@ func TestTheChartFromATrialToAFullSwitchAndBack(t *testing.T) {
 		shard := s.rollOut("team", "punctual-team")[0]
 		s.leads("team", "punctual-team", "replace")
 		s.awaitStart("frequent")
-		wantPhrases(t, get(nil, "http://"+s.metricsAddress(shard)+"/metrics", "").body, "punctual_leader 1")
+		check.Contains(t, get(nil, "http://"+s.metricsAddress(shard)+"/metrics", "").body, "punctual_leader 1")
 		if outside := s.do("kubectl get " + clusterScoped + " -o name -l app.kubernetes.io/name=punctual"); outside != "" {
 			t.Errorf("the shard has %s", outside)
 		}
 	})
 }
 
-func (s *site) checkAvailability() {
-	eventually(s.T, "the budget to allow one disruption", func() bool {
+func (s *nodeCase) checkAvailability() {
+	check.Eventually(s, "the budget to allow one disruption", func() bool {
 		return s.do("kubectl -n ops get poddisruptionbudget punctual -o jsonpath={.status.disruptionsAllowed}") == "1"
 	})
-	wantPhrases(s.T, s.do("kubectl -n ops get pods -o jsonpath={.items[*].spec.priority}"), "1000000000 1000000000")
+	check.Contains(s, s.do("kubectl -n ops get pods -o jsonpath={.items[*].spec.priority}"), "1000000000 1000000000")
 	s.checkFlowSchema("punctual.ops")
 }
 
 // checkFlowSchema is for the release named punctual in the namespace ops.
-func (s *site) checkFlowSchema(name string) {
+func (s *nodeCase) checkFlowSchema(name string) {
 	schema, token := s.do("kubectl get flowschema "+name+" -o jsonpath={.metadata.uid}"), s.token("ops", "punctual")
-	eventually(s.T, "the FlowSchema to match a request for the Lease", func() bool {
-		lease := get(trusting(s.T, s.cluster.Config.CAData, ""), s.cluster.Config.Host+"/apis/coordination.k8s.io/v1/namespaces/ops/leases/punctual", token)
+	check.Eventually(s, "the FlowSchema to match a request for the Lease", func() bool {
+		lease := get(trusting(s.T, s.Plane.Config.CAData, ""), s.Plane.Config.Host+"/apis/coordination.k8s.io/v1/namespaces/ops/leases/punctual", token)
 		return lease.header.Get("X-Kubernetes-PF-FlowSchema-UID") == schema
 	})
 }
 
-func (s *site) checkUserRoles() {
+func (s *nodeCase) checkUserRoles() {
 	for _, role := range []string{"view", "edit", "admin"} {
 		s.do("kubectl -n team create rolebinding " + role + " --clusterrole=" + role + " --serviceaccount=team:" + role)
 		s.wantRights("team", role, map[string]bool{
@@ -113,7 +114,7 @@ func (s *site) checkUserRoles() {
 	}
 }
 
-func (s *site) checkMetricsAccess(pod corev1.Pod) {
+func (s *nodeCase) checkMetricsAccess(pod corev1.Pod) {
 	s.do("kubectl -n ops create serviceaccount scraper")
 	s.do("kubectl create clusterrolebinding scraper --clusterrole=punctual.ops:metrics-reader --serviceaccount=ops:scraper")
 	s.wantRights("ops", "scraper", map[string]bool{"get /metrics": true})
@@ -131,13 +132,13 @@ func (s *site) checkMetricsAccess(pod corev1.Pod) {
 }
 
 // checkShadow also tries the optional values, and a given certificate.
-func (s *site) checkShadow() {
+func (s *nodeCase) checkShadow() {
 	const host = "punctual-trial.ops.svc"
 	certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey(host, nil, nil)
-	must(s, err)
+	check.NoError(s, err)
 	dir := s.TempDir()
-	write(s.T, filepath.Join(dir, "tls.crt"), certPEM)
-	write(s.T, filepath.Join(dir, "tls.key"), keyPEM)
+	check.WriteFile(s, filepath.Join(dir, "tls.crt"), certPEM)
+	check.WriteFile(s, filepath.Join(dir, "tls.key"), keyPEM)
 	s.do("kubectl -n ops create secret generic tls --from-file=" + dir)
 	s.do("helm install punctual-trial deploy/chart -n ops --set mode=shadow,replicas=1,metrics.tlsSecret=tls,extraArgs={--profiling}" +
 		",defaultTimeZone=Asia/Tokyo,priorityClass.name=system-cluster-critical,podLabels.team=ops,podAnnotations.note=trial" +
@@ -152,7 +153,7 @@ func (s *site) checkShadow() {
 
 	trust, token := trusting(s.T, certPEM, host), s.token("ops", "scraper")
 	agreed := regexp.MustCompile(`(?m)^punctual_shadow_agreements_total [1-9]`)
-	eventually(s.T, "the shadow to agree with a start of the built-in controller", func() bool {
+	check.Eventually(s, "the shadow to agree with a start of the built-in controller", func() bool {
 		return agreed.MatchString(get(trust, url+"/metrics", token).body)
 	})
 	if got := get(trust, url+"/debug/pprof/heap", token); got.status != http.StatusForbidden {
@@ -163,6 +164,6 @@ func (s *site) checkShadow() {
 
 func trusting(t *testing.T, authority []byte, serverName string) *tls.Config {
 	pool, err := cert.NewPoolFromBytes(authority)
-	must(t, err)
+	check.NoError(t, err)
 	return &tls.Config{RootCAs: pool, ServerName: serverName}
 }

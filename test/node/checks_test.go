@@ -4,47 +4,10 @@ import (
 	"crypto/tls"
 	"io"
 	"net/http"
-	"os"
-	"strings"
-	"testing"
 	"time"
 )
 
-const (
-	root = "../.."
-	// patience bounds every wait. Only a failing case uses it up.
-	patience = 3 * time.Minute
-)
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func write(t *testing.T, path string, content []byte) {
-	t.Helper()
-	must(t, os.WriteFile(path, content, 0o644))
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(500 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited %s for %s", patience, what)
-		}
-	}
-}
-
-func wantPhrases(t *testing.T, text string, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(text, phrase) {
-			t.Errorf("%q is not in:\n%.4000s", phrase, text)
-		}
-	}
-}
+const root = "../.."
 
 type reply struct {
 	status int

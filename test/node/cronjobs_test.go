@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/node"
 )
 
@@ -43,24 +44,22 @@ spec:
 `
 
 // createCronJob makes one whose Jobs succeed at once.
-func (s *site) createCronJob(name, schedule string, takenOver bool) {
+func (s *nodeCase) createCronJob(name, schedule string, takenOver bool) {
 	labels := "{}"
 	if takenOver {
 		labels = fmt.Sprintf("{%s: %q}", v1alpha1.TakeOverLabel, v1alpha1.TakeOverTrue)
 	}
-	must(s, s.cluster.Apply(s.Context(), fmt.Appendf(nil, cronJobManifest, name, labels, schedule, takenOver, "true")))
+	check.NoError(s, s.Plane.Apply(s.Context(), fmt.Appendf(nil, cronJobManifest, name, labels, schedule, takenOver, "true")))
 }
 
 // scheduleScript makes an ordinary CronJob that runs a shell script.
-func (s *site) scheduleScript(name, schedule, script string) {
-	must(s, s.cluster.Apply(s.Context(), fmt.Appendf(nil, cronJobManifest, name, "{}", schedule, false, script)))
+func (s *nodeCase) scheduleScript(name, schedule, script string) {
+	check.NoError(s, s.Plane.Apply(s.Context(), fmt.Appendf(nil, cronJobManifest, name, "{}", schedule, false, script)))
 }
 
 // jobs returns the Jobs that one controller made for a CronJob and that the CronJob controls, in the order of their names.
-func (s *site) jobs(cronJob, maker string) []batchv1.Job {
-	list, err := s.cluster.Client.BatchV1().Jobs("team").List(s.Context(), metav1.ListOptions{})
-	must(s, err)
-	return slices.DeleteFunc(list.Items, func(job batchv1.Job) bool {
+func (s *nodeCase) jobs(cronJob, maker string) []batchv1.Job {
+	return slices.DeleteFunc(s.ListJobs(), func(job batchv1.Job) bool {
 		owner := metav1.GetControllerOf(&job)
 		// The Job controller writes each Job's status, under the built-in controller's manager.
 		made := slices.ContainsFunc(job.ManagedFields, func(f metav1.ManagedFieldsEntry) bool { return f.Manager == maker && f.Subresource == "" })
@@ -69,18 +68,18 @@ func (s *site) jobs(cronJob, maker string) []batchv1.Job {
 }
 
 // started counts the Jobs that Punctual made for a CronJob.
-func (s *site) started(cronJob string) int { return len(s.jobs(cronJob, byPunctual)) }
+func (s *nodeCase) started(cronJob string) int { return len(s.jobs(cronJob, byPunctual)) }
 
-func (s *site) awaitStart(cronJob string) {
+func (s *nodeCase) awaitStart(cronJob string) {
 	s.Helper()
 	before := s.started(cronJob)
-	eventually(s.T, "Punctual to start "+cronJob, func() bool { return s.started(cronJob) > before })
+	check.Eventually(s, "Punctual to start "+cronJob, func() bool { return s.started(cronJob) > before })
 }
 
 // awaitEnd waits until a controller's nth Job for a CronJob has ended in a given way, and returns its name. The first is 0.
-func (s *site) awaitEnd(cronJob, maker string, nth int, want batchv1.JobConditionType) (job string) {
+func (s *nodeCase) awaitEnd(cronJob, maker string, nth int, want batchv1.JobConditionType) (job string) {
 	s.Helper()
-	eventually(s.T, fmt.Sprintf("the Job number %d of %s by %s to be %s", nth, cronJob, maker, want), func() bool {
+	check.Eventually(s, fmt.Sprintf("the Job number %d of %s by %s to be %s", nth, cronJob, maker, want), func() bool {
 		jobs := s.jobs(cronJob, maker)
 		if len(jobs) <= nth {
 			return false
@@ -93,31 +92,12 @@ func (s *site) awaitEnd(cronJob, maker string, nth int, want batchv1.JobConditio
 	return job
 }
 
-func (s *site) logOf(job string) string {
+func (s *nodeCase) logOf(job string) string {
 	s.Helper()
 	return s.do("kubectl -n team logs job/" + job)
 }
 
-func (s *site) cronJob(name string) *batchv1.CronJob {
+func (s *nodeCase) awaitHold(cronJob string, reason v1alpha1.Reason) {
 	s.Helper()
-	cronJob, err := s.cluster.Client.BatchV1().CronJobs("team").Get(s.Context(), name, metav1.GetOptions{})
-	must(s, err)
-	return cronJob
-}
-
-// ledger is empty if none is stored yet.
-func (s *site) ledger(cronJob string) v1alpha1.Ledger {
-	s.Helper()
-	text, stored := s.cronJob(cronJob).Annotations[v1alpha1.LedgerAnnotation]
-	if !stored {
-		return v1alpha1.Ledger{}
-	}
-	ledger, err := v1alpha1.ParseLedger(text)
-	must(s, err)
-	return ledger
-}
-
-func (s *site) awaitHold(cronJob string, reason v1alpha1.Reason) {
-	s.Helper()
-	eventually(s.T, cronJob+" to be held as "+string(reason), func() bool { return s.ledger(cronJob).Hold.Reason == reason })
+	check.Eventually(s, cronJob+" to be held as "+string(reason), func() bool { return s.Ledger(cronJob).Hold.Reason == reason })
 }

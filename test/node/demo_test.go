@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 const demoProgram = root + "/bin/demo"
@@ -27,13 +29,13 @@ func startDemo(t *testing.T, tempDir string) runningDemo {
 	// The demo dies with the thread that starts it, and other tests end the threads that they take.
 	runtime.LockOSThread()
 	t.Cleanup(runtime.UnlockOSThread)
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), check.Patience)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, demoProgram, "-node")
 	cmd.Env, cmd.Stderr = append(cmd.Environ(), "TMPDIR="+tempDir), os.Stderr
 	stdout, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	check.NoError(t, err)
+	check.NoError(t, cmd.Start())
 	return runningDemo{t: t, cmd: cmd, lines: bufio.NewScanner(stdout)}
 }
 
@@ -69,17 +71,17 @@ func TestTheDemoRunsContainersAndLeavesNothingWhenKilled(t *testing.T) {
 
 	// While the file is open, no other namespace can get this one's number.
 	namespace, err := os.Open("/proc/" + pid + "/ns/user")
-	must(t, err)
+	check.NoError(t, err)
 	defer namespace.Close()
 	if running := programsIn(t, namespace); !slices.Contains(running, "kubelet") || !slices.Contains(running, "sleep") {
 		t.Fatalf("want the kubelet and a container in the sandbox, got %v", running)
 	}
-	must(t, demo.cmd.Process.Kill())
+	check.NoError(t, demo.cmd.Process.Kill())
 	_ = demo.cmd.Wait() // it reports the kill
-	eventually(t, "the sandbox's processes to end", func() bool { return len(programsIn(t, namespace)) == 0 })
+	check.Eventually(t, "the sandbox's processes to end", func() bool { return len(programsIn(t, namespace)) == 0 })
 
 	mounts, err := os.ReadFile("/proc/thread-self/mountinfo")
-	must(t, err)
+	check.NoError(t, err)
 	if strings.Contains(string(mounts), "/run/punctual") {
 		t.Errorf("mounts are left:\n%s", mounts)
 	}
@@ -93,16 +95,16 @@ func TestTheDemoRunsContainersAndLeavesNothingWhenKilled(t *testing.T) {
 func TestTheDemoStopsOnInterruptWhileItsNodeStarts(t *testing.T) {
 	demo := startDemo(t, t.TempDir())
 	demo.awaitLine(`Starting a control plane`)
-	must(t, demo.cmd.Process.Signal(os.Interrupt))
+	check.NoError(t, demo.cmd.Process.Signal(os.Interrupt))
 	demo.awaitLine(`Stopped the cluster`)
-	must(t, demo.cmd.Wait())
+	check.NoError(t, demo.cmd.Wait())
 }
 
 func TestTheDemoSaysThatItNeedsRoot(t *testing.T) {
 	const nobody = 65534
 	// That user may be unable to reach the program by its path.
 	program, err := os.Open(demoProgram)
-	must(t, err)
+	check.NoError(t, err)
 	defer program.Close()
 	cmd := exec.CommandContext(t.Context(), "/proc/self/fd/3", "-node")
 	cmd.ExtraFiles = []*os.File{program}
@@ -116,9 +118,9 @@ func TestTheDemoSaysThatItNeedsRoot(t *testing.T) {
 // programsIn returns the names of the live processes of a user namespace.
 func programsIn(t *testing.T, namespace *os.File) (names []string) {
 	want, err := namespace.Stat()
-	must(t, err)
+	check.NoError(t, err)
 	processes, err := filepath.Glob("/proc/[0-9]*")
-	must(t, err)
+	check.NoError(t, err)
 	for _, process := range processes {
 		// Either call fails for a process that has ended.
 		got, statErr := os.Stat(process + "/ns/user")

@@ -9,19 +9,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
 )
 
 // TestASharedLimitAndAFreezeHoldRealContainers runs with the chart's own rights, beside the built-in controller.
 func TestASharedLimitAndAFreezeHoldRealContainers(t *testing.T) {
-	onSite(t, func(s *site) {
+	onNode(t, func(s *nodeCase) {
 		backups := []string{"one", "two", "three", "four"}
 		s.do("helm install punctual deploy/chart -n ops --set replicas=1")
-		must(s, s.cluster.ApplyClusterObject(s.Context(), cluster.ClusterPolicy, "database", "maxActiveTotal: 2"))
+		check.NoError(s, s.Plane.ApplyClusterObject(s.Context(), cluster.ClusterPolicy, "database", "maxActiveTotal: 2"))
 		s.rollOut("ops", "punctual")
-		s.do("kubectl wait --for=condition=Ready clustercronjobpolicy/database --timeout=" + patience.String())
+		s.do("kubectl wait --for=condition=Ready clustercronjobpolicy/database --timeout=" + check.Patience.String())
 		s.do("kubectl punctual take-over namespace/team")
-		must(s, s.cluster.AwaitGuarded(s.Context(), "team", cluster.BuiltInCronJobUser))
+		check.NoError(s, s.Plane.AwaitGuarded(s.Context(), "team", cluster.BuiltInCronJobUser))
 		for _, name := range backups {
 			s.scheduleScript(name, "@every 10s", "sleep 6")
 		}
@@ -30,7 +31,7 @@ func TestASharedLimitAndAFreezeHoldRealContainers(t *testing.T) {
 		}
 
 		s.Log("Freeze: the running Jobs go on, and their places stay empty")
-		must(s, s.cluster.ApplyClusterObject(s.Context(), cluster.Freeze, "works", "reason: New disks"))
+		check.NoError(s, s.Plane.ApplyClusterObject(s.Context(), cluster.Freeze, "works", "reason: New disks"))
 		for _, name := range backups {
 			s.awaitHold(name, v1alpha1.ReasonFrozen)
 		}
@@ -63,9 +64,9 @@ func TestASharedLimitAndAFreezeHoldRealContainers(t *testing.T) {
 }
 
 // mostContainersAtOnce counts by the kubelet's times, among the containers that have ended.
-func (s *site) mostContainersAtOnce() (most int) {
-	pods, err := s.cluster.Client.CoreV1().Pods("team").List(s.Context(), metav1.ListOptions{FieldSelector: "status.phase=Succeeded"})
-	must(s, err)
+func (s *nodeCase) mostContainersAtOnce() (most int) {
+	pods, err := s.Plane.Client.CoreV1().Pods("team").List(s.Context(), metav1.ListOptions{FieldSelector: "status.phase=Succeeded"})
+	check.NoError(s, err)
 	var runs []*corev1.ContainerStateTerminated
 	for _, pod := range pods.Items {
 		runs = append(runs, pod.Status.ContainerStatuses[0].State.Terminated)

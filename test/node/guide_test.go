@@ -8,13 +8,15 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 const tickInterval = 10 * time.Second
 
 // TestTheInstallGuideOnAManagedCluster runs the commands of docs/install.md, and never turns the built-in controller off.
 func TestTheInstallGuideOnAManagedCluster(t *testing.T) {
-	onSite(t, func(s *site) {
+	onNode(t, func(s *nodeCase) {
 		s.scheduleScript("report", "* * * * *", "echo The report is ready")
 		slack := s.startReceiver()
 		page := s.openGuide("install.md", "2. ", strings.NewReplacer(
@@ -26,15 +28,15 @@ func TestTheInstallGuideOnAManagedCluster(t *testing.T) {
 		page.run("mode=alongside")
 		replicas := s.rollOut("kube-system", "punctual")
 		leader := s.leads("kube-system", "punctual", "alongside")
-		must(s, s.cluster.ApplyPolicy(s.Context(), "team", "tick", "cronJobNames: [tick], missedRuns: RunAll, scheduledTimeEnv: SLOT"))
+		check.NoError(s, s.Plane.ApplyPolicy(s.Context(), "team", "tick", "cronJobNames: [tick], missedRuns: RunAll, scheduledTimeEnv: SLOT"))
 		s.scheduleScript("tick", "@every "+tickInterval.String(), "echo $SLOT")
 		s.scheduleScript("export", "@every 15s", "echo The disk is full; exit 3")
-		wantPhrases(s.T, page.run("take-over"), "report", "tick", "export")
+		check.Contains(s, page.run("take-over"), "report", "tick", "export")
 		reportsByBuiltIn := len(s.jobs("report", byBuiltIn))
 
 		s.awaitEnd("tick", byPunctual, 0, batchv1.JobComplete)
 		failed := s.awaitEnd("export", byPunctual, 0, batchv1.JobFailed)
-		wantPhrases(s.T, s.logOf(failed), "The disk is full")
+		check.Contains(s, s.logOf(failed), "The disk is full")
 		if code := s.do("kubectl -n team get pods -l job-name=" + failed + " -o jsonpath={..terminated.exitCode}"); code != "3" {
 			s.Errorf("%s has the exit code %q, want 3", failed, code)
 		}
@@ -46,7 +48,7 @@ func TestTheInstallGuideOnAManagedCluster(t *testing.T) {
 		s.Log("Kill the leader's Pod")
 		s.failOver(leader, replicas)
 		s.checkEverySlotRanOnce()
-		wantPhrases(s.T, s.logOf(s.awaitEnd("report", byPunctual, 0, batchv1.JobComplete)), "The report is ready")
+		check.Contains(s, s.logOf(s.awaitEnd("report", byPunctual, 0, batchv1.JobComplete)), "The report is ready")
 		if count := len(s.jobs("report", byBuiltIn)); count != reportsByBuiltIn {
 			s.Errorf("the built-in controller made %d Jobs after the take-over", count-reportsByBuiltIn)
 		}
@@ -54,28 +56,28 @@ func TestTheInstallGuideOnAManagedCluster(t *testing.T) {
 		s.Log("Get a notification")
 		page.run("receiversSecret")
 		page.run("trigger")
-		eventually(s.T, "the notification", func() bool { return slack.got("CronJob team/report started") })
+		check.Eventually(s, "the notification", func() bool { return slack.got("CronJob team/report started") })
 
 		s.Log("Give the namespace back, and uninstall")
 		giveBack, uninstall := page.next("check-rollback"), page.next("helm uninstall")
-		wantPhrases(s.T, s.do(giveBack[0]), "tick")
+		check.Contains(s, s.do(giveBack[0]), "tick")
 		s.doAll(giveBack[1:])
 		s.remove("punctual", uninstall[0])
 		s.doAll(uninstall[1:])
 		page.run("deploy/crds")
 		page.wantEnd()
-		wantPhrases(s.T, s.logOf(s.awaitEnd("report", byBuiltIn, reportsByBuiltIn, batchv1.JobComplete)), "The report is ready")
+		check.Contains(s, s.logOf(s.awaitEnd("report", byBuiltIn, reportsByBuiltIn, batchv1.JobComplete)), "The report is ready")
 	})
 }
 
-func (s *site) tryInShadowMode(page *guide) {
+func (s *nodeCase) tryInShadowMode(page *guide) {
 	s.Log("Try it")
 	s.pushImage("mine.invalid/ops/punctual:v1")
-	wantPhrases(s.T, page.run("mode=shadow"), "Starting Punctual", "shadow")
+	check.Contains(s, page.run("mode=shadow"), "Starting Punctual", "shadow")
 	s.rollOut("kube-system", "punctual")
 	s.leads("kube-system", "punctual-shadow", "shadow")
 
-	wantPhrases(s.T, s.logOf(s.awaitEnd("report", byBuiltIn, 0, batchv1.JobComplete)), "The report is ready")
+	check.Contains(s, s.logOf(s.awaitEnd("report", byBuiltIn, 0, batchv1.JobComplete)), "The report is ready")
 	// kube-controller-manager makes this account only to act as it.
 	s.do("kubectl -n kube-system get serviceaccount cronjob-controller")
 	if count := s.started("report"); count > 0 {
@@ -84,7 +86,7 @@ func (s *site) tryInShadowMode(page *guide) {
 }
 
 // failOver ends the leader with SIGKILL, since a Pod that is only deleted hands its Lease over.
-func (s *site) failOver(leader string, replicas []corev1.Pod) {
+func (s *nodeCase) failOver(leader string, replicas []corev1.Pod) {
 	at := slices.IndexFunc(replicas, func(pod corev1.Pod) bool { return pod.Name == leader })
 	if at < 0 {
 		s.Fatalf("the leader %s is none of the Deployment's Pods", leader)
@@ -93,7 +95,7 @@ func (s *site) failOver(leader string, replicas []corev1.Pod) {
 	s.do("ctr -n k8s.io tasks kill --signal SIGKILL " + container)
 	killed := time.Now()
 	s.do("kubectl -n kube-system delete pod " + leader)
-	eventually(s.T, "another Pod to lead", func() bool { return s.leads("kube-system", "punctual", "alongside") != leader })
+	check.Eventually(s, "another Pod to lead", func() bool { return s.leads("kube-system", "punctual", "alongside") != leader })
 	s.Logf("Another Pod led after %s", time.Since(killed).Round(time.Second))
 	if count := len(s.rollOut("kube-system", "punctual")); count != len(replicas) {
 		s.Errorf("got %d replicas, want %d", count, len(replicas))
@@ -101,13 +103,13 @@ func (s *site) failOver(leader string, replicas []corev1.Pod) {
 }
 
 // checkEverySlotRanOnce reads what the containers of tick printed, up to a slot that is now in the future.
-func (s *site) checkEverySlotRanOnce() {
+func (s *nodeCase) checkEverySlotRanOnce() {
 	var previous time.Time
 	for nth, now := 0, time.Now(); !previous.After(now); nth++ {
 		job := s.awaitEnd("tick", byPunctual, nth, batchv1.JobComplete)
 		// With this selector, a second Pod would give a second line.
 		slot, err := time.Parse(time.RFC3339, s.do("kubectl -n team logs -l job-name="+job))
-		must(s, err)
+		check.NoError(s, err)
 		if nth > 0 && slot.Sub(previous) != tickInterval {
 			s.Errorf("%s ran for %s, and the Job before it for %s", job, slot, previous)
 		}

@@ -7,11 +7,13 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 // TestALoneCronJob logs the time from due to a container's first line. It holds neither controller to a limit.
 func TestALoneCronJob(t *testing.T) {
-	onSite(t, func(s *site) {
+	onNode(t, func(s *nodeCase) {
 		s.do("helm install punctual deploy/chart -n kube-system")
 		s.rollOut("kube-system", "punctual")
 		s.leads("kube-system", "punctual", "alongside")
@@ -31,12 +33,12 @@ func TestALoneCronJob(t *testing.T) {
 	})
 }
 
-func (s *site) dueToFirstLine(job string) time.Duration {
+func (s *nodeCase) dueToFirstLine(job string) time.Duration {
 	annotation := strings.ReplaceAll(batchv1.CronJobScheduledTimestampAnnotation, ".", `\.`)
 	slot, err := time.Parse(time.RFC3339, s.do(fmt.Sprintf("kubectl -n team get job %s -o jsonpath={.metadata.annotations.%s}", job, annotation)))
-	must(s, err)
+	check.NoError(s, err)
 	stamp, _, _ := strings.Cut(s.do("kubectl -n team logs --timestamps job/"+job), " ")
 	printed, err := time.Parse(time.RFC3339Nano, stamp)
-	must(s, err)
+	check.NoError(s, err)
 	return printed.Sub(slot).Round(time.Millisecond)
 }

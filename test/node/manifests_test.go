@@ -5,24 +5,26 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 // writeOverlay writes the overlay of docs/setups.md, with more lines at its end.
 func writeOverlay(t *testing.T, dir, mode, more string) {
 	base, err := filepath.Abs(filepath.Join(root, "deploy", "manifests", mode))
-	must(t, err)
+	check.NoError(t, err)
 	base, err = filepath.Rel(dir, base)
-	must(t, err)
-	write(t, filepath.Join(dir, "kustomization.yaml"), fmt.Appendf(nil,
+	check.NoError(t, err)
+	check.WriteFile(t, filepath.Join(dir, "kustomization.yaml"), fmt.Appendf(nil,
 		"resources: [%q]\nimages: [{name: registry.invalid/punctual, newName: mine.invalid/punctual, newTag: v1}]\n%s", base, more))
 }
 
 func TestThePlainManifestsFromATrialToAFullSwitch(t *testing.T) {
-	onSite(t, func(s *site) {
+	onNode(t, func(s *nodeCase) {
 		s.createCronJob("handed", "@every 10s", true)
 		s.do("kubectl apply --server-side --force-conflicts -f deploy/crds")
 		s.do("kubectl wait --for=condition=Established -f deploy/crds")
-		must(t, s.cluster.ApplyPolicy(t.Context(), "team", "all", "selector: {}"))
+		check.NoError(t, s.Plane.ApplyPolicy(t.Context(), "team", "all", "selector: {}"))
 
 		s.pushImage("mine.invalid/punctual:v1")
 		overlay := t.TempDir()
@@ -34,7 +36,7 @@ func TestThePlainManifestsFromATrialToAFullSwitch(t *testing.T) {
 		}
 
 		apply("shadow", "punctual-shadow")
-		wantPhrases(t, s.do("kubectl -n kube-system get pods -o jsonpath={..image}"), "mine.invalid/punctual:v1")
+		check.Contains(t, s.do("kubectl -n kube-system get pods -o jsonpath={..image}"), "mine.invalid/punctual:v1")
 		if count := s.started("handed"); count > 0 {
 			t.Errorf("a shadow made %d Jobs", count)
 		}
@@ -49,7 +51,7 @@ func TestThePlainManifestsFromATrialToAFullSwitch(t *testing.T) {
 }
 
 func TestThePlainManifestsWorkInAnotherNamespace(t *testing.T) {
-	onSite(t, func(s *site) {
+	onNode(t, func(s *nodeCase) {
 		s.createCronJob("handed", "@every 10s", true)
 		s.do("kubectl apply --server-side --force-conflicts -f deploy/crds")
 		s.pushImage("mine.invalid/punctual:v1")

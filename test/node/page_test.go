@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 var (
@@ -19,25 +21,25 @@ var (
 
 // guide is the rest of a page of the manual.
 type guide struct {
-	site *site
+	nodeCase *nodeCase
 	// blocks are the blocks of commands that have not run yet.
 	blocks []string
 }
 
-// openGuide reads a page from a heading on, with the site's own names in it. It writes
+// openGuide reads a page from a heading on, with the cluster's own names in it. It writes
 // each file that the page shows, under the name in the file's first line.
-func (s *site) openGuide(file, heading string, names *strings.Replacer) *guide {
+func (s *nodeCase) openGuide(file, heading string, names *strings.Replacer) *guide {
 	page, err := os.ReadFile(filepath.Join(root, "docs", file))
-	must(s, err)
+	check.NoError(s, err)
 	_, steps, _ := strings.Cut(names.Replace(string(page)), "\n## "+heading)
-	g := &guide{site: s}
+	g := &guide{nodeCase: s}
 	// The sandbox may not write to its copy of the tree, so the commands get full paths.
 	dir := s.TempDir()
 	var paths []string
 	for _, block := range codeBlock.FindAllStringSubmatch(steps, -1) {
 		if language, text := block[1], block[2]; language == "yaml" {
 			name, _, _ := strings.Cut(strings.TrimPrefix(text, "# "), "\n")
-			write(s.T, filepath.Join(dir, name), []byte(text))
+			check.WriteFile(s, filepath.Join(dir, name), []byte(text))
 			paths = append(paths, name, filepath.Join(dir, name))
 		} else {
 			text = comment.ReplaceAllString(strings.ReplaceAll(text, "\\\n", ""), "")
@@ -49,9 +51,9 @@ func (s *site) openGuide(file, heading string, names *strings.Replacer) *guide {
 
 // next returns the commands of the next block, which must contain the phrase.
 func (g *guide) next(phrase string) []string {
-	g.site.Helper()
+	g.nodeCase.Helper()
 	if len(g.blocks) == 0 || !strings.Contains(g.blocks[0], phrase) {
-		g.site.Fatalf("the page's next commands are not about %q: %q", phrase, g.blocks)
+		g.nodeCase.Fatalf("the page's next commands are not about %q: %q", phrase, g.blocks)
 	}
 	block := g.blocks[0]
 	g.blocks = g.blocks[1:]
@@ -60,18 +62,18 @@ func (g *guide) next(phrase string) []string {
 
 // run runs the next block, and returns what its last command printed.
 func (g *guide) run(phrase string) string {
-	g.site.Helper()
-	return g.site.doAll(g.next(phrase))
+	g.nodeCase.Helper()
+	return g.nodeCase.doAll(g.next(phrase))
 }
 
 func (g *guide) wantEnd() {
-	g.site.Helper()
+	g.nodeCase.Helper()
 	if len(g.blocks) > 0 {
-		g.site.Errorf("the page has more commands: %q", g.blocks)
+		g.nodeCase.Errorf("the page has more commands: %q", g.blocks)
 	}
 }
 
-func (s *site) doAll(lines []string) (lastOutput string) {
+func (s *nodeCase) doAll(lines []string) (lastOutput string) {
 	s.Helper()
 	for _, line := range lines {
 		lastOutput = s.do(line)
@@ -88,10 +90,10 @@ type receiver struct {
 }
 
 // startReceiver listens on the node's address, which exists only in the sandbox, so that Pods can reach it.
-func (s *site) startReceiver() *receiver {
+func (s *nodeCase) startReceiver() *receiver {
 	nodeIP := s.do("kubectl get nodes -o jsonpath={.items[0].status.addresses[0].address}")
 	listener, err := net.Listen("tcp", net.JoinHostPort(nodeIP, "0"))
-	must(s, err)
+	check.NoError(s, err)
 	r := &receiver{}
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: r}}
 	server.Start()

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/node"
 )
 
@@ -90,12 +91,12 @@ var (
 
 // TestEachRunIsFollowedToItsEnd runs its CronJobs side by side, with the chart's own rights.
 func TestEachRunIsFollowedToItsEnd(t *testing.T) {
-	onSite(t, func(s *site) {
+	onNode(t, func(s *nodeCase) {
 		s.do("helm install punctual deploy/chart -n ops --set replicas=1")
 		for _, f := range failures {
-			must(t, s.cluster.ApplyPolicy(t.Context(), "team", f.name, fmt.Sprintf("cronJobNames: [%s], stopAfterFailures: 1, %s", f.name, f.policy)))
+			check.NoError(t, s.Plane.ApplyPolicy(t.Context(), "team", f.name, fmt.Sprintf("cronJobNames: [%s], stopAfterFailures: 1, %s", f.name, f.policy)))
 		}
-		must(t, s.cluster.ApplyPolicy(t.Context(), "team", "no-image", "cronJobNames: [no-image], "+withStartTimeout))
+		check.NoError(t, s.Plane.ApplyPolicy(t.Context(), "team", "no-image", "cronJobNames: [no-image], "+withStartTimeout))
 		s.rollOut("ops", "punctual")
 		s.leads("ops", "punctual", "alongside")
 		s.do("kubectl punctual take-over namespace/team")
@@ -125,14 +126,14 @@ func TestEachRunIsFollowedToItsEnd(t *testing.T) {
 }
 
 // checkTriggerFollows is for a CronJob whose stuck Job has been followed by a success.
-func (s *site) checkTriggerFollows(cronJob, stuck string) {
+func (s *nodeCase) checkTriggerFollows(cronJob, stuck string) {
 	s.do("kubectl punctual suspend -n team " + cronJob)
 	out, err := s.try("kubectl punctual trigger -n team " + cronJob + " --force --follow --env GREETING=hello -- world 9")
 	if err == nil {
 		s.Fatalf("the Job failed, and trigger did not:\n%s", out)
 	}
-	wantPhrases(s.T, out, "created\nhello world\ndone\n")
-	wantPhrases(s.T, strings.Join(strings.Fields(err.Error()), " "), "exit status 1", "container main exited with code 9")
+	check.Contains(s, out, "created\nhello world\ndone\n")
+	check.Contains(s, strings.Join(strings.Fields(err.Error()), " "), "exit status 1", "container main exited with code 9")
 
 	// A failure takes the successes before it along, which would otherwise wait for minutes.
 	manual := s.awaitFailure(cronJob, 1)
@@ -143,64 +144,64 @@ func (s *site) checkTriggerFollows(cronJob, stuck string) {
 }
 
 // checkLogsFollows starts before the Job has a running Pod. The script pauses between its two lines.
-func (s *site) checkLogsFollows(cronJob string) {
+func (s *nodeCase) checkLogsFollows(cronJob string) {
 	s.do("kubectl punctual trigger -n team " + cronJob + " --force --env GREETING=again -- world")
 	if log := s.do("kubectl punctual logs -n team " + cronJob + " --follow"); log != "again world\ndone" {
 		s.Errorf("logs --follow printed %q", log)
 	}
-	wantPhrases(s.T, s.do("kubectl punctual logs -n team "+cronJob+" --failed"), "hello world\ndone")
+	check.Contains(s, s.do("kubectl punctual logs -n team "+cronJob+" --failed"), "hello world\ndone")
 }
 
-func (s *site) scheduleOneAtATime(name, script string, change func(*batchv1.JobSpec, *corev1.PodSpec)) {
+func (s *nodeCase) scheduleOneAtATime(name, script string, change func(*batchv1.JobSpec, *corev1.PodSpec)) {
 	var cronJob batchv1.CronJob
-	must(s, yaml.Unmarshal(fmt.Appendf(nil, cronJobManifest, name, "{}", "@every 10s", false, script), &cronJob))
+	check.NoError(s, yaml.Unmarshal(fmt.Appendf(nil, cronJobManifest, name, "{}", "@every 10s", false, script), &cronJob))
 	cronJob.Spec.ConcurrencyPolicy = batchv1.ForbidConcurrent
 	if job := &cronJob.Spec.JobTemplate.Spec; change != nil {
 		change(job, &job.Template.Spec)
 	}
-	_, err := s.cluster.Client.BatchV1().CronJobs("team").Create(s.Context(), &cronJob, metav1.CreateOptions{})
-	must(s, err)
+	_, err := s.Plane.Client.BatchV1().CronJobs("team").Create(s.Context(), &cronJob, metav1.CreateOptions{})
+	check.NoError(s, err)
 }
 
-func (s *site) firstJob(cronJob string) batchv1.Job {
-	eventually(s.T, "Punctual to start "+cronJob, func() bool { return s.started(cronJob) > 0 })
+func (s *nodeCase) firstJob(cronJob string) batchv1.Job {
+	check.Eventually(s, "Punctual to start "+cronJob, func() bool { return s.started(cronJob) > 0 })
 	return s.jobs(cronJob, byPunctual)[0]
 }
 
-func (s *site) reportOutOfMemory(job string) {
+func (s *nodeCase) reportOutOfMemory(job string) {
 	const status = `{"status":{"phase":"Failed","containerStatuses":[{"name":"main","state":{"terminated":{"reason":"OOMKilled","exitCode":137}}}]}}`
 	var pod string
-	eventually(s.T, "a Pod of "+job, func() bool {
+	check.Eventually(s, "a Pod of "+job, func() bool {
 		pod = s.do("kubectl -n team get pods -o name -l job-name=" + job)
 		return pod != ""
 	})
 	s.do("kubectl -n team patch " + pod + " --subresource=status --type=merge -p " + status)
 }
 
-func (s *site) history(cronJob string) []v1alpha1.Run {
-	body, err := s.cluster.Client.Discovery().RESTClient().Get().SetHeader("Accept", "application/json").
+func (s *nodeCase) history(cronJob string) []v1alpha1.Run {
+	body, err := s.Plane.Client.Discovery().RESTClient().Get().SetHeader("Accept", "application/json").
 		AbsPath("/apis", v1alpha1.SchemeGroupVersion.String(), "namespaces/team", v1alpha1.HistoryResource.Resource, cronJob).DoRaw(s.Context())
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
-	must(s, err)
+	check.NoError(s, err)
 	var history v1alpha1.CronJobHistory
-	must(s, json.Unmarshal(body, &history))
+	check.NoError(s, json.Unmarshal(body, &history))
 	return history.Runs
 }
 
 // awaitFailure returns the nth failure in a CronJobHistory. The first is 0.
-func (s *site) awaitFailure(cronJob string, nth int) v1alpha1.Run {
+func (s *nodeCase) awaitFailure(cronJob string, nth int) v1alpha1.Run {
 	s.Helper()
 	var failed []v1alpha1.Run
-	eventually(s.T, fmt.Sprintf("the failure number %d in the history of %s", nth, cronJob), func() bool {
+	check.Eventually(s, fmt.Sprintf("the failure number %d in the history of %s", nth, cronJob), func() bool {
 		failed = slices.DeleteFunc(s.history(cronJob), func(run v1alpha1.Run) bool { return run.Outcome != v1alpha1.OutcomeFailed })
 		return len(failed) > nth
 	})
 	return failed[nth]
 }
 
-func (s *site) wantRun(cronJob string, run v1alpha1.Run, want v1alpha1.Cause, atLeast time.Duration) {
+func (s *nodeCase) wantRun(cronJob string, run v1alpha1.Run, want v1alpha1.Cause, atLeast time.Duration) {
 	s.Helper()
 	s.Logf("%s failed after %s: %+v", run.Job, run.Duration(), run.Cause)
 	got := run.Cause

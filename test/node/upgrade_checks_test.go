@@ -9,12 +9,13 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/recorder"
 )
 
-// upgrade is a site whose every Job is recorded, even one that is deleted at once.
+// upgrade is a nodeCase whose every Job is recorded, even one that is deleted at once.
 type upgrade struct {
-	*site
+	*nodeCase
 	mode     string
 	recorder *recorder.Recorder
 	// intervals has the CronJobs that must run every slot.
@@ -22,11 +23,11 @@ type upgrade struct {
 	frozenAt  time.Time
 }
 
-func newUpgrade(s *site, mode string) *upgrade {
-	r, err := recorder.Start(s.cluster.EtcdURL, func(*batchv1.Job) {})
-	must(s, err)
+func newUpgrade(s *nodeCase, mode string) *upgrade {
+	r, err := recorder.Start(s.Plane.EtcdURL, func(*batchv1.Job) {})
+	check.NoError(s, err)
 	s.Cleanup(r.Stop)
-	return &upgrade{site: s, mode: mode, recorder: r, intervals: map[string]time.Duration{}}
+	return &upgrade{nodeCase: s, mode: mode, recorder: r, intervals: map[string]time.Duration{}}
 }
 
 func (u *upgrade) runEvery(name string, interval time.Duration, takenOver bool) {
@@ -51,11 +52,11 @@ func (u *upgrade) awaitEverySlot() {
 	now := time.Now()
 	for name, interval := range u.intervals {
 		var slots []time.Time
-		eventually(u.T, name+" to start a new slot", func() bool {
+		check.Eventually(u, name+" to start a new slot", func() bool {
 			slots = u.slots(name)
 			return len(slots) > 0 && slots[len(slots)-1].After(now)
 		})
-		previous := u.cronJob(name).CreationTimestamp.Time
+		previous := u.Get(name).CreationTimestamp.Time
 		for _, slot := range slots {
 			if slot.Sub(previous) != interval {
 				u.Errorf("%s runs every %s, and has a Job for %s after %s", name, interval, slot, previous)
@@ -88,15 +89,15 @@ type stored struct {
 
 func (u *upgrade) stored() stored {
 	rules := u.do(`kubectl -n team get cronjobpolicies,clustercronjobpolicies,cronjobfreezes -o jsonpath={.items[*]['metadata.uid','metadata.generation','spec']}`)
-	wantPhrases(u.T, rules, `"scheduledTimeEnv":"SLOT"`, `"timeout":"1h"`, "New disks")
+	check.Contains(u, rules, `"scheduledTimeEnv":"SLOT"`, `"timeout":"1h"`, "New disks")
 	all := stored{rules: strings.Fields(rules), ledgers: map[string]v1alpha1.Ledger{}}
-	eventually(u.T, "the failure of stopped to be in its history", func() bool {
+	check.Eventually(u, "the failure of stopped to be in its history", func() bool {
 		all.runs = u.do("kubectl -n team get cronjobhistory stopped --ignore-not-found -o jsonpath={.runs[?(@.outcome=='Failed')]}")
 		return all.runs != ""
 	})
 	for _, name := range strings.Fields(u.do("kubectl -n team get cronjobs -o jsonpath={.items[*].metadata.name}")) {
-		eventually(u.T, "the ledger of "+name, func() bool { return u.ledger(name).UID != "" })
-		all.ledgers[name] = u.ledger(name)
+		check.Eventually(u, "the ledger of "+name, func() bool { return u.Ledger(name).UID != "" })
+		all.ledgers[name] = u.Ledger(name)
 	}
 	return all
 }

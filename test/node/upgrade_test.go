@@ -9,6 +9,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/schedule"
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
 )
 
@@ -25,7 +26,7 @@ const frozenInterval = 15 * time.Second
 func TestAnUpgradeAndARollback(t *testing.T) {
 	for _, mode := range []string{"alongside", "replace"} {
 		t.Run(mode, func(t *testing.T) {
-			onSite(t, func(s *site) {
+			onNode(t, func(s *nodeCase) {
 				u := newUpgrade(s, mode)
 				page := s.openGuide("upgrade.md", "Upgrade", strings.NewReplacer("$TAG", "next"))
 
@@ -63,7 +64,7 @@ func (u *upgrade) installLastRelease() {
 	u.awaitVersion(lastVersion)
 	if u.mode == "alongside" {
 		u.do("kubectl label namespace team " + v1alpha1.TakeOverLabel + "=" + v1alpha1.TakeOverTrue)
-		must(u, u.cluster.AwaitGuarded(u.Context(), "team", cluster.BuiltInCronJobUser))
+		check.NoError(u, u.Plane.AwaitGuarded(u.Context(), "team", cluster.BuiltInCronJobUser))
 	} else {
 		u.turnBuiltInControllerOff()
 	}
@@ -72,7 +73,7 @@ func (u *upgrade) installLastRelease() {
 	u.applyPolicy("frozen", "cronJobNames: [frozen], missedRuns: RunAll, maxCatchUp: 1000")
 	u.applyPolicy("stopped", "cronJobNames: [stopped], stopAfterFailures: 1")
 	u.applyPolicy("payroll", "cronJobNames: [payroll], onlyOn: [LB]")
-	must(u, u.cluster.ApplyClusterObject(u.Context(), cluster.ClusterPolicy, "limits", "limits: {timeout: 1h}"))
+	check.NoError(u, u.Plane.ApplyClusterObject(u.Context(), cluster.ClusterPolicy, "limits", "limits: {timeout: 1h}"))
 	// This one is also taken over by itself.
 	u.runEvery("tick", schedule.MinInterval, true)
 	// With no old Jobs left, only the stored record keeps a slot from running twice.
@@ -84,7 +85,7 @@ func (u *upgrade) installLastRelease() {
 	u.awaitHold("stopped", v1alpha1.ReasonTooManyFailures)
 
 	u.awaitStart("frozen")
-	must(u, u.cluster.ApplyClusterObject(u.Context(), cluster.Freeze, "works", "cronJobNames: [frozen], reason: New disks"))
+	check.NoError(u, u.Plane.ApplyClusterObject(u.Context(), cluster.Freeze, "works", "cronJobNames: [frozen], reason: New disks"))
 	u.awaitHold("frozen", v1alpha1.ReasonFrozen)
 	u.frozenAt = time.Now()
 	u.checkRulesHold()
@@ -97,7 +98,7 @@ func (u *upgrade) checkRulesHold() {
 	if u.nextJob("plain").Spec.ActiveDeadlineSeconds == nil {
 		u.Error("the cluster policy's time limit is not on a new Job")
 	}
-	if ledger := u.ledger("payroll"); ledger.Hold.Reason != "" || ledger.NextRun.Day() < 26 {
+	if ledger := u.Ledger("payroll"); ledger.Hold.Reason != "" || ledger.NextRun.Day() < 26 {
 		u.Errorf("payroll will not run on February's last business day: %+v", ledger)
 	}
 	// Two slots of plain have passed, and so has one of frozen.
@@ -111,14 +112,14 @@ func (u *upgrade) awaitVersion(tag string) {
 	for _, pod := range u.rollOut("kube-system", "punctual") {
 		images[pod.Name] = pod.Spec.Containers[0].Image
 	}
-	eventually(u.T, "a Pod of "+tag+" to lead", func() bool {
+	check.Eventually(u, "a Pod of "+tag+" to lead", func() bool {
 		return images[u.leads("kube-system", "punctual", u.mode)] == "mine.invalid/punctual:"+tag
 	})
 }
 
 func (u *upgrade) applyPolicy(name, spec string) {
 	u.Helper()
-	must(u, u.cluster.ApplyPolicy(u.Context(), "team", name, spec))
+	check.NoError(u, u.Plane.ApplyPolicy(u.Context(), "team", name, spec))
 }
 
 func (u *upgrade) nextJob(cronJob string) batchv1.Job {
