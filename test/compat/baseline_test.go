@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 const root = "../.."
@@ -80,7 +82,7 @@ func checkNothingLost(t *testing.T, name string, offered facts) {
 			}
 		}
 		slices.Sort(lines)
-		must(t, os.WriteFile(baselinePath(name), []byte(strings.Join(lines, "\n")+"\n"), 0o644))
+		check.NoError(t, os.WriteFile(baselinePath(name), []byte(strings.Join(lines, "\n")+"\n"), 0o644))
 	}
 }
 
@@ -99,7 +101,7 @@ func inManual(t *testing.T) func(word string) bool {
 func readFile(t *testing.T, path ...string) []byte {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join(path...))
-	must(t, err)
+	check.NoError(t, err)
 	return content
 }
 
@@ -134,13 +136,6 @@ func output(t *testing.T, program string, args ...string) string {
 		t.Fatalf("%s: %v\n%s%s", cmd, err, out, &stderr)
 	}
 	return string(out)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestOnlyALossThatTheChangelogDoesNotAnnounceIsReported(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 // The manual shows no Go names but those of the example that it links.
@@ -15,6 +17,6 @@ func TestTheReleasedExampleCompiles(t *testing.T) {
 		t.Fatalf("the released example does not compile (%v):\n%s%s", err, out, howToBreak(example))
 	}
 	if *update {
-		must(t, os.WriteFile(released, readFile(t, root, example), 0o644))
+		check.NoError(t, os.WriteFile(released, readFile(t, root, example), 0o644))
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
+	"github.com/punctual-cron/punctual/test/internal/check"
 	"github.com/punctual-cron/punctual/test/internal/cluster"
 )
 
@@ -59,19 +60,19 @@ func TestMetrics(t *testing.T) {
 	receiver := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(receiver.Close)
 	receivers := filepath.Join(t.TempDir(), "receivers.yaml")
-	must(t, os.WriteFile(receivers, fmt.Appendf(nil, "receivers: [{name: receiver-1, type: slack, url: %q}]", receiver.URL), 0o600))
+	check.NoError(t, os.WriteFile(receivers, fmt.Appendf(nil, "receivers: [{name: receiver-1, type: slack, url: %q}]", receiver.URL), 0o600))
 
 	shown, kubeconfig := inManual(t), serveCluster(t, "testdata/cluster")
 	for _, mode := range []string{"replace", "alongside", "shadow"} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
 			address, err := cluster.FreeAddress()
-			must(t, err)
+			check.NoError(t, err)
 			cmd := command(t, "punctual", "--mode="+mode, "--kubeconfig="+kubeconfig, "--leader-elect=false", "--receivers-file="+receivers,
 				"--metrics-bind-address="+address, "--health-probe-bind-address=0")
 			var log strings.Builder
 			cmd.Stderr = &log
-			must(t, cmd.Start())
+			check.NoError(t, cmd.Start())
 
 			// Series appear as the controller gets to work. Only a failure or an update waits to the end.
 			file, offered := "metrics-"+mode+".txt", facts{}

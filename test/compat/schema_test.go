@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 // schema is the part of JSON Schema that CRDs and the chart have in common.
@@ -48,7 +50,7 @@ func (f facts) addSchema(t *testing.T, path string, s schema, definitions map[st
 	}
 	if strings.HasPrefix(string(s.AdditionalProperties), "{") {
 		var values schema
-		must(t, json.Unmarshal(s.AdditionalProperties, &values))
+		check.NoError(t, json.Unmarshal(s.AdditionalProperties, &values))
 		f.addSchema(t, path+".*", values, definitions)
 	}
 }
@@ -75,7 +77,7 @@ func TestCRDFields(t *testing.T) {
 	offered := facts{}
 	for _, file := range glob(t, root, "deploy", "crds", "*.yaml") {
 		var crd customResourceDefinition
-		must(t, yaml.Unmarshal(readFile(t, file), &crd))
+		check.NoError(t, yaml.Unmarshal(readFile(t, file), &crd))
 		kind := crd.Spec.Names.Kind
 		offered.add("%s is %s, %s", kind, crd.Metadata.Name, crd.Spec.Scope)
 		for _, name := range crd.Spec.Names.ShortNames {
@@ -98,7 +100,7 @@ func TestCRDFields(t *testing.T) {
 // The chart's schema refuses every value that it does not name, and values.yaml describes them all.
 func TestChartValues(t *testing.T) {
 	var values schema
-	must(t, json.Unmarshal(readFile(t, root, "deploy", "chart", "values.schema.json"), &values))
+	check.NoError(t, json.Unmarshal(readFile(t, root, "deploy", "chart", "values.schema.json"), &values))
 	offered := facts{}
 	offered.addSchema(t, "Values", values, values.Definitions)
 	checkNothingLost(t, "chart-values.txt", offered)

@@ -20,6 +20,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/yaml"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 // serveCluster stands in for an API server, and returns the path of its kubeconfig.
@@ -42,7 +44,7 @@ func serveCluster(t *testing.T, dir string) string {
 	t.Cleanup(server.Close)
 
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, clientcmd.WriteToFile(clientcmdapi.Config{
+	check.NoError(t, clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{"test": {Server: server.URL}},
 		Contexts:       map[string]*clientcmdapi.Context{"test": {Cluster: "test", Namespace: "shop"}},
 		CurrentContext: "test",
@@ -54,7 +56,7 @@ func serveCluster(t *testing.T, dir string) string {
 func withDates(t *testing.T, text []byte) []byte {
 	return regexp.MustCompile(`TODAY-\d+`).ReplaceAllFunc(text, func(match []byte) []byte {
 		days, err := strconv.Atoi(strings.TrimPrefix(string(match), "TODAY"))
-		must(t, err)
+		check.NoError(t, err)
 		return time.Now().UTC().AddDate(0, 0, days).AppendFormat(nil, time.DateOnly)
 	})
 }
@@ -62,7 +64,7 @@ func withDates(t *testing.T, text []byte) []byte {
 // serveList takes the resource's name from the file's.
 func serveList(t *testing.T, mux *http.ServeMux, file string) {
 	var list unstructured.UnstructuredList
-	must(t, yaml.Unmarshal(withDates(t, readFile(t, file)), &list))
+	check.NoError(t, yaml.Unmarshal(withDates(t, readFile(t, file)), &list))
 	resource := strings.TrimSuffix(filepath.Base(file), ".yaml")
 	group := "GET /apis/" + list.GetAPIVersion()
 	if list.GroupVersionKind().Group == "" {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 // day is the nth of March 2026, so that no two fields need share a value.
@@ -70,7 +71,7 @@ func missNotice(slot metav1.Time) v1alpha1.Notice {
 
 func readLedger(t *testing.T, file string) v1alpha1.Ledger {
 	ledger, err := v1alpha1.ParseLedger(string(readFile(t, file)))
-	must(t, err)
+	check.NoError(t, err)
 	return ledger
 }
 
@@ -78,7 +79,7 @@ func TestStoredLedgersOpenWhole(t *testing.T) {
 	for _, file := range storedFiles(t, "ledger") {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			written, err := readLedger(t, file).Encode()
-			must(t, err)
+			check.NoError(t, err)
 			checkSameJSON(t, readFile(t, file), []byte(written))
 		})
 	}

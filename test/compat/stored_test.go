@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 const storedDir = "testdata/stored"
@@ -32,7 +33,7 @@ func storedFiles(t *testing.T, kind string) []string { return glob(t, storedDir,
 // readObject returns a deep copy, so that a field which that forgets is lost too.
 func readObject(t *testing.T, kind, file string) runtime.Object {
 	object := storedKinds[kind].DeepCopyObject()
-	must(t, json.Unmarshal(readFile(t, file), object))
+	check.NoError(t, json.Unmarshal(readFile(t, file), object))
 	return object.DeepCopyObject()
 }
 
@@ -56,8 +57,8 @@ var sameMeaning = cmp.Options{
 func checkSameJSON(t *testing.T, stored, written []byte) {
 	t.Helper()
 	var want, got any
-	must(t, json.Unmarshal(stored, &want))
-	must(t, json.Unmarshal(written, &got))
+	check.NoError(t, json.Unmarshal(stored, &want))
+	check.NoError(t, json.Unmarshal(written, &got))
 	if diff := cmp.Diff(want, got, sameMeaning); diff != "" {
 		t.Errorf("it is written back differently (-stored +written):\n%s", diff)
 	}
@@ -73,7 +74,7 @@ func TestStoredObjectsOpenWhole(t *testing.T) {
 				object := readObject(t, kind, file)
 				set.note(reflect.ValueOf(object))
 				written, err := json.Marshal(object)
-				must(t, err)
+				check.NoError(t, err)
 				checkSameJSON(t, readFile(t, file), written)
 			})
 		}
@@ -120,18 +121,18 @@ func TestStoredPoliciesAreInForce(t *testing.T) {
 					metadata: {namespace: shop, name: ` + name + `, labels: {punctual.dev/take-over: "true", team: ` + string(team) + `}}}]}`,
 				"jobs": `{apiVersion: batch/v1, kind: JobList, items: []}`,
 			} {
-				must(t, os.WriteFile(filepath.Join(dir, resource+".yaml"), []byte(list), 0o644))
+				check.NoError(t, os.WriteFile(filepath.Join(dir, resource+".yaml"), []byte(list), 0o644))
 			}
 			var why struct {
 				State, Summary string
 				PolicySpec     map[string]any
 			}
-			must(t, json.Unmarshal([]byte(output(t, "kubectl-punctual", "why", name, "-o", "json", "--kubeconfig", serveCluster(t, dir))), &why))
+			check.NoError(t, json.Unmarshal([]byte(output(t, "kubectl-punctual", "why", name, "-o", "json", "--kubeconfig", serveCluster(t, dir))), &why))
 			if why.State == "InvalidPolicy" {
 				t.Error(why.Summary)
 			}
 			var stored struct{ Spec map[string]any }
-			must(t, json.Unmarshal(readFile(t, file), &stored))
+			check.NoError(t, json.Unmarshal(readFile(t, file), &stored))
 			maps.DeleteFunc(why.PolicySpec, func(field string, _ any) bool { return stored.Spec[field] == nil })
 			if diff := cmp.Diff(stored.Spec, why.PolicySpec, sameMeaning); diff != "" {
 				t.Errorf("another policy is in force (-stored +in force):\n%s", diff)

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 const releasePath = "/v" + kubernetesVersion + "/bin/linux/arm64/"
@@ -59,7 +61,7 @@ func TestADownloadServesEveryClone(t *testing.T) {
 	second := newFetcher(t, release{})
 	second.cacheDir = first.cacheDir
 	for _, f := range []*fetcher{first, second} {
-		must(t, f.kubernetes(t.Context()))
+		check.NoError(t, f.kubernetes(t.Context()))
 		requireReleasedPrograms(t, f)
 	}
 }
@@ -87,7 +89,7 @@ func TestAFaultyDownloadIsNeitherLinkedNorCached(t *testing.T) {
 			}
 
 			f.releaseURL = soundRelease().serve(t)
-			must(t, f.kubernetes(t.Context()))
+			check.NoError(t, f.kubernetes(t.Context()))
 			requireReleasedPrograms(t, f)
 		})
 	}
@@ -109,7 +111,7 @@ func TestInstalledServersComeFirstWithTheirOwnKubectl(t *testing.T) {
 		kubectl:           "Client Version: v1.35.0",
 	})
 	f := newFetcher(t, soundRelease(), sdk, assets)
-	must(t, f.kubernetes(t.Context()))
+	check.NoError(t, f.kubernetes(t.Context()))
 	for _, name := range releasedPrograms {
 		requireLink(t, f, name, filepath.Join(assets, name))
 	}
@@ -124,7 +126,7 @@ func TestUnsuitableServersArePassedOver(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFetcher(t, soundRelease(), install(t, versions))
-			must(t, f.kubernetes(t.Context()))
+			check.NoError(t, f.kubernetes(t.Context()))
 			requireReleasedPrograms(t, f)
 		})
 	}
@@ -134,7 +136,7 @@ func TestAnOldEtcdIsPassedOver(t *testing.T) {
 	old := install(t, map[string]string{"etcd": "etcd Version: 3.4.23"})
 	recent := install(t, map[string]string{"etcd": "etcd Version: 3.6.4"})
 	f := newFetcher(t, release{}, old, recent)
-	must(t, f.etcd(t.Context()))
+	check.NoError(t, f.etcd(t.Context()))
 	requireLink(t, f, "etcd", filepath.Join(recent, "etcd"))
 }
 
@@ -142,7 +144,7 @@ func TestOnlyThePinnedHelmWillDo(t *testing.T) {
 	other := install(t, map[string]string{helm.name: "Version:v3.19.0"})
 	same := install(t, map[string]string{helm.name: "Version:v" + helm.version})
 	f := newFetcher(t, release{}, other, same)
-	must(t, f.helm(t.Context()))
+	check.NoError(t, f.helm(t.Context()))
 	requireLink(t, f, helm.name, filepath.Join(same, helm.name))
 }
 
@@ -151,7 +153,7 @@ func TestALinkIsNeverPointedAtItself(t *testing.T) {
 	f := newFetcher(t, release{})
 	f.searchDirs = []string{f.linkDir, dir}
 	for range 2 {
-		must(t, f.etcd(t.Context()))
+		check.NoError(t, f.etcd(t.Context()))
 		requireLink(t, f, "etcd", filepath.Join(dir, "etcd"))
 	}
 }
@@ -160,7 +162,7 @@ func TestALinkIsNeverPointedAtItself(t *testing.T) {
 func install(t *testing.T, versions map[string]string) string {
 	dir := t.TempDir()
 	for name, version := range versions {
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\necho "+version+"\n"), 0o755))
+		check.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\necho "+version+"\n"), 0o755))
 	}
 	return dir
 }
@@ -176,18 +178,11 @@ func requireReleasedPrograms(t *testing.T, f *fetcher) {
 	t.Helper()
 	for _, name := range releasedPrograms {
 		path, err := exec.LookPath(filepath.Join(f.linkDir, name))
-		must(t, err)
+		check.NoError(t, err)
 		content, err := os.ReadFile(path)
-		must(t, err)
+		check.NoError(t, err)
 		if string(content) != "released "+name {
 			t.Errorf("%s holds %q", name, content)
 		}
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 // linkAPIServer does what `make tools` would, for an API server that has these programs beside it.
@@ -14,7 +16,7 @@ func linkAPIServer(t *testing.T, f *fetcher, beside ...string) (dir string) {
 		programs[name] = "v1.34.3"
 	}
 	dir = install(t, programs)
-	must(t, f.link(filepath.Join(dir, apiServer)))
+	check.NoError(t, f.link(filepath.Join(dir, apiServer)))
 	return dir
 }
 

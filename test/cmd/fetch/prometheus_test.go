@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/punctual-cron/punctual/test/internal/check"
 )
 
 const (
@@ -25,12 +27,12 @@ func prometheusRelease(t *testing.T, names ...string) release {
 	files := tar.NewWriter(zipped)
 	for _, name := range names {
 		content := "released " + name
-		must(t, files.WriteHeader(&tar.Header{Name: prometheusFolder + "/" + name, Size: int64(len(content))}))
+		check.NoError(t, files.WriteHeader(&tar.Header{Name: prometheusFolder + "/" + name, Size: int64(len(content))}))
 		_, err := files.Write([]byte(content))
-		must(t, err)
+		check.NoError(t, err)
 	}
-	must(t, files.Close())
-	must(t, zipped.Close())
+	check.NoError(t, files.Close())
+	check.NoError(t, zipped.Close())
 	return release{
 		prometheusArchive: archive.String(),
 		prometheusSums:    fmt.Sprintf("%064d  another.tar.gz\n%x  %s.tar.gz\n", 0, sha256.Sum256(archive.Bytes()), prometheusFolder),
@@ -40,10 +42,10 @@ func prometheusRelease(t *testing.T, names ...string) release {
 func TestPrometheusIsDownloadedWhenTheInstalledOneIsTooOld(t *testing.T) {
 	f := newFetcher(t, release{}, install(t, map[string]string{"prometheus": "version 2.20.0", "promtool": "version 2.20.0"}))
 	f.prometheusURL = prometheusRelease(t, "LICENSE", "promtool", "prometheus").serve(t)
-	must(t, f.prometheus(t.Context()))
+	check.NoError(t, f.prometheus(t.Context()))
 	for _, name := range prometheusPrograms {
 		path, err := exec.LookPath(filepath.Join(f.linkDir, name))
-		must(t, err)
+		check.NoError(t, err)
 		if content, _ := os.ReadFile(path); string(content) != "released "+name {
 			t.Errorf("%s holds %q", name, content)
 		}
@@ -53,7 +55,7 @@ func TestPrometheusIsDownloadedWhenTheInstalledOneIsTooOld(t *testing.T) {
 func TestAnInstalledPrometheusComesFirst(t *testing.T) {
 	dir := install(t, map[string]string{"prometheus": "version 3.1.0", "promtool": "version 3.1.0"})
 	f := newFetcher(t, release{}, dir)
-	must(t, f.prometheus(t.Context()))
+	check.NoError(t, f.prometheus(t.Context()))
 	for _, name := range prometheusPrograms {
 		requireLink(t, f, name, filepath.Join(dir, name))
 	}
