@@ -11,12 +11,20 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 # test/ is a module of its own. Not `go run`, which would run the program in there.
 FETCH := go build -C test -o ../bin/tools/fetch ./cmd/fetch && bin/tools/fetch
 
-HARNESS_TESTS := internal/cluster cmd/demo
+# Go's test cache cannot see that bin/punctual has changed, hence -count=1.
+GO_TEST := go test -C test -count=1 -timeout 30m
+
+UNIT_TESTS = $$(go list -e ./... | grep -v '/sim$$')
+# Each of these has quick tests, slow ones or both. `make test-plugin` runs both of one.
+SUITES := conformance modes guard plugin monitoring ui
+# The packages of test/ that have no target of their own, and need no cluster.
+TOOL_TESTS = $$(go list -C test -e ./... | grep -v $(patsubst %,-e '/test/%$$',$(SUITES) compat chaos install node internal/cluster cmd/demo))
 
 .DEFAULT_GOAL := build
-.PHONY: build tools run test test-unit test-sim sim test-compat test-harness test-conformance test-chaos test-modes test-guard test-monitoring test-plugin test-ui chaos lint clean help
+.PHONY: build tools prometheus run sim chaos lint clean help test test-all
+.PHONY: $(addprefix test-,unit race sim seeds tools compat quick slow harness chaos $(SUITES))
 
-# The suites keep real time, so they must not compete for the processors.
+# The suites keep real time, so nothing that computes may run beside them.
 .NOTPARALLEL:
 
 build: ## Build bin/punctual and bin/kubectl-punctual
@@ -30,52 +38,59 @@ run: build tools ## Run Punctual and example CronJobs on a throwaway local clust
 	go build -C test -o ../bin/demo ./cmd/demo
 	@exec bin/demo
 
-test: test-unit test-sim test-compat test-harness test-conformance test-chaos test-modes test-guard test-monitoring test-plugin test-ui test-install ## Run the suites below
+test: test-unit test-sim test-tools test-compat test-quick ## Test each feature, in a few minutes
 
-test-unit: ## Run the unit tests, with the race detector
-	go test -race $(TESTFLAGS) $$(go list -e ./... | grep -v '/sim$$')
-	go test -C test $(TESTFLAGS) ./cmd/bench ./cmd/fetch ./docs ./internal/report
+test-all: test-race test-seeds test-harness test-slow test-chaos test-install ## Run the tests that `make test` leaves out
+
+test-unit: ## Run the unit tests
+	go test -skip FiveThousand $(UNIT_TESTS) $(TESTFLAGS)
+
+test-race: ## Run the unit tests with the race detector, which needs a C compiler
+	go test -race $(UNIT_TESTS) $(TESTFLAGS)
+
+test-sim: ## Run a short simulation
+	go test ./controller/internal/sim $(TESTFLAGS)
 
 # The race detector would make these several times slower.
-test-sim: ## Run 2,000 seeds of the simulation, 130 of a fleet, and 5,000 CronJobs over a simulated day
-	go test $(TESTFLAGS) ./controller/internal/sim -seeds=2000 -fleet-seeds=130
-	go test -run FiveThousand $(TESTFLAGS) ./controller
+test-seeds: ## Run 2,000 seeds of the simulation, 130 of a fleet, and 5,000 CronJobs over a simulated day
+	go test ./controller/internal/sim -seeds=2000 -fleet-seeds=130 $(TESTFLAGS)
+	go test -run FiveThousand ./controller $(TESTFLAGS)
 
 sim: ## Run 10,000 seeds of the simulation and 2,000 of a fleet, or as many as SEEDS and FLEET_SEEDS say
 	go test -count=1 -timeout 0 -v ./controller/internal/sim -seeds=$(SEEDS) -fleet-seeds=$(FLEET_SEEDS)
 
-# Go's test cache cannot see that bin/punctual has changed, hence -count=1.
+test-tools: ## Test the manual's links, and the programs that fetch tools and measure
+	$(GO_TEST) $(TOOL_TESTS) $(TESTFLAGS)
+
 test-compat: build ## Test that what the last release's manual shows still works, and that stored data opens
-	go test -C test -count=1 ./compat $(TESTFLAGS)
+	$(GO_TEST) ./compat $(TESTFLAGS)
+
+# The suites mostly wait, so they run side by side.
+test-quick: build tools ## Run the quick tests of every suite on real API servers
+	$(GO_TEST) -p 8 $(SUITES:%=./%) -tier=quick $(TESTFLAGS)
+
+# The plugin's slow tests keep the processors busy, which would make the others' slots late.
+test-slow: build tools prometheus ## Run their slow tests: the sweep, large sizes, Prometheus and Chromium
+	$(GO_TEST) -p 8 $(filter-out ./plugin,$(SUITES:%=./%)) -tier=slow $(TESTFLAGS)
+	$(GO_TEST) ./plugin -tier=slow $(TESTFLAGS)
+
+$(SUITES:%=test-%): test-%: build tools
+	$(GO_TEST) ./$* $(TESTFLAGS)
+
+test-monitoring: prometheus
+
+prometheus:
+	$(FETCH) prometheus
 
 test-harness: build tools ## Test the local cluster and `make run`
-	go test -C test -count=1 -p 1 $(TESTFLAGS) $(HARNESS_TESTS:%=./%)
-
-test-conformance: build tools ## Test bin/punctual on a real control plane
-	go test -C test -count=1 -timeout 45m $(TESTFLAGS) ./conformance/...
+	$(GO_TEST) ./internal/cluster ./cmd/demo $(TESTFLAGS)
 
 # These mostly wait, so more can run at once than there are processors.
 test-chaos: build tools ## Run the short form of the fault tests
-	go test -C test -count=1 -timeout 20m -parallel 5 $(TESTFLAGS) ./chaos
+	$(GO_TEST) -parallel 5 ./chaos $(TESTFLAGS)
 
 chaos: build tools ## Run the fault tests in full, and print their figures
-	go test -C test -count=1 -timeout 45m -parallel 2 -v $(TESTFLAGS) ./chaos -full
-
-test-modes: build tools ## Test shadow mode, alongside mode and shards beside the built-in controller
-	go test -C test -count=1 $(TESTFLAGS) ./modes
-
-test-guard: build tools ## Test the take-over of namespaces beside the built-in controller
-	go test -C test -count=1 $(TESTFLAGS) ./guard
-
-test-monitoring: build tools ## Test the alerts and the dashboard with a real Prometheus
-	$(FETCH) prometheus
-	go test -C test -count=1 ./monitoring $(TESTFLAGS)
-
-test-plugin: build tools ## Test bin/kubectl-punctual on a real control plane
-	go test -C test -count=1 -timeout 30m $(TESTFLAGS) ./plugin
-
-test-ui: build tools ## Test the page of `kubectl punctual ui` in Chromium, which must be installed
-	go test -C test -count=1 ./ui $(TESTFLAGS)
+	$(GO_TEST) -timeout 45m -parallel 2 -v ./chaos -full $(TESTFLAGS)
 
 lint: ## Run go vet and golangci-lint
 	$(FETCH) golangci-lint
@@ -89,6 +104,7 @@ clean: ## Remove bin/; the programs stay in the user's cache directory
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@printf '%-18s %s\n' test-SUITE 'Run both tiers of one suite: $(SUITES)'
 
 include test/bench.mk
 include test/generate.mk

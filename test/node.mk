@@ -24,4 +24,4 @@ run-node: node-rights node-tools build ## Like run, with a real kubelet and real
 # Each test has a node of its own, and mostly waits.
 test-node: node-rights node-tools helm build node-image ## Install the image with the chart and the manifests on a real node; needs root
 	go build -C test -o ../bin/demo ./cmd/demo
-	go test -C test -count=1 -timeout 20m -parallel 3 -skip '$(UPGRADE_TEST)' -exec '$(SUDO)' $(TESTFLAGS) ./node
+	$(GO_TEST) -parallel 3 -skip '$(UPGRADE_TEST)' -exec '$(SUDO)' ./node $(TESTFLAGS)

@@ -35,7 +35,7 @@ dist: release-tool ## Build archives, checksums and a krew manifest in bin/dist
 # The tests build an image and archives of their own, for this machine only. Those that start a control plane mostly wait.
 test-install: build tools helm release-tool ## Test the chart's output, the roles, the image and the archives
 	go test -C $(RELEASE_MODULE) ./...
-	go test -C test -count=1 -timeout 30m -parallel 4 $(TESTFLAGS) ./install
+	$(GO_TEST) -parallel 4 ./install $(TESTFLAGS)
 
 lint: lint-release lint-workflows
 

@@ -14,4 +14,4 @@ $(LAST_IMAGE):
 	mkdir -p bin && mv "$$source/bin/image.tar" $@
 
 test-upgrade: node-rights $(LAST_IMAGE) node-tools helm build node-image ## Upgrade from the last release and roll back, on a real node; needs root
-	go test -C test -count=1 -timeout 30m -run '$(UPGRADE_TEST)' -exec '$(SUDO)' $(TESTFLAGS) ./node
+	$(GO_TEST) -run '$(UPGRADE_TEST)' -exec '$(SUDO)' ./node $(TESTFLAGS)
