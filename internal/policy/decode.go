@@ -33,7 +33,7 @@ func Decode(in *unstructured.Unstructured) Object {
 	case KindClusterPolicy:
 		typed, errs := decode[v1alpha1.ClusterCronJobPolicy](in, "cannot be read")
 		p := NewClusterPolicy(typed)
-		p.Errors = append(errs, p.Errors...)
+		p.Errors = slices.Concat(errs, p.Errors)
 		return Object{Meta: &p.Meta, Resource: v1alpha1.ClusterPolicyResource, Status: typed.Status, Cluster: p}
 	case KindFreeze:
 		typed, errs := DecodeFreeze(in)
