@@ -10,7 +10,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"github.com/punctual-cron/punctual/internal/resourceversions"
 )
 
 var errRestored = errors.New("the resource version to watch from is newer than the API server's")
@@ -32,14 +33,9 @@ func (g *restoreGuard) notice() {
 
 // sawLease is the quickest sign, since a watch may wait a minute before it connects again.
 func (g *restoreGuard) sawLease(version string) {
-	if last := g.leaseVersion.Swap(&version); last != nil && isOlder(version, *last) {
+	if last := g.leaseVersion.Swap(&version); last != nil && resourceversions.Older(version, *last) {
 		g.notice()
 	}
-}
-
-func isOlder(version, than string) bool {
-	order, err := resourceversion.CompareResourceVersion(version, than)
-	return err == nil && order < 0
 }
 
 func (g *restoreGuard) wrapTransport(next http.RoundTripper) http.RoundTripper {
@@ -68,7 +64,7 @@ func (c *watchChecker) RoundTrip(request *http.Request) (*http.Response, error) 
 	if err := json.NewDecoder(response.Body).Decode(&list); err != nil {
 		return nil, fmt.Errorf("reading the API server's resource version: %w", err)
 	}
-	if isOlder(list.ResourceVersion, from) {
+	if resourceversions.Older(list.ResourceVersion, from) {
 		c.guard.notice()
 		return nil, errRestored
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/resourceversions"
 )
 
 // CronJob is all that is kept of a CronJob. It is never changed once shared.
@@ -135,7 +136,7 @@ func newer(version, than string) bool {
 }
 
 // laterThanList reports whether an object is known to have changed after a list was read.
-func laterThanList(version, list string) bool { return version != list && !newer(list, version) }
+func laterThanList(version, list string) bool { return resourceversions.Older(list, version) }
 
 // sameVersion is false for a fake client's objects, which have none.
 func sameVersion(a, b string) bool { return a != "" && a == b }
