@@ -20,6 +20,6 @@ func logCRDs(ctx context.Context, discovery crds.Discovery) {
 	case state.None():
 		logger.Info("No CRD is installed; running without policies, freezes and histories until they are")
 	case state.Skipped():
-		logger.Error(nil, "The CRDs are older than this version of Punctual. "+crds.Apply, "missing", state.Missing, "outdated", state.Outdated)
+		logger.Error(nil, crds.SkippedText, "missing", state.Missing, "outdated", state.Outdated)
 	}
 }

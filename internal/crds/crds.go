@@ -24,6 +24,9 @@ const categoryPrefix = "punctual-schema-"
 // Apply is the advice for missing and outdated CRDs.
 const Apply = "In a clone of this version, run: kubectl apply --server-side --force-conflicts -f deploy/crds"
 
+// SkippedText is what to say when State.Skipped.
+const SkippedText = "The CRDs are older than this version of Punctual. " + Apply
+
 // Resources are those that the CRDs define.
 var Resources = []schema.GroupVersionResource{
 	v1alpha1.PolicyResource, v1alpha1.HistoryResource, v1alpha1.ClusterPolicyResource, v1alpha1.FreezeResource,

@@ -5,9 +5,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/crds"
 	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/leader"
 	"github.com/punctual-cron/punctual/internal/runner"
@@ -47,26 +46,9 @@ type StatusInput struct {
 	// ViewsUnread and BypassesUnread say why those are empty.
 	ViewsUnread, BypassesUnread error
 
-	MissingCRDs []CRD
-	Denied      []UserPermission
+	CRDs   crds.State
+	Denied []UserPermission
 }
-
-// CRD is one that CronJobs run without.
-type CRD struct {
-	Resource schema.GroupVersionResource
-	// without ends the sentence "CronJobs run without it, and".
-	without string
-}
-
-// CRDs are all of Punctual's.
-var CRDs = []CRD{
-	{v1alpha1.PolicyResource, "cannot have a policy"},
-	{v1alpha1.HistoryResource, "no history of their runs is kept"},
-	{v1alpha1.ClusterPolicyResource, "cannot have a cluster policy"},
-	{v1alpha1.FreezeResource, "cannot be frozen"},
-}
-
-func (c CRD) name() string { return c.Resource.GroupResource().String() }
 
 // UserPermission is one that some of the plugin's commands need.
 type UserPermission struct {
@@ -89,6 +71,7 @@ type Status struct {
 	Guard                  Guard            `json:"guard"`
 	Fleet                  Fleet            `json:"fleet"`
 	MissingCRDs            []string         `json:"missingCRDs,omitempty"`
+	OutdatedCRDs           []string         `json:"outdatedCRDs,omitempty"`
 	YourMissingPermissions []UserPermission `json:"yourMissingPermissions,omitempty"`
 
 	LeasesUnread     bool `json:"-"`
@@ -149,9 +132,7 @@ func NewStatus(in *StatusInput, now time.Time) *Status {
 	if len(r.Findings) > 0 && r.Findings[0].Severity != Warning {
 		r.State = r.Findings[0].Severity
 	}
-	for _, crd := range in.MissingCRDs {
-		r.MissingCRDs = append(r.MissingCRDs, crd.name())
-	}
+	r.MissingCRDs, r.OutdatedCRDs = in.CRDs.Missing, in.CRDs.Outdated
 	for _, lease := range in.Leases.All() {
 		r.Controllers = append(r.Controllers, controllerOf(&lease))
 	}

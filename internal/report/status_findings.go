@@ -9,6 +9,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/punctual-cron/punctual/internal/crds"
 	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/when"
 	"github.com/punctual-cron/punctual/internal/words"
@@ -196,8 +197,13 @@ func checkReads(in *StatusInput, _ time.Time) (found []Finding) {
 }
 
 func checkInstallation(in *StatusInput, _ time.Time) (found []Finding) {
-	for _, crd := range in.MissingCRDs {
-		found = append(found, Finding{Warning, "CRDMissing", "The CRD " + crd.name() + " is not installed. CronJobs run without it, and " + crd.without + "."})
+	switch {
+	case in.CRDs.None():
+		found = append(found, Finding{Warning, "CRDMissing", "No CRD is installed. CronJobs run, with no policy, freeze or history. " + crds.Apply})
+	case len(in.CRDs.Missing) > 0:
+		found = append(found, Finding{Warning, "CRDMissing", crds.SkippedText})
+	case len(in.CRDs.Outdated) > 0:
+		found = append(found, Finding{Warning, "CRDOutdated", crds.SkippedText})
 	}
 	for _, lease := range in.Leases.All() {
 		if !lease.Live {

@@ -13,11 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/crds"
 	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/policy"
 )
 
-var errNoFreezeCRD = errors.New("the CronJobFreeze CRD is not installed; apply deploy/crds, and upgrade Punctual")
+var errNoFreezeCRD = errors.New("the CronJobFreeze CRD is not installed. " + crds.Apply)
 
 // Freeze gets one by its name, as the controller takes it.
 func (f Fleet) Freeze(ctx context.Context, name string) (*v1alpha1.CronJobFreeze, error) {

@@ -56,10 +56,6 @@ func (n Namespaces) read(ctx context.Context, name, selector string) (all []core
 func (n Namespaces) Guard(ctx context.Context) cronjob.Guard {
 	const action = "list ValidatingAdmissionPolicies and their bindings"
 	policies, err := guard.List(ctx, n.client.Clientset)
-	// An API server before 1.30 has no such resource.
-	if apierrors.IsNotFound(err) {
-		return cronjob.Guard{}
-	}
 	if len(policies) == 0 {
 		return cronjob.Guard{Unread: unread(err, action)}
 	}

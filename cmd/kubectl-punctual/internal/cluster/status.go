@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/crds"
 	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/report"
 )
@@ -16,14 +17,9 @@ import (
 // StatusInput fails only if the API server does not answer. What the user may not read is part of the result.
 func (l *Loader) StatusInput(ctx context.Context, namespace string) (*report.StatusInput, error) {
 	client, in := l.Client, &report.StatusInput{Namespace: namespace}
-	for _, crd := range report.CRDs {
-		served, err := client.Access().Serves(ctx, crd.Resource)
-		if err != nil {
-			return nil, err
-		}
-		if !served {
-			in.MissingCRDs = append(in.MissingCRDs, crd)
-		}
+	var err error
+	if in.CRDs, err = crds.Check(ctx, client.Clientset.Discovery()); err != nil {
+		return nil, err
 	}
 
 	cronJobs, err := client.CronJobs(ctx, namespace, "")

@@ -16,17 +16,18 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/crds"
 	"github.com/punctual-cron/punctual/internal/leader"
 )
 
 // installed adds the CRDs, and gives the user every right.
 func (s *scene) installed() *scene {
-	s.client.Resources = []*metav1.APIResourceList{{
-		GroupVersion: v1alpha1.PolicyResource.GroupVersion().String(), APIResources: []metav1.APIResource{
-			{Name: v1alpha1.PolicyResource.Resource}, {Name: v1alpha1.HistoryResource.Resource},
-			{Name: v1alpha1.ClusterPolicyResource.Resource}, {Name: v1alpha1.FreezeResource.Resource},
-		},
-	}}
+	served := &metav1.APIResourceList{GroupVersion: v1alpha1.SchemeGroupVersion.String()}
+	for _, resource := range crds.Resources {
+		served.APIResources = append(served.APIResources,
+			metav1.APIResource{Name: resource.Resource, Categories: []string{fmt.Sprint("punctual-schema-", crds.Revision)}})
+	}
+	s.client.Resources = []*metav1.APIResourceList{served}
 	s.allowAllBut("")
 	return s
 }
@@ -94,7 +95,7 @@ func TestWarningsLeaveTheExitCodeAlone(t *testing.T) {
 			{Permission: "list namespaces", Effect: effect}, {Permission: "watch namespaces", Effect: effect},
 		}}))
 	s.allowAllBut("create")
-	s.run(0, "status").opensWith("All is well, with 8 warnings.").says("missing: cronjobpolicies.punctual.dev", "you may not create jobs (for trigger, backfill)",
+	s.run(0, "status").opensWith("All is well, with 5 warnings.").says("missing: cronjobpolicies.punctual.dev", "you may not create jobs (for trigger, backfill)",
 		`"yes" and not true`, "late for shop/late", "cannot start for shop/broken", "may not list namespaces, watch namespaces, so "+effect)
 }
 
@@ -105,7 +106,7 @@ func TestStatusTellsWhatHistoriesAndLogsLack(t *testing.T) {
 	s.client.Resources[0].APIResources = s.client.Resources[0].APIResources[:1]
 	s.allowAllBut("get")
 	s.run(0, "status").says("missing: cronjobhistories.punctual.dev", "get pods/log (for logs)", "get cronjobhistories",
-		"cannot start for shop/report", "no history of their runs is kept")
+		"cannot start for shop/report", "The CRDs are older than this version")
 }
 
 func TestStatusShowsAShadowsVerdict(t *testing.T) {
@@ -156,4 +157,12 @@ func TestStatusShowsWhatTheLeaderCannotDo(t *testing.T) {
 
 	// The last words of one that has gone are no news.
 	newScene(t, reporting(t, lapsedLease(), troubled), liveLease("tools", "replace")).installed().run(0, "status").lacks("Histories")
+}
+
+func TestStatusSaysOnceThatTheCRDsWereSkipped(t *testing.T) {
+	s := newScene(t, liveLease("tools", "replace")).installed()
+	s.client.Resources[0].APIResources[0].Categories = nil
+	s.client.Resources[0].APIResources[1].Categories = nil
+	s.run(0, "status").says("outdated: cronjobpolicies.punctual.dev", "kubectl apply --server-side --force-conflicts -f deploy/crds")
+	s.run(0, "status -o json").says(`"CRDOutdated"`, `"outdatedCRDs"`).lacks("CRDMissing")
 }

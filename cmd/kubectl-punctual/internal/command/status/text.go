@@ -45,7 +45,7 @@ func statusText(r *report.Status, paint terminal.Painter) string {
 	row("Taken over", takenOverText(r))
 	row("Guard", guardText(r.Guard))
 	row("Fleet", fleetText(&r.Fleet, r.At))
-	row("CRDs", cmp.Or(listAfter("missing: ", r.MissingCRDs), "installed"))
+	row("CRDs", cmp.Or(listAfter("missing: ", r.MissingCRDs), listAfter("outdated: ", r.OutdatedCRDs), "installed"))
 	row("Your rights", rightsText(r))
 
 	titles := map[report.Verdict]string{report.Problem: "Problems", report.Unknown: "Not known", report.Warning: "Warnings"}
