@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -30,7 +31,8 @@ func ExampleNew() {
 	// Other controllers read these informers too, so they do not use Trim.
 	factory := informers.NewSharedInformerFactory(client, 0)
 	batch := factory.Batch().V1()
-	cronJobs, err := controller.New(ctx, client, batch.CronJobs(), batch.Jobs(), controller.Options{})
+	options := controller.Options{PolicyClient: dynamic.NewForConfigOrDie(config)} // for policies and freezes
+	cronJobs, err := controller.New(ctx, client, batch.CronJobs(), batch.Jobs(), options)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return
