@@ -12,7 +12,8 @@ import (
 func TestTheReleasedExampleCompiles(t *testing.T) {
 	const example = "controller/example_test.go"
 	released := baselinePath("example_test.go")
-	out, err := exec.CommandContext(t.Context(), "go", "vet", released).CombinedOutput()
+	// An embedder has the main module's dependencies, which this module may lack.
+	out, err := exec.CommandContext(t.Context(), "go", "vet", "-C", root, "test/compat/"+released).CombinedOutput()
 	if err != nil && !announces(readChangelog(t), example) {
 		t.Fatalf("the released example does not compile (%v):\n%s%s", err, out, howToBreak(example))
 	}

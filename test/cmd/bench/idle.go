@@ -10,8 +10,8 @@ import (
 )
 
 func measureIdle(ctx context.Context, s *stage) (report.Run, error) {
-	// Without this CRD, Punctual asks for it once a minute.
-	if err := errors.Join(s.InstallHistoryCRD(ctx), seed.CreateNamespaces(ctx, s.Client, s.population())); err != nil {
+	// Punctual keeps asking for a CRD that is not installed.
+	if err := errors.Join(s.InstallPolicyCRD(ctx), s.InstallHistoryCRD(ctx), seed.CreateNamespaces(ctx, s.Client, s.population())); err != nil {
 		return report.Run{}, err
 	}
 	if err := s.prepare(ctx, s.population(), s.daily(time.Now().Add(day/2).Truncate(time.Second))); err != nil {
