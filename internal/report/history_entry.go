@@ -81,9 +81,9 @@ func (q *HistoryQuery) Entry(namespace, name string, h *History) *HistoryEntry {
 			e.Days = slices.DeleteFunc(e.Days, func(d Day) bool { return d.Failed == 0 })
 		}
 	case q.Failed:
-		e.CompleteFrom, e.Runs = h.FailuresFrom.UTC(), q.Runs(h)
+		e.CompleteFrom, e.Runs = h.FailuresFrom.UTC(), q.runs(h)
 	default:
-		e.CompleteFrom, e.Runs = h.RunsFrom.UTC(), q.Runs(h)
+		e.CompleteFrom, e.Runs = h.RunsFrom.UTC(), q.runs(h)
 	}
 	return e
 }
@@ -92,8 +92,11 @@ func (q *HistoryQuery) overlaps(first, last time.Time) bool {
 	return !last.Before(q.From) && (q.To.IsZero() || !first.After(q.To))
 }
 
-// Runs are oldest first. It takes consecutive misses whole, if any part of them is within the times.
-func (q *HistoryQuery) Runs(h *History) []Run {
+// AllRuns are as a HistoryEntry has them, oldest first.
+func (h *History) AllRuns() []Run { return new(HistoryQuery).runs(h) }
+
+// runs takes consecutive misses whole, if any part of them is within the times.
+func (q *HistoryQuery) runs(h *History) []Run {
 	runs := []Run{}
 	for _, stored := range h.Runs {
 		r := Run{stored, int64(stored.Duration() / time.Second)}

@@ -144,8 +144,8 @@ func testWithoutLeases(c *harness.Case) {
 	schedule, _ := daily()
 	c.Create("report", schedule)
 	c.Grant("tenant", tenantRules)
-	c.RunPlugin(0, "why report --as=tenant", "Cannot tell whether Punctual is in charge: you may not list Leases")
-	c.RunPlugin(1, "take-over report --as=tenant", "you may not list Leases", "--force")
+	c.RunPlugin(0, "why report --as=tenant", "Cannot tell whether Punctual is in charge: you may not list all Leases")
+	c.RunPlugin(1, "take-over report --as=tenant", "you may not list all Leases", "--force")
 	c.RunPlugin(0, "take-over report --as=tenant --force", "taken over")
 	c.RunPlugin(0, "give-back report --as=tenant", "given back")
 }

@@ -126,10 +126,10 @@ func answersToATenant(c *harness.Case) {
 	c.RunPlugin(0, "resume report")
 	c.AwaitSlot("report", slot)
 	c.Grant("tenant", tenantRules)
-	if got := harness.PluginJSON[[]struct{ RunBy string }](c, "list --as=tenant"); got[0].RunBy != "Punctual" {
+	if got := harness.PluginJSON[[]struct{ RunBy string }](c, "list --as=tenant"); got[0].RunBy != "Unknown" {
 		c.Errorf("the tenant is told %v", got)
 	}
-	c.RunPlugin(2, "status -A --as=tenant", "you may not list Leases")
+	c.RunPlugin(2, "status -A --as=tenant", "you may not list all Leases")
 	c.RunPlugin(2, "status --as=tenant", "you may not get the Namespace tenant", "create jobs")
 	c.RunPlugin(1, "give-back ns/tenant --as=tenant", "forbidden")
 }

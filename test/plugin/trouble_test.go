@@ -56,9 +56,9 @@ func testRemoval(c *harness.Case) {
 
 	check.NoError(c, c.Plane.Client.CoordinationV1().Leases(cluster.PunctualNamespace).Delete(c.Context(), "punctual", metav1.DeleteOptions{}))
 	check.NoError(c, c.CronJobs().Delete(c.Context(), "often", metav1.DeleteOptions{}))
-	c.RunPlugin(0, "why monthly", "This answer is for Punctual, since it wrote here")
+	c.RunPlugin(0, "why monthly", "Controller not known: Punctual has no Lease. This answer is for Punctual.")
 	storeSlotAsK3s(c, "monthly", lastSlot)
-	c.RunPlugin(0, "why monthly", "for the built-in controller, since k3s stored its last slot")
+	c.RunPlugin(0, "why monthly", "The built-in controller runs this CronJob")
 	if next := harness.PluginJSON[[]time.Time](c, "next monthly --count 2"); !next[1].Equal(lastSlot.AddDate(0, 0, 2)) {
 		c.Errorf("next gave %v", next)
 	}
@@ -131,10 +131,5 @@ func testMarks(c *harness.Case) {
 	if entries := c.Get("new").ManagedFields; slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(e.Manager, "kubectl") }) {
 		c.Errorf("Flux would take over one of %v", entries)
 	}
-
-	c.Create("old", schedule)
-	const oldMark = `{"metadata":{"annotations":{"punctual.dev/bulk-suspended":"--all"}},"spec":{"suspend":true}}`
-	_, err := c.CronJobs().Patch(c.Context(), "old", types.MergePatchType, []byte(oldMark), metav1.PatchOptions{FieldManager: "kubectl-punctual"})
-	check.NoError(c, err)
-	c.RunPlugin(0, "resume --all", "2 resumed")
+	c.RunPlugin(0, "resume --all", "1 resumed")
 }

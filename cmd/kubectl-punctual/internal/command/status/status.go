@@ -20,9 +20,9 @@ func NewCommand(env *cli.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Say whether all is well with Punctual",
-		Long: `Show each controller, what is taken over, whether the guard holds, missing CRDs
-and rights, and a shadow's verdict so far. It looks at the whole cluster, or
-with -n at one namespace.
+		Long: `Show each controller and the work that it cannot do, what is taken over, whether
+the guard holds, missing CRDs and rights, and a shadow's verdict so far. It
+looks at the whole cluster, or with -n at one namespace.
 
 The exit code is 0 if all is well, even with warnings, 1 if there is a problem,
 and 2 if something that is needed for the answer cannot be read. Jobs that fail

@@ -37,7 +37,7 @@ type RunLine struct{ When, Took, Kind, Outcome, Job, Details string }
 func NewDetail(e *Entry, why *report.Why, h *report.History, q Query, flags string, now time.Time) *Detail {
 	zone := e.explanation.Zone
 	now = now.In(zone)
-	runs := new(report.HistoryQuery).Runs(h)
+	runs := h.AllRuns()
 	d := &Detail{
 		Why: why, Query: q, Tone: groupOf(&why.Line), Timeline: newTimeline(e, h, newAxis(q.Period, now)),
 		Commands: commands(e, flags), Durations: newDurations(runs, zone), Remarks: report.Remarks(e.Namespace, e.Name, h, now),

@@ -120,7 +120,7 @@ func noteOf(e *Entry, h *report.History, axis Axis) string {
 	case e.Freeze.Name != "":
 		return "Also held by " + e.Freeze.Text(axis.zone(), axis.now) + "."
 	}
-	for _, run := range slices.Backward(new(report.HistoryQuery).Runs(h)) {
+	for _, run := range slices.Backward(h.AllRuns()) {
 		recent := !run.End.Time.Before(axis.from)
 		if report.IsFailure(&run.Run) && (recent || e.State == report.StateFailing) || run.Outcome == v1alpha1.OutcomeMissed && recent {
 			return fmt.Sprintf("%s %s ago: %s", strings.ToLower(string(run.Outcome)), when.Age(run.End.Time, axis.now), run.Details(axis.zone()))

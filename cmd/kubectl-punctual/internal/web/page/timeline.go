@@ -49,7 +49,7 @@ type Bar struct {
 func newTimeline(e *Entry, h *report.History, axis Axis) Timeline {
 	t := Timeline{Axis: axis, Freezes: freezes(e.explanation, axis), Slots: nextSlots(e, axis), Days: days(h, axis)}
 	counts, clipped := map[string]int64{}, false
-	for _, run := range new(report.HistoryQuery).Runs(h) {
+	for _, run := range h.AllRuns() {
 		first, kind := run.End.Time, kindOf(run.Outcome)
 		if kind == kindMissed {
 			first = run.When()
