@@ -1,8 +1,10 @@
 package plugin
 
 import (
+	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -132,4 +134,31 @@ func testMarks(c *harness.Case) {
 		c.Errorf("Flux would take over one of %v", entries)
 	}
 	c.RunPlugin(0, "resume --all", "1 resumed")
+}
+
+func testLostRights(c *harness.Case) {
+	startLeader(c, harness.GateOff)
+	bindings := c.Plane.Client.RbacV1().ClusterRoleBindings()
+	binding, err := bindings.Get(c.Context(), "punctual", metav1.GetOptions{})
+	check.NoError(c, err)
+	check.NoError(c, bindings.Delete(c.Context(), binding.Name, metav1.DeleteOptions{}))
+	restore := sync.OnceFunc(func() {
+		binding.ResourceVersion, binding.UID = "", ""
+		_, err := bindings.Create(context.WithoutCancel(c.Context()), binding, metav1.CreateOptions{})
+		check.NoError(c, err)
+	})
+	defer restore()
+
+	const problem = "The holder of kube-system/punctual says:"
+	told := func() bool {
+		// The exit code changes with the answer.
+		out, _ := c.Plugin("status").Output()
+		return strings.Contains(string(out), problem)
+	}
+	check.Eventually(c, "status to tell of the lost rights", told)
+	c.RunPlugin(1, "status", "Something is wrong", "forbidden")
+	check.Contains(c, check.GetOK(c, c.Plane.ServePage(c, "-n", c.Namespace).Address), problem)
+	restore()
+	check.Eventually(c, "status to see that they are back", func() bool { return !told() })
+	c.RunPlugin(0, "status", "All is well")
 }

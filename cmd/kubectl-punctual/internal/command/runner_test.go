@@ -143,7 +143,7 @@ func TestATeamThatCannotTellWhoRunsACronJobCanStillWork(t *testing.T) {
 	s.addPolicy(`{"selector":{},"onResume":"Skip"}`)
 	s.run(0, "suspend report")
 	s.wantState("report", true, "")
-	s.run(0, "list").opensWith(notice).says("Suspended Unknown")
+	s.run(0, "list -o wide").opensWith(notice).says("Suspended Unknown")
 	s.run(0, "why report").opensWith(notice).says("rules applies, if Punctual runs the CronJob", "Who runs this CronJob is not known").lacks("Start the controller")
 	s.run(0, "trigger report")
 	s.wantJobs(1)

@@ -30,8 +30,8 @@ NoSlots, Deleting, or what holds the CronJob: Suspended, Frozen, Blocked,
 Refused, InvalidSchedule, InvalidPolicy, PolicyRequired or TooManyFailures.
 
 BY says which controller runs each: Punctual, BuiltIn, or Unknown if you may not
-read what decides that. It is left out where Punctual runs them all with no
-take-over. A paused one has the state Suspended.`,
+read what decides that. It appears if the built-in controller runs any of them,
+any is taken over, or they differ. A paused one has the state Suspended.`,
 		Example: `  kubectl punctual list
   kubectl punctual list -A -l team=billing -o json`,
 		Args:              cobra.NoArgs,

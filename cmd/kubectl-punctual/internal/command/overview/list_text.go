@@ -47,7 +47,7 @@ func listTable(lines []report.Line, withNamespace, wide bool, now time.Time) ter
 	table.Drop("POLICY")
 	table.Drop("CAUSE")
 	shared := slices.ContainsFunc(lines, func(s report.Line) bool {
-		return s.TakenOver || s.NamespaceTakenOver || s.RunBy != report.RunByPunctual
+		return s.TakenOver || s.NamespaceTakenOver || s.RunBy == report.RunByBuiltIn || s.RunBy != lines[0].RunBy
 	})
 	if !shared {
 		table.Drop("BY")
