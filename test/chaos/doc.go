@@ -6,6 +6,6 @@
 // The tests end the Jobs themselves. They leave the sweep and most of policies to the simulation.
 // The test of a shared limit counts the unfinished Jobs in etcd, in place of the checker.
 //
-// `make test` runs the short form, which reports timing targets but does not
+// `make test-all` runs the short form, which reports timing targets but does not
 // enforce them. `make chaos` passes -full, for larger bursts and enforced targets.
 package chaos

@@ -1,13 +1,13 @@
 // Package conformance tests bin/punctual as a user sees it: on a real control
 // plane, under the role in deploy/rbac.yaml, with the CronJobControllerV2 gate
-// on and off. Run it with `make test-conformance`.
+// on and off. `make test` has it on, `make test-all` off, and `make test-conformance` both.
 //
 // Each case has its own namespace, and all run at once. A case gets its
 // controller in one of three ways:
 //
 //   - onEachDriver shares one that always runs, beside the Job controller;
-//   - withOutages shares one that the case can stop and start;
-//   - alone lets the case run its own, with any flags.
+//   - withOutages gives it one for its namespace, which it stops and starts;
+//   - alone lets it run one for its namespace, with any flags.
 //
 // Whatever else a case checks, it fails if a CronJob gets a Warning that the
 // case did not expect, or if a Job's name is used twice.

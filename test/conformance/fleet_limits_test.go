@@ -58,7 +58,7 @@ func TestTwelveBackupsTakeTurnsThreeAtATimeByPriorityAndThenLongestWait(t *testi
 }
 
 func TestAClusterWideLimitCountsAcrossNamespacesUntilItIsRaisedOrDeleted(t *testing.T) {
-	onEachDriver(t, func(t *testing.T, n *namespace) {
+	onEachDriver(t, func(_ *testing.T, n *namespace) {
 		other := n.neighbour()
 		limit := n.clusterObject(cluster.ClusterPolicy, "limit").enforce(within(n, other) + "maxActiveTotal: 1")
 		first := n.createOwing(harness.MinutesAgo(10), cronJob().named("first"))

@@ -23,7 +23,7 @@ import (
 	"github.com/punctual-cron/punctual/test/internal/harness"
 )
 
-// It has a control plane of its own, which begins without the CRDs, since lint -A reads all of it.
+// TestLintOnTheCluster has a control plane of its own, since lint -A reads all of it. That begins without the CRDs.
 func TestLintOnTheCluster(t *testing.T) {
 	harness.Quick(t)
 	plane := harness.Start(t, harness.Options{Options: harness.Bare})

@@ -5,6 +5,8 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path"
+	"sync"
 	"testing"
 )
 
@@ -40,8 +42,18 @@ func Quick(t *testing.T) { t.Helper(); join(t, "quick") }
 // test that keeps a processor busy, needs another tool, or only varies a quick one.
 func Slow(t *testing.T) { t.Helper(); join(t, "slow") }
 
+// joined has the tier of each test, by its name.
+var joined sync.Map
+
 func join(t *testing.T, own string) {
-	if t.Helper(); tier != "" && tier != own {
+	t.Helper()
+	for parent := path.Dir(t.Name()); parent != "."; parent = path.Dir(parent) {
+		if other, found := joined.Load(parent); found && other != own {
+			t.Fatalf("a %s test inside a %s one would run in neither tier", own, other)
+		}
+	}
+	joined.Store(t.Name(), own)
+	if tier != "" && tier != own {
 		t.Skipf("it runs with -tier=%s", own)
 	}
 	t.Parallel()
