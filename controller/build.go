@@ -9,10 +9,10 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 
-	"github.com/punctual-cron/punctual/controller/internal/history"
 	"github.com/punctual-cron/punctual/controller/internal/kube"
 	"github.com/punctual-cron/punctual/controller/internal/metrics"
 	"github.com/punctual-cron/punctual/controller/internal/notify"
+	"github.com/punctual-cron/punctual/controller/internal/observer"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/scheduler"
 	"github.com/punctual-cron/punctual/controller/internal/shadow"
@@ -62,20 +62,23 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 		s := shadow.New(c.table, options.Clock, klog.FromContext(ctx), options.DefaultTimeZone)
 		c.reconciler, collectors = s, append(s.Collectors(&c.gauges.InCharge), c.counters.Panics)
 	} else {
-		if options.KeepHistory {
-			historyAPI := kube.Histories{Client: client.BatchV1().RESTClient(), Namespace: options.Namespace}
-			c.histories = history.NewStore(historyAPI, options.Clock, klog.FromContext(ctx))
-		}
 		// It stays a nil interface without a file, which a nil *Dispatcher would not be.
-		var notifier scheduler.Notifier
+		var notifier observer.Notifier
 		if options.ReceiversFile != "" {
 			c.dispatcher = notify.NewDispatcher(options.ReceiversFile, options.Clock, klog.FromContext(ctx))
 			notifier, collectors = c.dispatcher, append(collectors, c.dispatcher)
 		}
+		if historyAPI, isReal := c.api.Histories(); isReal && (options.KeepHistory || notifier != nil) {
+			c.histories = observer.NewStore(historyAPI, options.Clock, klog.FromContext(ctx))
+		}
+		c.observer = observer.New(observer.Config{
+			Store: c.histories, KeepRuns: options.KeepHistory, Pods: c.api, Notifier: notifier,
+			Clock: options.Clock, Logger: klog.FromContext(ctx), Counters: c.counters, Enqueue: c.enqueue,
+		})
 		c.reconciler = scheduler.New(scheduler.Config{
 			Table: c.table, API: c.api, PolicyAPI: policyAPI, Clock: options.Clock, Logger: klog.FromContext(ctx),
 			Counters: c.counters, Gauges: c.gauges, DefaultZone: options.DefaultTimeZone, Watched: watched,
-			Pacer: c.pacer, NormalEventQPS: options.NormalEventQPS, Histories: c.histories, Notifier: notifier, Enqueue: c.enqueue,
+			Pacer: c.pacer, NormalEventQPS: options.NormalEventQPS, Observer: c.observer, Receivers: notifier,
 		})
 		collectors = append(collectors, c.counters, c.gauges)
 		collectors = append(collectors, metrics.PacingCollectors(c.pacer)...)

@@ -17,11 +17,12 @@ import (
 
 	"k8s.io/klog/v2"
 
-	"github.com/punctual-cron/punctual/controller/internal/history"
 	"github.com/punctual-cron/punctual/controller/internal/kube"
 	"github.com/punctual-cron/punctual/controller/internal/metrics"
 	"github.com/punctual-cron/punctual/controller/internal/notify"
+	"github.com/punctual-cron/punctual/controller/internal/observer"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
+	"github.com/punctual-cron/punctual/controller/internal/scheduler"
 	"github.com/punctual-cron/punctual/controller/internal/state"
 )
 
@@ -44,8 +45,10 @@ type Controller struct {
 	policies *policyFollower
 	// takeOvers is nil unless namespaces can be taken over.
 	takeOvers *takeOverFollower
-	// histories is nil unless they are to be kept.
-	histories *history.Store
+	// histories is nil unless they are to be written.
+	histories *observer.Store
+	// observer is nil in ModeShadow.
+	observer *observer.Observer
 	// dispatcher is nil unless there is a receivers file.
 	dispatcher *notify.Dispatcher
 	// pacer is nil unless starts are paced.
@@ -91,6 +94,13 @@ func (c *Controller) Problems() (problems []string) {
 	if err := c.listError.Load(); err != nil {
 		problems = append(problems, fmt.Sprintf("It cannot read the cluster: %v.", *err))
 	}
+	if s, ok := c.reconciler.(*scheduler.Scheduler); ok {
+		for _, problem := range []string{s.Problem(), c.observer.Problem(), c.dispatcher.Problem()} {
+			if problem != "" {
+				problems = append(problems, problem+".")
+			}
+		}
+	}
 	return problems
 }
 
@@ -128,11 +138,11 @@ func (c *Controller) Run(ctx context.Context) {
 	}
 	if c.histories != nil {
 		if err := c.histories.Probe(ctx); err != nil {
-			logger.Error(err, "Cannot tell whether histories can be kept; runs wait in the ledgers")
+			logger.Error(err, "Cannot tell whether the CronJobHistory CRD is installed")
 		}
 	}
 	if c.dispatcher != nil {
-		// A plan that knew of no receivers would make no notices.
+		// The type of a receiver decides what it is told.
 		c.dispatcher.Reload()
 	}
 	c.gauges.InCharge.Store(true)
@@ -155,7 +165,7 @@ func (c *Controller) Run(ctx context.Context) {
 		workers.Go(func() { c.work(requests, q) })
 	}
 	if c.dispatcher != nil {
-		// It stops with the workers, so that the flush takes what it delivered out of the ledgers.
+		// It stops with the workers, so that the flush takes what it delivered out of the histories.
 		workers.Go(func() { c.dispatcher.Run(ctx, requests, func() { c.enqueueAll() }) })
 	}
 	var background sync.WaitGroup
@@ -211,8 +221,22 @@ func (c *Controller) enqueue(key queue.Key) {
 
 func (c *Controller) enqueueAll() int {
 	keys := c.table.Keys()
-	c.queue.Load().AddAll(keys)
+	c.queue.Load().AddAll(append(c.observerKeys(), keys...))
 	return len(keys)
+}
+
+func (c *Controller) observerKeys() []queue.Key {
+	if c.observer == nil {
+		return nil
+	}
+	return c.observer.Keys()
+}
+
+func (c *Controller) reconcilerOf(key queue.Key) reconciler {
+	if key.History != "" {
+		return c.observer
+	}
+	return c.reconciler
 }
 
 // sleep returns false if the context ends first.

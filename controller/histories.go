@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// historyRetry is how soon a CRD or rights that come later are noticed.
-	historyRetry = time.Minute
+	// historyRetry is how soon a CRD that comes later is noticed.
+	historyRetry = sweepEvery
 	// The first check for orphans waits, so that it is not in the way of a new leader's starts.
 	firstOrphanCheck = 30 * time.Minute
 	orphanCheckEvery = 12 * time.Hour
@@ -24,7 +24,9 @@ func (c *Controller) keepHistories(ctx context.Context) {
 		nextCheck -= historyRetry
 		switch {
 		case !c.histories.Available():
-			err = c.histories.Probe(ctx)
+			if err = c.histories.Probe(ctx); c.histories.Available() {
+				c.enqueueAll()
+			}
 		case nextCheck <= 0 && !c.options.Paused():
 			nextCheck = orphanCheckEvery
 			names := c.table.Names()

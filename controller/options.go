@@ -61,8 +61,8 @@ type Options struct {
 	// NamespaceClient reads which Namespaces are taken over, and the guard, unless there
 	// is a Namespace or the mode is ModeReplace. The default is the controller's own client.
 	NamespaceClient kubernetes.Interface
-	// KeepHistory writes a CronJobHistory for each CronJob, while that CRD is installed
-	// and the role allows it. It needs a real client, not a fake one.
+	// KeepHistory records each run in a CronJobHistory, while that CRD is installed. Without it, a
+	// history holds only the notifications that are yet to be sent. With a fake client there is none.
 	KeepHistory bool
 	// ReceiversFile is the path of the file that names the receivers of notifications. Run follows
 	// its changes, and goes on if it is missing or invalid. By default there are none. ModeShadow ignores it.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 )
@@ -32,11 +34,15 @@ func (c *Controller) flushWithin(ctx context.Context, limit time.Duration, onlyI
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	keys := c.table.Keys()
-	c.finishWithin(limit, cancel, func() {
+	flushAll := func(keys []queue.Key) {
 		workqueue.ParallelizeUntil(ctx, c.options.Workers, len(keys), func(i int) {
-			c.survive(ctx, keys[i], func() { c.reconciler.Flush(ctx, keys[i], onlyIrreplaceable) })
+			c.survive(ctx, keys[i], func() { c.reconcilerOf(keys[i]).Flush(ctx, keys[i], onlyIrreplaceable) })
 		})
+	}
+	c.finishWithin(limit, cancel, func() {
+		flushAll(c.table.Keys())
+		// The last plans may have shown the observer something new.
+		flushAll(c.observerKeys())
 	})
 	if ctx.Err() != nil {
 		klog.FromContext(ctx).Info("Out of time to store pending records; the next controller rebuilds them from the Jobs", "limit", limit)

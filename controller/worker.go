@@ -31,7 +31,7 @@ func (c *Controller) work(ctx context.Context, q *queue.Queue) {
 
 		syncCtx, writes := kube.WithWriteTimer(ctx, c.options.Clock)
 		next := queue.Next{WakeAt: c.options.Clock.Now().Add(panicRetry)}
-		c.survive(ctx, key, func() { next = c.reconciler.Sync(syncCtx, key, priority) })
+		c.survive(ctx, key, func() { next = c.reconcilerOf(key).Sync(syncCtx, key, priority) })
 		if latency, wrote := writes.Slowest(); wrote {
 			q.ObserveLatency(key, latency)
 		}

@@ -1,13 +1,16 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
 
 // CronJobHistory is what became of the runs of the CronJob of the same name.
 // Punctual writes it. It has no owner, so it outlives a CronJob that is deleted
 // and made again, and it is removed 35 days after its CronJob.
 //
-// A run reaches it within 5 minutes. Until then the run is in the CronJob's
-// ledger; `kubectl punctual history` reads both.
+// A run reaches it within 5 minutes, and Punctual keeps the run's Job until then.
+// `kubectl punctual history` reads both.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=cjh,categories=punctual-schema-1
@@ -34,6 +37,22 @@ type CronJobHistory struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=62
 	Days []Day `json:"days,omitempty"`
+
+	// gaps are the times for which runs and days may be incomplete, oldest first.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	Gaps []Gap `json:"gaps,omitempty"`
+
+	// unsent has the notifications that may not have been delivered yet, oldest first.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	Unsent []Unsent `json:"unsent,omitempty"`
+
+	// observed is where Punctual goes on from after a restart.
+	// +optional
+	Observed Observed `json:"observed,omitzero"`
 }
 
 // CronJobHistoryList is a list of CronJobHistories.
@@ -66,4 +85,70 @@ type Day struct {
 	// longest is the seconds that the longest of them took.
 	// +optional
 	Longest int64 `json:"longest,omitempty"`
+}
+
+// Gap is a time in which there may have been runs or misses that a history lacks.
+//
+// +kubebuilder:object:generate=true
+type Gap struct {
+	// from is its first second.
+	From metav1.Time `json:"from"`
+	// until is its last.
+	Until metav1.Time `json:"until"`
+	// reason is NotRecorded or Recreated.
+	// +kubebuilder:validation:MaxLength=32
+	Reason GapReason `json:"reason"`
+}
+
+// GapReason says why a history has a Gap. Later releases may add more.
+type GapReason string
+
+const (
+	// GapNotRecorded means that slots were dealt with, and nothing is left to say how.
+	GapNotRecorded GapReason = "NotRecorded"
+	// GapRecreated means that the CronJob was deleted in the gap, and made again at its end.
+	GapRecreated GapReason = "Recreated"
+)
+
+// Observed says how much of a CronJob's past a history accounts for.
+//
+// +kubebuilder:object:generate=true
+type Observed struct {
+	// uid is the CronJob's.
+	// +optional
+	UID types.UID `json:"uid,omitempty"`
+	// through is a time up to which each slot has been recorded, lies in a gap, or is in running.
+	// +optional
+	Through metav1.Time `json:"through,omitzero"`
+	// running has the Jobs that had not ended.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	Running []RunningJob `json:"running,omitempty"`
+	// ended has the ids of the recorded Jobs that still existed, and are not in runs.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=200
+	// +kubebuilder:validation:items:MaxLength=16
+	Ended []string `json:"ended,omitempty"`
+	// endedThrough stands for the ids that ended has no room for: a Job that ended by then is recorded.
+	// +optional
+	EndedThrough metav1.Time `json:"endedThrough,omitzero"`
+	// failedAt is the end of the latest failure, until a success follows.
+	// +optional
+	FailedAt metav1.Time `json:"failedAt,omitzero"`
+	// noSuccessSince is set once NoRecentSuccess has been told, to the time that it counted from.
+	// +optional
+	NoSuccessSince metav1.Time `json:"noSuccessSince,omitzero"`
+}
+
+// RunningJob is a Job that has yet to become a Run.
+//
+// +kubebuilder:object:generate=true
+type RunningJob struct {
+	// id is the one that its run will have.
+	// +kubebuilder:validation:MaxLength=16
+	ID string `json:"id"`
+	// start is when it was created.
+	Start metav1.Time `json:"start"`
 }

@@ -76,12 +76,19 @@ type Ledger struct {
 	// Warned has digests of the Warnings that still apply and were already sent.
 	Warned []string `json:"warned,omitempty"`
 
-	// Runs are those that the CronJobHistory may not have yet, oldest first.
-	Runs []Run `json:"runs,omitempty"`
-	// Notices are the notifications that may not have been delivered yet, oldest first.
+	// Runs and Notices are what release 0.2.0 had yet to put in the CronJobHistory, or to
+	// deliver. They stay until they have moved to the history, and nothing is added to them.
+	Runs    []Run    `json:"runs,omitempty"`
 	Notices []Notice `json:"notices,omitempty"`
 	// NoRecentSuccess means that expectSuccessWithin has passed since the last success.
 	NoRecentSuccess bool `json:"noRecentSuccess,omitempty"`
+}
+
+// Notice is an Unsent as release 0.2.0 kept it, for several receivers.
+type Notice struct {
+	When When     `json:"when"`
+	To   []string `json:"to"`
+	Run  Run      `json:"run"`
 }
 
 // Hold says why a CronJob starts nothing at present.

@@ -1,5 +1,7 @@
 package v1alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 // Notification says what to tell one receiver.
 //
 // +kubebuilder:object:generate=true
@@ -38,13 +40,26 @@ const (
 	WhenRecovered When = "Recovered"
 )
 
-// Notice is a notification in a Ledger that has yet to be delivered.
-type Notice struct {
-	When When `json:"when"`
-	// To names the receivers that have not had it.
-	To []string `json:"to"`
-	// Run has no End or Outcome for WhenStarted. For WhenNoRecentSuccess it has only
-	// Start, the last success or else the CronJob's creation, and End, when the time ran out.
-	// For WhenRecovered it has only End and Outcome, if the success is known only from status.
+// Unsent is a notification that one receiver has yet to get.
+//
+// +kubebuilder:object:generate=true
+type Unsent struct {
+	// id is the same each time that it is sent.
+	// +kubebuilder:validation:MaxLength=200
+	ID string `json:"id"`
+	// receiver is a name in the operator's receivers file.
+	// +kubebuilder:validation:MaxLength=63
+	Receiver string `json:"receiver"`
+	// made is when it began to wait.
+	Made metav1.Time `json:"made"`
+	// when says what happened. It is unset if omitted is set.
+	// +optional
+	When When `json:"when,omitempty"`
+	// omitted counts the notifications that there was no room for. They were made from the run's start to its end.
+	// +optional
+	Omitted int64 `json:"omitted,omitempty"`
+	// run has no end or outcome for Started. For NoRecentSuccess it has only start, the
+	// last success or else the CronJob's creation, and end, when the time ran out.
+	// For Recovered it has only end and outcome, if the success is known only from status.
 	Run Run `json:"run"`
 }

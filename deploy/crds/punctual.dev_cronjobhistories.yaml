@@ -39,8 +39,8 @@ spec:
           Punctual writes it. It has no owner, so it outlives a CronJob that is deleted
           and made again, and it is removed 35 days after its CronJob.
 
-          A run reaches it within 5 minutes. Until then the run is in the CronJob's
-          ledger; `kubectl punctual history` reads both.
+          A run reaches it within 5 minutes, and Punctual keeps the run's Job until then.
+          `kubectl punctual history` reads both.
         properties:
           apiVersion:
             description: |-
@@ -93,6 +93,33 @@ spec:
               dropped from runs.
             format: date-time
             type: string
+          gaps:
+            description: gaps are the times for which runs and days may be incomplete,
+              oldest first.
+            items:
+              description: Gap is a time in which there may have been runs or misses
+                that a history lacks.
+              properties:
+                from:
+                  description: from is its first second.
+                  format: date-time
+                  type: string
+                reason:
+                  description: reason is NotRecorded or Recreated.
+                  maxLength: 32
+                  type: string
+                until:
+                  description: until is its last.
+                  format: date-time
+                  type: string
+              required:
+              - from
+              - reason
+              - until
+              type: object
+            maxItems: 20
+            type: array
+            x-kubernetes-list-type: atomic
           kind:
             description: |-
               Kind is a string value representing the REST resource this object represents.
@@ -102,6 +129,62 @@ spec:
               More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
+            type: object
+          observed:
+            description: observed is where Punctual goes on from after a restart.
+            properties:
+              ended:
+                description: ended has the ids of the recorded Jobs that still existed,
+                  and are not in runs.
+                items:
+                  maxLength: 16
+                  type: string
+                maxItems: 200
+                type: array
+                x-kubernetes-list-type: atomic
+              endedThrough:
+                description: 'endedThrough stands for the ids that ended has no room
+                  for: a Job that ended by then is recorded.'
+                format: date-time
+                type: string
+              failedAt:
+                description: failedAt is the end of the latest failure, until a success
+                  follows.
+                format: date-time
+                type: string
+              noSuccessSince:
+                description: noSuccessSince is set once NoRecentSuccess has been told,
+                  to the time that it counted from.
+                format: date-time
+                type: string
+              running:
+                description: running has the Jobs that had not ended.
+                items:
+                  description: RunningJob is a Job that has yet to become a Run.
+                  properties:
+                    id:
+                      description: id is the one that its run will have.
+                      maxLength: 16
+                      type: string
+                    start:
+                      description: start is when it was created.
+                      format: date-time
+                      type: string
+                  required:
+                  - id
+                  - start
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
+              through:
+                description: through is a time up to which each slot has been recorded,
+                  lies in a gap, or is in running.
+                format: date-time
+                type: string
+              uid:
+                description: uid is the CronJob's.
+                type: string
             type: object
           runs:
             description: |-
@@ -174,6 +257,118 @@ spec:
                   type: string
               type: object
             maxItems: 120
+            type: array
+            x-kubernetes-list-type: atomic
+          unsent:
+            description: unsent has the notifications that may not have been delivered
+              yet, oldest first.
+            items:
+              description: Unsent is a notification that one receiver has yet to get.
+              properties:
+                id:
+                  description: id is the same each time that it is sent.
+                  maxLength: 200
+                  type: string
+                made:
+                  description: made is when it began to wait.
+                  format: date-time
+                  type: string
+                omitted:
+                  description: omitted counts the notifications that there was no
+                    room for. They were made from the run's start to its end.
+                  format: int64
+                  type: integer
+                receiver:
+                  description: receiver is a name in the operator's receivers file.
+                  maxLength: 63
+                  type: string
+                run:
+                  description: |-
+                    run has no end or outcome for Started. For NoRecentSuccess it has only start, the
+                    last success or else the CronJob's creation, and end, when the time ran out.
+                    For Recovered it has only end and outcome, if the success is known only from status.
+                  properties:
+                    cause:
+                      description: cause says why the Job failed, or why the slots
+                        were missed.
+                      properties:
+                        container:
+                          description: container is the one that failed or could not
+                            start.
+                          maxLength: 63
+                          type: string
+                        exitCode:
+                          description: exitCode is that container's, if it ran.
+                          format: int32
+                          type: integer
+                        message:
+                          description: |-
+                            message is up to 256 bytes of the container's termination message, or of what
+                            Kubernetes said. Whoever writes the container chooses this text.
+                          maxLength: 256
+                          type: string
+                        reason:
+                          description: reason is one word, such as ExitCode or ImagePull.
+                            For a miss, it is the ledger's reason.
+                          maxLength: 64
+                          type: string
+                      type: object
+                    end:
+                      description: end is when the Job ended, or the last of the slots
+                        that were missed.
+                      format: date-time
+                      type: string
+                    id:
+                      description: id tells the Job from any other of its name. A
+                        miss has none.
+                      maxLength: 16
+                      type: string
+                    job:
+                      description: job is the Job's name.
+                      maxLength: 253
+                      type: string
+                    manual:
+                      description: manual means that someone started the Job by hand.
+                      type: boolean
+                    missed:
+                      description: missed is how many slots got no Job.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    outcome:
+                      description: outcome is Succeeded, Failed, Deleted (before it
+                        finished) or Missed.
+                      maxLength: 32
+                      type: string
+                    slot:
+                      description: |-
+                        slot is the scheduled time, or the first of those that were missed. A manual Job
+                        has one only if it was started for one, as by backfill.
+                      format: date-time
+                      type: string
+                    start:
+                      description: start is when the Job began.
+                      format: date-time
+                      type: string
+                  type: object
+                when:
+                  description: when says what happened. It is unset if omitted is
+                    set.
+                  enum:
+                  - Started
+                  - Succeeded
+                  - Failed
+                  - Missed
+                  - NoRecentSuccess
+                  - Recovered
+                  type: string
+              required:
+              - id
+              - made
+              - receiver
+              - run
+              type: object
+            maxItems: 100
             type: array
             x-kubernetes-list-type: atomic
         type: object

@@ -15,60 +15,32 @@ const (
 	runsKept     = 100
 	failuresKept = 20
 	daysKept     = 62
-	// maxBytes leaves a kibibyte of the 32 for what the API server adds.
+	// maxBytes bounds the runs and the days.
 	maxBytes = 31 << 10
 	day      = 24 * time.Hour
 )
 
 // Add enters the runs that a history lacks, and reports whether there were any.
-// Adding a run again changes nothing, so a move may be repeated after a crash.
-func Add(h *v1alpha1.CronJobHistory, runs []v1alpha1.Run, now time.Time) (changed bool) {
+// Adding a run again changes nothing, so a write may be repeated.
+func Add(h *v1alpha1.CronJobHistory, entries []Entry, now time.Time) (changed bool) {
 	oldestDay := now.UTC().Truncate(day).Add(-(daysKept - 1) * day)
-	for _, run := range runs {
-		if run.Outcome == v1alpha1.OutcomeMissed {
-			if run = newPartOf(run, h.Runs); run.Missed == 0 {
-				continue
-			}
-		} else if i := slices.IndexFunc(h.Runs, func(other v1alpha1.Run) bool { return other.ID == run.ID }); i >= 0 {
-			// A Job that is being deleted can still finish.
-			if h.Runs[i].Outcome != v1alpha1.OutcomeDeleted || run.Outcome == v1alpha1.OutcomeDeleted {
-				continue
-			}
-			h.Runs = slices.Delete(h.Runs, i, i+1)
+	for _, entry := range entries {
+		entry, isNew := entry.newPart(h.Runs)
+		if !isNew {
+			continue
 		}
-		h.Runs, changed = append(h.Runs, run), true
-		countInDays(h, &run, oldestDay)
+		if deleted := indexOf(h.Runs, entry.ID); deleted >= 0 {
+			h.Runs = slices.Delete(h.Runs, deleted, deleted+1)
+		}
+		h.Runs, changed = append(h.Runs, entry.Run), true
+		countInDays(h, &entry, oldestDay)
 	}
 	h.Days = slices.DeleteFunc(h.Days, func(d v1alpha1.Day) bool { return d.Date < oldestDay.Format(time.DateOnly) })
 	h.Days = h.Days[max(0, len(h.Days)-daysKept):]
 	return changed
 }
 
-// newPartOf returns the slots of a miss that come after the misses which it overlaps. A leader
-// that lacks its predecessor's last record finds those slots again, together with later ones.
-func newPartOf(miss v1alpha1.Run, runs []v1alpha1.Run) v1alpha1.Run {
-	var known int64
-	for i := range runs {
-		other := &runs[i]
-		if other.Outcome == v1alpha1.OutcomeMissed && isUncertain(other) == isUncertain(&miss) && !miss.End.Before(&other.Slot) {
-			known = max(known, missedBefore(&miss, other.End.Add(time.Second)))
-		}
-	}
-	if known > 0 && known < miss.Missed {
-		gaps := miss.Missed - 1
-		skipped := ((miss.End.Unix()-miss.Slot.Unix())*known + gaps - 1) / gaps // rounded up
-		miss.Slot.Time = miss.Slot.Add(time.Duration(skipped) * time.Second)
-	}
-	miss.Missed -= known
-	return miss
-}
-
-// isUncertain reports whether a miss has another schedule's slots, which may lie among those of other misses.
-func isUncertain(miss *v1alpha1.Run) bool {
-	return miss.Cause.Reason == string(v1alpha1.ReasonScheduleUncertain)
-}
-
-func countInDays(h *v1alpha1.CronJobHistory, run *v1alpha1.Run, oldestDay time.Time) {
+func countInDays(h *v1alpha1.CronJobHistory, run *Entry, oldestDay time.Time) {
 	switch run.Outcome {
 	case v1alpha1.OutcomeSucceeded, v1alpha1.OutcomeFailed:
 		// A Job counts on the day that it began, so a nightly one that ends near midnight is one a day.
@@ -82,23 +54,12 @@ func countInDays(h *v1alpha1.CronJobHistory, run *v1alpha1.Run, oldestDay time.T
 	case v1alpha1.OutcomeMissed:
 		from := plan.Latest(run.Slot.UTC().Truncate(day), oldestDay)
 		for midnight := from; !midnight.After(run.End.Time) && midnight.Sub(from) <= daysKept*day; midnight = midnight.Add(day) {
-			if missed := missedBefore(run, midnight.Add(day)) - missedBefore(run, midnight); missed > 0 {
+			if missed := run.missedBefore(midnight.Add(day)) - run.missedBefore(midnight); missed > 0 {
 				dayOf(h, midnight).Missed += missed
 			}
 		}
 	case v1alpha1.OutcomeDeleted:
 	}
-}
-
-// missedBefore takes the slots of a miss to be evenly spaced, since only the first and the last are known.
-func missedBefore(miss *v1alpha1.Run, t time.Time) int64 {
-	switch {
-	case !t.After(miss.Slot.Time):
-		return 0
-	case t.After(miss.End.Time):
-		return miss.Missed
-	}
-	return 1 + (t.Unix()-1-miss.Slot.Unix())*(miss.Missed-1)/(miss.End.Unix()-miss.Slot.Unix())
 }
 
 func dayOf(h *v1alpha1.CronJobHistory, t time.Time) *v1alpha1.Day {

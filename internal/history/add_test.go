@@ -25,6 +25,14 @@ func missed(first, last time.Time, count int64) v1alpha1.Run {
 	return v1alpha1.Run{Outcome: v1alpha1.OutcomeMissed, Slot: metav1.NewTime(first), End: metav1.NewTime(last), Missed: count}
 }
 
+func add(h *v1alpha1.CronJobHistory, runs []v1alpha1.Run, now time.Time) bool {
+	var entries []Entry
+	for _, run := range runs {
+		entries = append(entries, NewEntry(run))
+	}
+	return Add(h, entries, now)
+}
+
 func TestAddingARunAgainChangesNothing(t *testing.T) {
 	h := &v1alpha1.CronJobHistory{}
 	runs := []v1alpha1.Run{
@@ -32,7 +40,7 @@ func TestAddingARunAgainChangesNothing(t *testing.T) {
 		ran(2, v1alpha1.OutcomeFailed, midnight.Add(time.Hour), 2*time.Minute),
 		missed(midnight.Add(2*time.Hour), midnight.Add(3*time.Hour), 2),
 	}
-	if first, again := Add(h, runs, midnight), Add(h, runs, midnight); !first || again {
+	if first, again := add(h, runs, midnight), add(h, runs, midnight); !first || again {
 		t.Errorf("changed = %t and then %t, want true and then false", first, again)
 	}
 	want := []v1alpha1.Day{{Date: "2027-03-01", Succeeded: 1, Failed: 1, Missed: 2, Seconds: 180, Longest: 120}}
@@ -44,7 +52,7 @@ func TestAddingARunAgainChangesNothing(t *testing.T) {
 func TestAJobThatFinishesWhileItIsDeletedIsThereOnce(t *testing.T) {
 	h := &v1alpha1.CronJobHistory{}
 	deleted, succeeded := ran(1, v1alpha1.OutcomeDeleted, midnight, time.Second), ran(1, v1alpha1.OutcomeSucceeded, midnight, time.Minute)
-	Add(h, []v1alpha1.Run{deleted, succeeded, deleted}, midnight)
+	add(h, []v1alpha1.Run{deleted, succeeded, deleted}, midnight)
 	if !slices.Equal(h.Runs, []v1alpha1.Run{succeeded}) {
 		t.Errorf("the runs are %+v", h.Runs)
 	}
@@ -53,7 +61,7 @@ func TestAJobThatFinishesWhileItIsDeletedIsThereOnce(t *testing.T) {
 func TestSlotsThatAreFoundAgainAreThereOnce(t *testing.T) {
 	hour := func(n time.Duration) time.Time { return midnight.Add(n * time.Hour) }
 	h := &v1alpha1.CronJobHistory{}
-	Add(h, []v1alpha1.Run{missed(hour(1), hour(2), 2), missed(hour(1), hour(5), 5), missed(hour(1), hour(5), 5)}, hour(6))
+	add(h, []v1alpha1.Run{missed(hour(1), hour(2), 2), missed(hour(1), hour(5), 5), missed(hour(1), hour(5), 5)}, hour(6))
 	if want := []v1alpha1.Run{missed(hour(1), hour(2), 2), missed(hour(3), hour(5), 3)}; !slices.Equal(h.Runs, want) || h.Days[0].Missed != 5 {
 		t.Errorf("the history has the runs %+v and the days %+v", h.Runs, h.Days)
 	}
@@ -77,7 +85,7 @@ func TestDays(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			h := &v1alpha1.CronJobHistory{}
-			Add(h, []v1alpha1.Run{tc.run}, midnight.Add(3*time.Hour))
+			add(h, []v1alpha1.Run{tc.run}, midnight.Add(3*time.Hour))
 			if !slices.Equal(h.Days, tc.want) {
 				t.Errorf("the days are %+v, want %+v", h.Days, tc.want)
 			}
@@ -87,7 +95,7 @@ func TestDays(t *testing.T) {
 
 func TestAnOutageOfYearsFillsOnlyTheDaysThatAreKept(t *testing.T) {
 	h := &v1alpha1.CronJobHistory{}
-	Add(h, []v1alpha1.Run{missed(midnight.Add(-3650*day), midnight, 3651)}, midnight)
+	add(h, []v1alpha1.Run{missed(midnight.Add(-3650*day), midnight, 3651)}, midnight)
 	if len(h.Days) != 62 || slices.ContainsFunc(h.Days, func(d v1alpha1.Day) bool { return d.Missed != 1 }) {
 		t.Errorf("the days are %+v, want 62 with one miss each", h.Days)
 	}
@@ -102,7 +110,7 @@ func fill(change func(*v1alpha1.Run)) *v1alpha1.CronJobHistory {
 			run.Outcome = v1alpha1.OutcomeFailed
 		}
 		change(&run)
-		Add(h, []v1alpha1.Run{run}, run.End.Time)
+		add(h, []v1alpha1.Run{run}, run.End.Time)
 		Trim(h)
 	}
 	return h

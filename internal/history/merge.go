@@ -10,35 +10,37 @@ import (
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 
-// Merge returns a stored history, which may be nil, with the runs that have
-// not reached it: those in the CronJob's ledger, and its finished Jobs. Of a failure
-// that only a Job shows, the cause is zero. The runs are in the order of their ends.
-func Merge(stored *v1alpha1.CronJobHistory, cronJob *batchv1.CronJob, jobs []batchv1.Job, now time.Time) *v1alpha1.CronJobHistory {
+// Merge returns a stored history, which may be nil, as the observer would leave it: with the CronJob's
+// finished Jobs and the misses in its ledger, and with a gap for whatever else has happened.
+// Of a failure that only a Job shows, the cause is zero. The runs are in the order of their ends.
+func Merge(stored *v1alpha1.CronJobHistory, object *batchv1.CronJob, jobs []batchv1.Job, now time.Time) *v1alpha1.CronJobHistory {
 	merged := &v1alpha1.CronJobHistory{}
 	if stored != nil {
 		merged = stored.DeepCopy()
 	}
-	ledger := plan.NewCronJob(cronJob).Stored.Ledger
-	Add(merged, ledger.Runs, now)
-
-	var others []v1alpha1.Run
+	cronJob := plan.NewCronJob(object)
+	ledger := &cronJob.Stored.Ledger
+	found := slices.Clone(ledger.Runs)
 	for i := range jobs {
-		if job := plan.NewJob(&jobs[i]); job.Outcome != plan.Unfinished && cronJob.UID != "" && plan.Owner(&jobs[i]) == cronJob.UID {
-			others = append(others, plan.RunOf(&job))
+		if cronJob.UID != "" && plan.Owner(&jobs[i]) == cronJob.UID {
+			found = append(found, RunOf(new(plan.NewJob(&jobs[i]))))
 		}
 	}
 	for _, miss := range ledger.Misses {
-		// The ledger joins misses that the history has one by one.
-		overlaps := func(run v1alpha1.Run) bool {
-			return run.Outcome == v1alpha1.OutcomeMissed && !run.Slot.After(miss.Last) && !miss.First.After(run.End.Time)
-		}
-		if !slices.ContainsFunc(merged.Runs, overlaps) {
-			others = append(others, plan.RunOfMiss(miss))
+		found = append(found, RunOfMiss(miss))
+	}
+
+	var entries []Entry
+	for _, run := range found {
+		if entry, isNew := NewEntry(run, ledger).LackedBy(merged); isNew && run.Outcome != "" {
+			entries = append(entries, entry)
 		}
 	}
-	// An older one has been counted and dropped.
-	others = slices.DeleteFunc(others, func(run v1alpha1.Run) bool { return !run.End.After(merged.DroppedThrough.Time) })
-	Add(merged, others, now)
+	if stored != nil && cronJob.UID != "" {
+		Adopt(merged, cronJob.UID, cronJob.Created)
+		FindGaps(merged, ProgressOf(&cronJob, ledger, now), found)
+	}
+	Add(merged, entries, now)
 	slices.SortStableFunc(merged.Runs, func(a, b v1alpha1.Run) int { return a.End.Compare(b.End.Time) })
 	return merged
 }

@@ -37,3 +37,16 @@ func EndJob(job *batchv1.Job, cause v1alpha1.Cause) ([]byte, error) {
 		spec{ActiveDeadlineSeconds: 1},
 	})
 }
+
+// RaiseTTL returns the merge patch that does to a Job what plan.RaiseTTL does to a new one.
+func RaiseTTL(job *plan.Job) []byte {
+	raised := batchv1.Job{Spec: batchv1.JobSpec{TTLSecondsAfterFinished: new(job.OwnTTL())}}
+	plan.RaiseTTL(&raised)
+	return fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:%q}},"spec":{"ttlSecondsAfterFinished":%d}}`,
+		job.UID, plan.TTLAnnotation, raised.Annotations[plan.TTLAnnotation], *raised.Spec.TTLSecondsAfterFinished)
+}
+
+// RestoreTTL returns the merge patch that gives a Job its own TTL back.
+func RestoreTTL(job *plan.Job) []byte {
+	return fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"ttlSecondsAfterFinished":%d}}`, job.UID, job.OwnTTL())
+}

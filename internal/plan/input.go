@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/policy"
@@ -44,15 +45,20 @@ type Input struct {
 	// TookCharge is when this controller became the leader.
 	TookCharge time.Time
 
-	// KeepsHistory means that CronJobHistories can be written.
-	KeepsHistory bool
-	// Receivers is nil if there are none.
-	Receivers Receivers
-	// Inspections has what this controller has found in the Pods of each Job.
+	// Inspections has what this controller has found in the Pods of each Job that may be stuck.
 	Inspections map[types.UID]Inspection
-	// Filed has the runs that it has put in the history, and Delivered the notices that it is done with.
-	Filed     []v1alpha1.Run
-	Delivered []Delivery
+	// History is how far the observer has got.
+	History History
+}
+
+// History is what a plan needs to know of the CronJobHistory. The zero value keeps no Job.
+type History struct {
+	// Lacks has the Jobs whose outcome would be lost with them.
+	Lacks sets.Set[types.UID]
+	// Fails means that the last attempt to write it did.
+	Fails bool
+	// HasLedgerRuns means that the ledger's Runs and Notices are no longer needed.
+	HasLedgerRuns bool
 }
 
 // NewInput is the one way to begin an Input. It takes what anyone can read from the cluster, so that

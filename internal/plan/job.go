@@ -48,6 +48,8 @@ type Job struct {
 	// Deleted means that this controller deleted the Job, or is deleting it.
 	// Foreground means that the Job then stays until its Pods are gone.
 	Deleted, Foreground bool
+	// TTLRefused means that this controller tried to raise the Job's TTL, and may not.
+	TTLRefused bool
 	// EndIsNews means that a manual Job has finished, and that no plan of this controller has seen that.
 	EndIsNews bool
 	// Gone means that the Job no longer exists and this is its last known state.
@@ -62,9 +64,9 @@ type jobDetails struct {
 	endedFor v1alpha1.Cause
 	// namedSlot is the slot that a manual Job was started for.
 	namedSlot time.Time
-	// ownTTL is the template's, while the Job has a raised one.
-	ownTTL    int32
-	ttlRaised bool
+	// ownTTL is the template's.
+	ownTTL int32
+	ttl    ttlState
 	// expired is set by expireSuspendedJobs.
 	expired bool
 }
@@ -103,6 +105,9 @@ func (j *Job) Active() bool {
 
 // Scheduled reports whether the Job is a slot's.
 func (j *Job) Scheduled() bool { return !j.Slot.IsZero() }
+
+// NamedSlot is the slot that a manual Job was started for, if any.
+func (j *Job) NamedSlot() time.Time { return j.detail().namedSlot }
 
 func (j *Job) deletable() bool { return !j.Gone && !j.Deleted && !j.Terminating }
 
@@ -169,7 +174,7 @@ func NewJob(in *batchv1.Job) Job {
 			out.Slot = WholeSeconds(slot)
 		}
 	}
-	details.ownTTL, details.ttlRaised = ownTTL(in)
+	details.ownTTL, details.ttl = readTTL(in)
 	if text, ok := in.Annotations[CauseAnnotation]; ok && json.Unmarshal([]byte(text), &details.endedFor) == nil {
 		details.endedFor = boundCause(details.endedFor)
 	}

@@ -12,7 +12,7 @@ func deferLedger(in *Input, slots *account, out *Plan) {
 	cronJob, ledger := in.CronJob, &out.Record.Ledger
 	isNew := cronJob.Generation <= 1 && !cronJob.Stored.HasLedger() && !cronJob.Annotated && out.Record.Status.LastSchedule.IsZero()
 	isEmpty := ledger.LatestSlot.IsZero() && ledger.Since.IsZero() && ledger.CountedThrough.IsZero() && sameCalendar(&ledger.Calendar, &v1alpha1.Calendar{}) &&
-		len(ledger.Runs)+len(ledger.Notices) == 0 && !ledger.NoRecentSuccess
+		!ledger.NoRecentSuccess
 	if !in.KeepsBeingRecreated || !isNew || !isEmpty {
 		return
 	}
@@ -26,6 +26,9 @@ func deferLedger(in *Input, slots *account, out *Plan) {
 func sealLedger(in *Input, record *Record) {
 	ledger, stored := &record.Ledger, &in.CronJob.Stored.Ledger
 	ledger.UID, ledger.OthersSlot = in.CronJob.UID, time.Time{}
+	if in.History.HasLedgerRuns {
+		ledger.Runs, ledger.Notices = nil, nil
+	}
 	if record.Status.LastSchedule.After(ledger.LatestSlot) {
 		ledger.OthersSlot = record.Status.LastSchedule
 	}

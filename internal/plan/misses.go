@@ -27,10 +27,8 @@ func reportMisses(in *Input, slots *account, out *Plan) {
 	var sentences []string
 	var topic strings.Builder
 	for _, miss := range out.Misses {
-		enterRun(in, out, RunOfMiss(miss))
-		if !askedFor(in, miss.Reason) {
+		if !miss.Reason.AskedFor(in.Settings()) {
 			newEvent = Warning
-			notify(in, out, v1alpha1.WhenMissed, RunOfMiss(miss))
 		}
 		which := "the slot " + Stamp(miss.Last)
 		if miss.Count > 1 {
@@ -41,9 +39,6 @@ func reportMisses(in *Input, slots *account, out *Plan) {
 	}
 	out.report(newEvent(EventMissSchedule, strings.Join(sentences, ". ")).About(topic.String()))
 }
-
-// askedFor reports whether the CronJob's owner wanted such slots skipped.
-func askedFor(in *Input, reason v1alpha1.Reason) bool { return reason.AskedFor(in.Settings()) }
 
 // missDetail adds what is known only at the time of the miss.
 func missDetail(in *Input, slots *account, reason v1alpha1.Reason) string {

@@ -40,7 +40,7 @@ func countOutcomes(in *Input, out *Plan, now time.Time) {
 			lastSuccess = Latest(lastSuccess, job.Finished)
 		}
 		// A watch that lags can show a pruned Job running again, and then finishing again.
-		if (wasRunning(job) || cameAndEnded(in, job)) && !slices.Contains(ledger.Counted, digest(string(job.UID))) || !counted(ledger, job) || in.KeepsHistory && enteredAsDeleted(ledger, job) {
+		if (wasRunning(job) || cameAndEnded(in, job)) && !slices.Contains(ledger.Counted, digest(string(job.UID))) || !counted(ledger, job) {
 			finished = append(finished, job)
 		}
 	}
@@ -56,10 +56,6 @@ func countOutcomes(in *Input, out *Plan, now time.Time) {
 		if in.Runner == runner.PunctualAlone && (hadLedger || wasRunning(job)) {
 			out.report(Normal(EventSawCompletedJob, "Job "+job.Name+" "+job.Outcome.verb()))
 		}
-		// The manual Jobs of a CronJob that has never run are news, even if they ended before its first ledger.
-		if hadLedger || wasRunning(job) || status.LastSchedule.IsZero() {
-			enterOutcome(in, out, job)
-		}
 	}
 	// A replaced Job's success can arrive after a later failure has been counted.
 	if lastSuccess.After(status.LastSuccess) && lastSuccess.Before(ledger.LastFailure.Time) {
@@ -72,19 +68,6 @@ func countOutcomes(in *Input, out *Plan, now time.Time) {
 // show that it is new, if the reply to a request has told of a later end first.
 func cameAndEnded(in *Input, job *Job) bool {
 	return job.EndIsNews && !in.FirstPlan && !in.TookCharge.IsZero() && job.Created.After(in.TookCharge)
-}
-
-func enterOutcome(in *Input, out *Plan, job *Job) {
-	run := RunOf(job)
-	if job.Outcome == Failed {
-		run.Cause = in.Inspections[job.UID].Cause
-	}
-	enterRun(in, out, run)
-	if job.Outcome == Failed {
-		notify(in, out, v1alpha1.WhenFailed, run)
-		return
-	}
-	notify(in, out, v1alpha1.WhenSucceeded, run)
 }
 
 func count(in *Input, record *Record, job *Job) {

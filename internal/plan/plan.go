@@ -30,20 +30,17 @@ type Plan struct {
 	Prune []JobRef
 	// RestoreTTL lists the Jobs to give their template's TTL, once Record is stored.
 	RestoreTTL []JobRef
+	// AwaitsHistory means that one of those lists would be longer, if the history had more Jobs.
+	AwaitsHistory bool
+	// RaiseTTL lists the manual Jobs whose TTL is to be raised, as a scheduled Job's is at its creation.
+	RaiseTTL []JobRef
 	// Claim lists the Jobs to make the CronJob the controller of, once Record is stored.
 	Claim []JobRef
-
-	// Inspect lists the Jobs whose Pods are to be read; see Input.Inspections.
+	// Inspect lists the Jobs that startTimeout may end; see Input.Inspections.
 	Inspect []Job
-	// File says whether the ledger's runs are to move to the history now.
-	File Filing
-	// Send has the notices to deliver, oldest first. One that the ledger has no room for is in no later plan.
-	Send []v1alpha1.Notice
 
-	// Ended has the runs whose outcome and cause became known in this plan.
-	Ended []v1alpha1.Run
-	// LostRuns and LostNotices count what the ledger had no room for.
-	LostRuns, LostNotices int
+	// Jobs are those of the input, with each one that expired while suspended as failed.
+	Jobs []Job
 	// Misses and Events are new: a plan that remembers this one does not repeat
 	// them, except that MissingJob is repeated until Record is stored.
 	Misses []v1alpha1.Miss
@@ -51,14 +48,6 @@ type Plan struct {
 
 	// WakeAt is when the plan changes with time alone. It is zero if it never does.
 	WakeAt time.Time
-}
-
-// Filing is the move of a ledger's runs to the history.
-type Filing struct {
-	Runs []v1alpha1.Run
-	Due  bool
-	// Urgent means that one of them is a failure.
-	Urgent bool
 }
 
 // Make decides what to do at the given time. It does not change its input.
@@ -74,12 +63,11 @@ func Make(input Input, now time.Time) Plan {
 
 	// 2. Enter the Jobs that have finished, and list those that have not.
 	expireSuspendedJobs(in, &out, now)
-	noticeStarts(in, &out, now)
+	out.Jobs = in.Jobs
 	countOutcomes(in, &out, now)
 	excuseFailures(in, &out.Record.Ledger)
-	listActive(in, &out, now)
+	listActive(in, &out)
 	expectSuccess(in, &out, now)
-	noticeRecovery(in, &before, &out)
 
 	// 3. Read the schedule and the policy's calendar.
 	timetable := ReadTimetable(in, &before.record.Ledger, now)
@@ -114,18 +102,15 @@ func Make(input Input, now time.Time) Plan {
 		out.wakeBy(out.Record.Ledger.NextRun, now)
 	}
 
-	// 7. List the Jobs to claim, to prune, and to give their own TTL.
+	// 7. List the Jobs to claim, to inspect, to prune, and to give another TTL.
 	out.Claim = unclaimedJobs(in)
-	pruneHistory(in, &out, now)
-	restoreTTLs(in, &out, now)
-
-	// 8. Report the misses, and see each run on its way to the history and the receivers.
-	reportMisses(in, &slots, &out)
-	followRuns(in, &out, now)
-	followNotices(in, &out)
 	listInspections(in, &out, now)
+	pruneJobs(in, &out, now)
+	listTTLs(in, &out, now)
+	keepForHistory(in, &out)
 
-	// 9. Finish the ledger.
+	// 8. Report the misses, and finish the ledger.
+	reportMisses(in, &slots, &out)
 	keepHolds(&slots, timetable.Hold != v1alpha1.ReasonInvalidSchedule, &out.Record.Ledger)
 	deferLedger(in, &slots, &out)
 	sealLedger(in, &out.Record)

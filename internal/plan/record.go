@@ -41,7 +41,7 @@ func (r *Record) Shows(job *Job) bool {
 		return false
 	default:
 		// A ledger that cannot be stored must not be waited for.
-		return job.Outcome == Unfinished || !r.HasLedger() || counted(&r.Ledger, job) && !enteredAsDeleted(&r.Ledger, job)
+		return job.Outcome == Unfinished || !r.HasLedger() || counted(&r.Ledger, job)
 	}
 }
 
@@ -92,10 +92,6 @@ func sameLedger(a, b *v1alpha1.Ledger) bool {
 		slices.Equal(a.Misses, b.Misses) &&
 		a.LastFailure == b.LastFailure && a.FailuresInARow == b.FailuresInARow && a.Template == b.Template && a.Generation == b.Generation && a.Excused == b.Excused &&
 		a.CountedThrough.Equal(b.CountedThrough) && slices.Equal(a.Counted, b.Counted) && slices.Equal(a.UnderWay, b.UnderWay) &&
-		slices.Equal(a.Warned, b.Warned) && slices.Equal(a.Runs, b.Runs) && slices.EqualFunc(a.Notices, b.Notices, sameNotice) &&
+		slices.Equal(a.Warned, b.Warned) && len(a.Runs) == len(b.Runs) && len(a.Notices) == len(b.Notices) &&
 		a.NoRecentSuccess == b.NoRecentSuccess
-}
-
-func sameNotice(a, b v1alpha1.Notice) bool {
-	return a.When == b.When && a.Run == b.Run && slices.Equal(a.To, b.To)
 }

@@ -19,27 +19,19 @@ const maxUnderWay = 100
 
 // Inspection is what a look at one Job's Pods found.
 type Inspection struct {
-	// Cause is that of a Job that is failing.
-	Cause v1alpha1.Cause
 	// UnderWay means that startTimeout can no longer end the Job.
 	UnderWay bool
 	// LookAgain is the earliest time at which it could.
 	LookAgain time.Time
 }
 
-// listInspections names the Jobs whose Pods must be read: for the cause of a failure, or for startTimeout.
+// listInspections names the Jobs whose Pods must be read for startTimeout.
 func listInspections(in *Input, out *Plan, now time.Time) {
 	timeout := in.Settings().StartTimeout
 	ledger := &out.Record.Ledger
-	var mayBeStuck []Job
 	var underWay []string
-	for _, job := range in.JobsWhere(func(job *Job) bool { return job.Failing() || timeout != nil && job.Active() }) {
-		found := in.Inspections[job.UID]
-		switch {
-		case job.Failing():
-			if found.Cause.Reason == "" && (job.Active() && in.followsRuns() || awaitsCause(&out.Record.Ledger, job)) {
-				out.Inspect = append(out.Inspect, *job)
-			}
+	for _, job := range in.JobsWhere(func(job *Job) bool { return timeout != nil && job.Active() && !job.Failing() }) {
+		switch found := in.Inspections[job.UID]; {
 		case found.UnderWay, slices.Contains(ledger.UnderWay, digest(string(job.UID))):
 			// The Pod that shows it may be evicted, and a later look would then find none that started.
 			underWay = append(underWay, digest(string(job.UID)))
@@ -48,13 +40,11 @@ func listInspections(in *Input, out *Plan, now time.Time) {
 			due := Latest(job.Created.Add(timeout.Duration), found.LookAgain)
 			out.wakeBy(due, now)
 			if !due.After(now) {
-				mayBeStuck = append(mayBeStuck, *job)
+				out.Inspect = append(out.Inspect, *job)
 			}
 		}
 	}
 	ledger.UnderWay = underWay[:min(len(underWay), maxUnderWay)]
-	// These come last, since the history and the notices wait for the others.
-	out.Inspect = append(out.Inspect, mayBeStuck...)
 }
 
 // JudgeStart applies startTimeout to a Job and its Pods. If the Job is stuck, it returns why.

@@ -61,18 +61,6 @@ func TestStartTimeoutEndsOnlyAJobThatCannotStart(t *testing.T) {
 	}
 }
 
-func TestAFailedJobIsInspectedBeforeOneThatMayBeStuck(t *testing.T) {
-	s := governed(t, everyHour, "08:30", spec{StartTimeout: &metav1.Duration{Duration: 5 * time.Minute}})
-	s.run("09:00", did{starts: "09:00"})
-	s.run("10:00", did{starts: "10:00"})
-	fail(s.newest(), "10:01")
-	in := s.input()
-	in.KeepsHistory = true
-	if looks := makeChecked(t, in, at("10:01")).Inspect; len(looks) != 2 || looks[0].UID != s.newest().UID {
-		t.Errorf("the looks are %+v", looks)
-	}
-}
-
 func TestPodsAreReadOnlyWhenStartTimeoutIsDue(t *testing.T) {
 	s := governed(t, everyHour, "08:30", spec{StartTimeout: &metav1.Duration{Duration: 5 * time.Minute}})
 	equal(t, "the timer", short(s.run("09:00", did{starts: "09:00"}).WakeAt), "09:05")

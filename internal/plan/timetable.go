@@ -117,6 +117,12 @@ func (t *Timetable) warn(reason, message string) {
 	t.Warnings = append(t.Warnings, Warning(reason, message))
 }
 
+// RecordedSlots returns the schedule, with its calendar, that a ledger last saw, if any.
+func RecordedSlots(ledger *v1alpha1.Ledger) (schedule.Schedule, bool) {
+	recorded, known := recordedTimetable(ledger)
+	return recorded.Slots, known
+}
+
 // recordedTimetable returns the one that a ledger last saw, if any.
 func recordedTimetable(ledger *v1alpha1.Ledger) (Timetable, bool) {
 	zone := time.UTC

@@ -15,36 +15,58 @@ const TTLAnnotation = "punctual.dev/ttl-seconds-after-finished"
 
 const ttlRaise = 7 * 24 * 60 * 60
 
-// RaiseTTL keeps Kubernetes from deleting a new Job for a week more. Until its slot and its outcome are
+// RaiseTTL keeps Kubernetes from deleting a Job for a week more. Until its slot and its outcome are
 // stored, the Job is all that tells of them: without it the slot would run again.
 func RaiseTTL(job *batchv1.Job) {
-	own := job.Spec.TTLSecondsAfterFinished
-	if own == nil || *own > math.MaxInt32-ttlRaise {
-		return
+	if own, state := readTTL(job); state == ttlOwn {
+		metav1.SetMetaDataAnnotation(&job.ObjectMeta, TTLAnnotation, strconv.Itoa(int(own)))
+		job.Spec.TTLSecondsAfterFinished = new(own + ttlRaise)
 	}
-	metav1.SetMetaDataAnnotation(&job.ObjectMeta, TTLAnnotation, strconv.Itoa(int(*own)))
-	job.Spec.TTLSecondsAfterFinished = new(*own + ttlRaise)
 }
 
-// ownTTL leaves alone a TTL that someone has changed since it was raised.
-func ownTTL(job *batchv1.Job) (seconds int32, isRaised bool) {
+type ttlState uint8
+
+const (
+	// ttlLeftAlone is a Job with no TTL, one that cannot be raised, or one that was changed after it was raised.
+	ttlLeftAlone ttlState = iota
+	ttlOwn
+	ttlRaised
+)
+
+func readTTL(job *batchv1.Job) (own int32, _ ttlState) {
 	ttl := job.Spec.TTLSecondsAfterFinished
-	if ttl == nil || *ttl < ttlRaise || job.Annotations[TTLAnnotation] != strconv.Itoa(int(*ttl-ttlRaise)) {
-		return 0, false
+	noted, wasRaised := job.Annotations[TTLAnnotation]
+	switch {
+	case ttl == nil:
+		return 0, ttlLeftAlone
+	case !wasRaised && *ttl <= math.MaxInt32-ttlRaise:
+		return *ttl, ttlOwn
+	case *ttl >= ttlRaise && noted == strconv.Itoa(int(*ttl-ttlRaise)):
+		return *ttl - ttlRaise, ttlRaised
+	default:
+		return 0, ttlLeftAlone
 	}
-	return *ttl - ttlRaise, true
 }
 
-// OwnTTL is the template's TTL, for a Job in Plan.RestoreTTL.
+// OwnTTL is the template's TTL, for a Job in Plan.RaiseTTL or Plan.RestoreTTL.
 func (j *Job) OwnTTL() int32 { return j.detail().ownTTL }
 
-// HasRaisedTTL reports whether the Job has yet to get that.
-func (j *Job) HasRaisedTTL() bool { return j.detail().ttlRaised && j.deletable() }
+// HasRaisedTTL reports whether the Job has yet to get that back.
+func (j *Job) HasRaisedTTL() bool { return j.detail().ttl == ttlRaised && j.deletable() }
 
-// restoreTTLs lets Kubernetes delete the Jobs that Punctual itself could, and does not.
-func restoreTTLs(in *Input, out *Plan, now time.Time) {
-	for _, job := range in.JobsWhere(func(job *Job) bool { return job.HasRaisedTTL() && job.Outcome != Unfinished }) {
-		if !slices.Contains(out.Prune, job.Ref()) && canLetGo(in, job, out, now) {
+// listTTLs protects each manual Job while it runs, and lets Kubernetes delete the Jobs that Punctual itself could, and does not.
+func listTTLs(in *Input, out *Plan, now time.Time) {
+	for _, job := range in.JobsWhere(func(job *Job) bool { return job.detail().ttl != ttlLeftAlone && job.deletable() }) {
+		expiry := job.Finished.Add(time.Duration(job.OwnTTL()) * time.Second)
+		switch {
+		case job.Outcome == Unfinished:
+			if job.Manual && !job.Uncontrolled && !job.HasRaisedTTL() && !job.TTLRefused {
+				out.RaiseTTL = append(out.RaiseTTL, job.Ref())
+			}
+		case !job.HasRaisedTTL(), slices.Contains(out.Prune, job.Ref()):
+		case in.History.Lacks.Has(job.UID) && expiry.After(now):
+			out.wakeBy(expiry, now) // until then the history need not hurry
+		case !isLock(job, out, now):
 			out.RestoreTTL = append(out.RestoreTTL, job.Ref())
 		}
 	}

@@ -75,3 +75,18 @@ func TestAnExpiredJobBlocksUntilItIsDeletedAndIsNotActiveAgainThen(t *testing.T)
 	queued.DeletionTimestamp = stamp("10:01")
 	equal(t, "the active Jobs", names(s.run("10:01", did{starts: "10:00"}).Record.Status.Active), s.newest().Name)
 }
+
+func TestAManualJobsTTLIsRaisedWhileItRunsUnlessThatWasRefused(t *testing.T) {
+	s := newScene(t, everyHour, "08:30")
+	job := s.add(manualJob("08:40"))
+	job.Spec.TTLSecondsAfterFinished = new(int32(0))
+	equal(t, "the Jobs to raise", names(s.sync("08:40").RaiseTTL), job.Name)
+
+	in := s.input()
+	in.Jobs[0].TTLRefused = true
+	equal(t, "the Jobs to raise after a refusal", names(plan.Make(in, at("08:41")).RaiseTTL), "")
+	plan.RaiseTTL(job)
+	equal(t, "the Jobs to raise again", names(s.sync("08:42").RaiseTTL), "")
+	succeed(job, "08:43")
+	equal(t, "the Jobs to restore", names(s.sync("08:43").RestoreTTL), job.Name)
+}

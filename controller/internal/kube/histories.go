@@ -18,13 +18,18 @@ const (
 	acceptMetadataList = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 )
 
-// Histories implements history.API. The dynamic client would turn each history
+// Histories implements observer.API. The dynamic client would turn each history
 // into thousands of maps and back.
 type Histories struct {
 	// Client may be that of any API group.
 	Client rest.Interface
 	// Namespace is "" for all.
 	Namespace string
+}
+
+// Histories returns false for a fake clientset, which cannot reach them.
+func (c *Client) Histories() (Histories, bool) {
+	return Histories{Client: c.batch, Namespace: c.namespace}, c.batch != nil
 }
 
 func histories(request *rest.Request, namespace string) *rest.Request {
@@ -62,6 +67,8 @@ func (h Histories) PutHistory(ctx context.Context, history *v1alpha1.CronJobHist
 	if history.ResourceVersion != "" {
 		request = h.Client.Put().Name(history.Name)
 	}
+	// The CRD of an earlier release would otherwise drop the newer fields without a word.
+	request.Param("fieldValidation", metav1.FieldValidationStrict)
 	return histories(request, history.Namespace).SetHeader("Accept", acceptMetadata).Param("fieldManager", fieldManager).Body(body).Do(ctx).Error()
 }
 

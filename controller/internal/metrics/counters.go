@@ -23,7 +23,7 @@ type Counters struct {
 	DroppedEvents prometheus.Counter
 	// SkippedEvents counts the Normal events that were over a limit.
 	SkippedEvents prometheus.Counter
-	// LostRuns and LostNotices count what a ledger had no room for.
+	// LostRuns and LostNotices count what the observer had to give up.
 	LostRuns, LostNotices prometheus.Counter
 	// BuiltInWrites counts the times that another controller was seen at work.
 	BuiltInWrites prometheus.Counter
@@ -64,10 +64,10 @@ func NewCounters() *Counters {
 		}, []string{"outcome"}),
 		failures: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "punctual_failures_total",
-			Help: "Jobs that failed, by cause. Without a history, every cause is Unknown.",
+			Help: "Jobs that failed, by cause. Without a history or a receiver, every cause is Unknown.",
 		}, []string{"cause"}),
-		LostRuns:      counter("punctual_history_dropped_runs_total", "Runs that never reached a history, because it could not be written and the ledger was full."),
-		LostNotices:   counter("punctual_notifications_overflow_total", "Notifications that left a full ledger before they were delivered. A restart would lose them."),
+		LostRuns:      counter("punctual_history_dropped_runs_total", "Runs that never reached a history, because it could not be written for too long. They lie in a gap."),
+		LostNotices:   counter("punctual_notifications_overflow_total", "Notifications that never reached a receiver's queue: too many were waiting, or the receiver was unknown for a day."),
 		DroppedEvents: counter("punctual_dropped_events_total", "Events that could not be sent."),
 		SkippedEvents: counter("punctual_skipped_events_total", "Normal events that were left out, to spare the API server. A Warning never is."),
 		BuiltInWrites: counter("punctual_builtin_controller_writes_total", "Sightings of the built-in CronJob controller at work beside this one."),

@@ -29,6 +29,7 @@ type eventData struct {
 	CronJob   string        `json:"cronJob"`
 	When      v1alpha1.When `json:"when"`
 	Run       v1alpha1.Run  `json:"run"`
+	Omitted   int64         `json:"omitted,omitempty"`
 	Summary   string        `json:"summary"`
 	Detail    string        `json:"detail"`
 	Command   string        `json:"command"`
@@ -44,7 +45,7 @@ func cloudEvent(base *url.URL, m *Message) request {
 		Source:  "/apis/batch/v1/namespaces/" + m.Namespace + "/cronjobs/" + m.CronJob,
 		Subject: m.Run.Job, Time: metav1.NewTime(plan.Latest(m.Run.Start.Time, m.Run.End.Time)), DataContentType: "application/json",
 		Data: eventData{
-			Namespace: m.Namespace, CronJob: m.CronJob, When: m.When, Run: m.Run,
+			Namespace: m.Namespace, CronJob: m.CronJob, When: m.When, Run: m.Run, Omitted: m.Omitted,
 			Summary: m.headline(), Detail: m.detail(), Command: m.command(),
 		},
 	})

@@ -28,6 +28,8 @@ type Dispatcher struct {
 
 	// receivers is nil until a good file has been read. Every plan may read it, so it needs no lock.
 	receivers atomic.Pointer[receivers]
+	// isFileBad means that the file was missing or invalid when it was last read.
+	isFileBad atomic.Bool
 	// changed tells Run that a backlog may have something to send.
 	changed chan struct{}
 
@@ -44,7 +46,7 @@ func NewDispatcher(path string, clk clock.WithTicker, logger klog.Logger) *Dispa
 	}
 }
 
-// Check implements plan.Receivers.
+// Check implements observer.Notifier.
 func (d *Dispatcher) Check(name, namespace string) (takesPings bool, err error) {
 	all := d.receivers.Load()
 	if all == nil {
@@ -85,6 +87,7 @@ func (d *Dispatcher) wake() {
 func (d *Dispatcher) Reload() (changed bool) {
 	all, news, err := d.file.read()
 	d.metrics.setFileValid(err == nil)
+	d.isFileBad.Store(err != nil)
 	if !news {
 		return false
 	}
@@ -114,6 +117,14 @@ func (d *Dispatcher) Reload() (changed bool) {
 	}
 	d.wake()
 	return true
+}
+
+// Problem says what keeps notifications from being sent, if anything. A nil Dispatcher has none.
+func (d *Dispatcher) Problem() string {
+	if d == nil || !d.isFileBad.Load() {
+		return ""
+	}
+	return "The receivers file is missing or invalid, and the controller's log says why"
 }
 
 func (d *Dispatcher) known() receivers {

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/punctual-cron/punctual/internal/history"
+
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
@@ -19,18 +21,24 @@ type Message struct {
 	ID                 string
 	When               v1alpha1.When
 	Namespace, CronJob string
-	// Run is as in v1alpha1.Notice. A tenant can choose all of its text.
-	Run v1alpha1.Run
+	// Run and Omitted are as in v1alpha1.Unsent. A tenant can choose all of the run's text.
+	Run     v1alpha1.Run
+	Omitted int64
 }
 
-// bounded cuts each text to its limit in the history's schema. A tenant can write anything in a ledger.
+// WhenOmitted is for a message that stands for those which there was no room for.
+const WhenOmitted v1alpha1.When = "Omitted"
+
+// NewMessage returns a CronJob's notification as a message.
+func NewMessage(namespace, cronJob string, unsent v1alpha1.Unsent) Message {
+	return Message{
+		ID: unsent.ID, When: cmp.Or(unsent.When, WhenOmitted), Namespace: namespace, CronJob: cronJob, Run: unsent.Run, Omitted: unsent.Omitted,
+	}
+}
+
+// bounded cuts each text to its limit in the history's schema.
 func (m Message) bounded() Message {
-	run, cause := &m.Run, &m.Run.Cause
-	m.ID, m.When = plan.Shorten(m.ID, 128), v1alpha1.When(plan.Shorten(string(m.When), 32))
-	run.ID, run.Job = plan.Shorten(run.ID, 16), plan.Shorten(run.Job, 253)
-	run.Outcome = v1alpha1.Outcome(plan.Shorten(string(run.Outcome), 32))
-	cause.Reason, cause.Container = plan.Shorten(cause.Reason, 64), plan.Shorten(cause.Container, 63)
-	cause.Message = plan.Shorten(cause.Message, 256)
+	m.ID, m.When, m.Run = plan.Shorten(m.ID, 128), v1alpha1.When(plan.Shorten(string(m.When), 32)), history.Bounded(m.Run)
 	return m
 }
 
@@ -44,6 +52,7 @@ var verbs = map[v1alpha1.When]string{
 	v1alpha1.WhenMissed:          "missed a run",
 	v1alpha1.WhenNoRecentSuccess: "had no recent success",
 	v1alpha1.WhenRecovered:       "recovered",
+	WhenOmitted:                  "had more news than could be kept",
 }
 
 func (m *Message) verb() string { return cmp.Or(verbs[m.When], "had news") }
@@ -77,8 +86,10 @@ func (m *Message) detail() string {
 		return fmt.Sprintf("%s got no Job.\nCause: %s", slots, plan.DescribeCause(run.Cause))
 	case v1alpha1.WhenNoRecentSuccess:
 		return fmt.Sprintf("No Job has succeeded since %s. The policy expected one by %s.", start, end)
+	case WhenOmitted:
+		return fmt.Sprintf("%d notifications from %s to %s were left out, because too many were waiting.", m.Omitted, start, end)
 	default:
-		return fmt.Sprintf("Its ledger has a notice of the kind %q, which this release does not know.", m.When)
+		return fmt.Sprintf("Its history has a notification of the kind %q, which this release does not know.", m.When)
 	}
 }
 
@@ -90,7 +101,7 @@ func (m *Message) command() string {
 		if m.Run.Cause.Reason == v1alpha1.CauseExitCode || m.Run.Cause.Reason == v1alpha1.CauseOOMKilled {
 			return "kubectl punctual logs " + target + " --failed"
 		}
-	case v1alpha1.WhenSucceeded, v1alpha1.WhenRecovered:
+	case v1alpha1.WhenSucceeded, v1alpha1.WhenRecovered, WhenOmitted:
 		return "kubectl punctual history " + target
 	}
 	return "kubectl punctual why " + target

@@ -13,6 +13,9 @@ import (
 type Key struct {
 	Namespace string
 	UID       types.UID
+	// History is set in place of UID for the observer's work on the CronJobHistory of that name,
+	// so that no start waits for that work.
+	History string
 }
 
 // Priority is a kind of work. Lower values go first.

@@ -3,7 +3,8 @@ package scheduler
 import (
 	"context"
 	"fmt"
-	"slices"
+
+	"github.com/punctual-cron/punctual/internal/patch"
 
 	batchv1 "k8s.io/api/batch/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,6 +15,9 @@ import (
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 
+// cleanupState has the Jobs whose request has failed.
+type cleanupState struct{ prunes, claims, ttls jobRetries }
+
 // cleaner claims Jobs and lets them go, which is safe only once the record shows them.
 type cleaner struct {
 	api    API
@@ -23,17 +27,29 @@ type cleaner struct {
 
 func (c *cleaner) claim(ctx context.Context, e *evaluation) {
 	failed := plan.Warning(plan.EventFailedRecord, "Could not make this CronJob the controller of Job").About("claim")
-	c.patchEach(e, e.plan.Claim, &e.memory.claimRetries, failed, func(job plan.JobRef) (*batchv1.Job, error) {
+	c.patchEach(e, e.plan.Claim, &e.memory.cleanup.claims, failed, func(job plan.JobRef) (*batchv1.Job, error) {
 		return claimJob(ctx, c.api, e.cronJob(), job)
+	})
+}
+
+// raiseTTLs gives up at the first refusal, since an admission policy may cap the TTL.
+func (c *cleaner) raiseTTLs(ctx context.Context, e *evaluation) {
+	failed := plan.Warning(plan.EventTTLRefused, "Could not raise the ttlSecondsAfterFinished of Job").About("raise")
+	c.patchEach(e, e.plan.RaiseTTL, &e.memory.cleanup.ttls, failed, func(ref plan.JobRef) (*batchv1.Job, error) {
+		patched, err := c.api.PatchJob(ctx, e.cronJob().Namespace, ref.Name, patch.RaiseTTL(e.job(ref)))
+		if mayRefuseTTL(err) || err == nil && !new(plan.NewJob(patched)).HasRaisedTTL() {
+			e.row.MarkJob(ref, func(known *plan.Job) { known.TTLRefused = true })
+			message := fmt.Sprintf("Job %s keeps its own ttlSecondsAfterFinished, so an outage could lose its run. A week more was refused", ref.Name)
+			e.memory.outbox.Add(plan.Warning(plan.EventTTLRefused, message).About("raise"))
+		}
+		return patched, err
 	})
 }
 
 func (c *cleaner) restoreTTLs(ctx context.Context, e *evaluation) {
 	failed := plan.Warning(plan.EventTTLRefused, "Could not set the template's ttlSecondsAfterFinished on Job").About("restore")
-	c.patchEach(e, e.plan.RestoreTTL, &e.memory.ttlRetries, failed, func(ref plan.JobRef) (*batchv1.Job, error) {
-		job := e.known.Jobs[slices.IndexFunc(e.known.Jobs, func(job plan.Job) bool { return job.UID == ref.UID })]
-		patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"ttlSecondsAfterFinished":%d}}`, job.UID, job.OwnTTL())
-		patched, err := c.api.PatchJob(ctx, e.cronJob().Namespace, job.Name, patch)
+	c.patchEach(e, e.plan.RestoreTTL, &e.memory.cleanup.ttls, failed, func(ref plan.JobRef) (*batchv1.Job, error) {
+		patched, err := c.api.PatchJob(ctx, e.cronJob().Namespace, ref.Name, patch.RestoreTTL(e.job(ref)))
 		if err == nil && new(plan.NewJob(patched)).HasRaisedTTL() {
 			return nil, errUndone
 		}
@@ -42,9 +58,9 @@ func (c *cleaner) restoreTTLs(ctx context.Context, e *evaluation) {
 }
 
 // patchEach sends a Warning, which it completes with the Job's name, for a Job that keeps failing.
-func (c *cleaner) patchEach(e *evaluation, jobs []plan.JobRef, retries *jobRetries, failed plan.Event, patch func(plan.JobRef) (*batchv1.Job, error)) {
+func (c *cleaner) patchEach(e *evaluation, jobs []plan.JobRef, retries *jobRetries, failed plan.Event, send func(plan.JobRef) (*batchv1.Job, error)) {
 	for _, job := range retries.batch(jobs) {
-		patched, err := patch(job)
+		patched, err := send(job)
 		if err == nil {
 			e.row.UpdateJob(patched)
 			continue
@@ -60,20 +76,20 @@ func (c *cleaner) patchEach(e *evaluation, jobs []plan.JobRef, retries *jobRetri
 
 func (c *cleaner) prune(ctx context.Context, e *evaluation) {
 	m := e.memory
-	for i, job := range m.pruneRetries.batch(e.plan.Prune) {
+	for i, job := range m.cleanup.prunes.batch(e.plan.Prune) {
 		if wake := e.plan.WakeAt; i > 0 && !wake.IsZero() && !c.clock.Now().Before(wake) {
 			return // a slot may be due
 		}
 		err := c.deleteJob(ctx, e, job, metav1.DeletePropagationBackground)
 		if err == nil {
 			// That may have freed the quota that a start is waiting for.
-			m.startRetry.reset()
+			m.start.retry.Reset()
 			continue
 		}
-		if len(m.pruneRetries.failures) == 0 {
+		if len(m.cleanup.prunes.failures) == 0 {
 			m.outbox.Add(failedDelete(job.Name, err))
 		}
-		m.pruneRetries.fail(job, c.clock.Now())
+		m.cleanup.prunes.fail(job, c.clock.Now())
 	}
 }
 

@@ -35,6 +35,11 @@ type evaluation struct {
 
 func (e *evaluation) cronJob() *plan.CronJob { return &e.known.CronJob.Fields }
 
+// job returns one that the plan names.
+func (e *evaluation) job(ref plan.JobRef) *plan.Job {
+	return &e.known.Jobs[slices.IndexFunc(e.known.Jobs, func(job plan.Job) bool { return job.UID == ref.UID })]
+}
+
 func (e *evaluation) logRef() klog.ObjectRef {
 	return klog.KRef(e.cronJob().Namespace, e.cronJob().Name)
 }
@@ -54,14 +59,14 @@ type evaluator struct {
 	sender      *events.Sender
 	rivals      *rivalDetector
 	pacer       *queue.Pacer
-	filer       *filer
-	courier     *courier
-	logger      klog.Logger
+	observer    Observer
 	defaultZone *time.Location
 	watched     bool
 
 	// memories has a *memory for each key. Only the worker that holds the key uses it.
 	memories sync.Map
+	// unstored has the error, as text, for each key whose record keeps failing to be stored.
+	unstored sync.Map
 }
 
 // evaluate gathers, plans, and remembers the plan. If the key is no CronJob's, it
@@ -69,7 +74,10 @@ type evaluator struct {
 func (v *evaluator) evaluate(key queue.Key) (*evaluation, bool) {
 	known, ok := v.table.Snapshot(key)
 	if !ok {
-		v.memories.Delete(key)
+		if known, ok := v.memories.LoadAndDelete(key); ok {
+			v.observer.CronJobDeleted(key.Namespace, known.(*memory).name, key.UID)
+		}
+		v.unstored.Delete(key)
 		v.gauges.Delete(key.UID)
 		v.pacer.Refresh(key, nil)
 		return nil, false
@@ -83,9 +91,10 @@ func (v *evaluator) evaluate(key queue.Key) (*evaluation, bool) {
 	}
 
 	in := known.Input(v.defaultZone)
-	in.FirstPlan, in.Refusal = !e.memory.hasPlanned, e.memory.refusal
-	in.KeepsHistory, in.Inspections, in.Filed = v.filer.store.Available(), e.memory.runs.inspections, e.memory.runs.filed
-	in.Receivers, in.Delivered = v.courier.notifier, e.memory.deliveries.ended()
+	in.FirstPlan, in.Refusal, in.Inspections = !e.memory.hasPlanned, e.memory.start.refusal, e.memory.inspect.found
+	var historyErr error
+	in.History, historyErr = v.observer.History(&in)
+	warnOfHistory(e, historyErr)
 	e.plan = plan.Make(in, e.now)
 	// Only the plan can say whether there is a start to find a place for.
 	in.FullLimit = takeTurn(e, v.pacer)
@@ -94,7 +103,7 @@ func (v *evaluator) evaluate(key queue.Key) (*evaluation, bool) {
 	}
 	v.remember(e)
 	v.publish(e, &in)
-	v.courier.handOver(e, in.Delivered)
+	v.observer.See(&in, &e.plan)
 	return e, true
 }
 
@@ -103,7 +112,7 @@ func (v *evaluator) memoryFor(cronJob *state.CronJob) *memory {
 		return known.(*memory)
 	}
 	subject := events.Subject{Namespace: cronJob.Fields.Namespace, Name: cronJob.Fields.Name, UID: cronJob.Fields.UID}
-	created := &memory{outbox: v.sender.NewOutbox(subject)}
+	created := &memory{name: cronJob.Fields.Name, outbox: v.sender.NewOutbox(subject)}
 	v.memories.Store(cronJob.Key(), created)
 	return created
 }
@@ -123,15 +132,17 @@ func (v *evaluator) remember(e *evaluation) {
 
 	m := e.memory
 	m.hasPlanned = e.known.Runner.IsPunctual()
-	m.runs.forget(e)
-	v.filer.remember(e)
-	m.pruneRetries.keepOnly(e.plan.Prune)
-	m.claimRetries.keepOnly(e.plan.Claim)
-	m.ttlRetries.keepOnly(e.plan.RestoreTTL)
+	m.inspect.keepOnly(e.known.Jobs)
+	if m.record.retry.Failures > 0 && !e.known.Records.NeedsWrite() {
+		v.unstored.Delete(e.known.CronJob.Key())
+	}
+	m.cleanup.prunes.keepOnly(e.plan.Prune)
+	m.cleanup.claims.keepOnly(e.plan.Claim)
+	m.cleanup.ttls.keepOnly(slices.Concat(e.plan.RaiseTTL, e.plan.RestoreTTL))
 	switch {
 	case !v.watched || !dropsActiveJob(e): // a sweep is late anyway
-		m.builtInWait.reset()
-	case m.builtInWait.until.IsZero():
+		m.record.builtInWait.Reset()
+	case m.record.builtInWait.Until.IsZero():
 		v.startBuiltInWait(e)
 	}
 }
@@ -141,23 +152,22 @@ const builtInPatience = 5 * time.Second
 
 // startBuiltInWait may let the built-in controller be first to take a Job out of status.active.
 func (v *evaluator) startBuiltInWait(e *evaluation) {
-	wait := &e.memory.builtInWait
+	wait := &e.memory.record.builtInWait
 	if e.known.Runner == runner.PunctualBesideBuiltIn {
 		// Otherwise it would warn of a Job that it still takes for unfinished.
-		wait.until = e.now.Add(builtInPatience)
+		wait.Until = e.now.Add(builtInPatience)
 		return
 	}
 	probing := v.rivals.takeProbe(e)
 	if probing {
-		wait.until = e.now.Add(probeFor)
-		e.memory.probedActive = e.cronJob().Stored.Status.Active
+		wait.Until = e.now.Add(probeFor)
+		e.memory.rival.probedActive = e.cronJob().Stored.Status.Active
 	}
 }
 
 // publish counts the plan's misses, queues its events and sets its gauges.
 func (v *evaluator) publish(e *evaluation, in *plan.Input) {
 	warnOfIgnoredLabels(e)
-	reportRuns(e, v.counters, v.logger)
 	for _, miss := range e.plan.Misses {
 		v.counters.CountMiss(miss)
 	}
@@ -169,4 +179,13 @@ func (v *evaluator) publish(e *evaluation, in *plan.Input) {
 	} else {
 		v.gauges.Delete(in.CronJob.UID)
 	}
+}
+
+// warnOfHistory speaks for the observer, which writes no events.
+func warnOfHistory(e *evaluation, err error) {
+	m := e.memory
+	if err != nil && !m.warned.history {
+		m.outbox.Add(plan.Warning(plan.EventFailedRecord, "Could not write the CronJobHistory, and will keep trying: "+err.Error()).About("history"))
+	}
+	m.warned.history = err != nil
 }

@@ -3,10 +3,15 @@ package scheduler
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+
 	batchv1 "k8s.io/api/batch/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
@@ -15,14 +20,26 @@ import (
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 
-const (
-	// inspectTimeout keeps a slow list of Pods from holding up its CronJob's next start.
-	inspectTimeout = 5 * time.Second
-	// causeAttempts is how often the Pods of a failed Job are asked for, before its cause is given up.
-	causeAttempts = 3
-)
+// inspectTimeout keeps a slow list of Pods from holding up its CronJob's next start.
+const inspectTimeout = 5 * time.Second
 
-// inspector reads the Pods of Jobs that are failing or may be stuck. It keeps no Pod.
+// inspectState is what has been found in the Pods of a CronJob's unfinished Jobs.
+type inspectState struct {
+	found map[types.UID]plan.Inspection
+	retry queue.Backoff
+}
+
+// keepOnly forgets the Jobs that are no longer running.
+func (s *inspectState) keepOnly(jobs []plan.Job) {
+	maps.DeleteFunc(s.found, func(uid types.UID, _ plan.Inspection) bool {
+		return !slices.ContainsFunc(jobs, func(job plan.Job) bool { return job.UID == uid && job.Outcome == plan.Unfinished })
+	})
+	if len(s.found) == 0 {
+		s.found = nil
+	}
+}
+
+// inspector applies startTimeout. It keeps no Pod.
 type inspector struct {
 	api    API
 	clock  clock.PassiveClock
@@ -32,20 +49,19 @@ type inspector struct {
 func (i *inspector) inspect(ctx context.Context, e *evaluation) {
 	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
-	runs, failed := &e.memory.runs, false
+	state, failed := &e.memory.inspect, false
 	for _, job := range e.plan.Inspect[:min(len(e.plan.Inspect), jobsPerSync)] {
-		look := i.applyStartTimeout
-		if job.Failing() {
-			look = i.readCause
-		}
-		found, err := look(ctx, e, &job)
+		found, err := i.applyStartTimeout(ctx, e, &job)
 		if err == nil {
-			runs.setInspection(job.UID, found)
+			if state.found == nil {
+				state.found = map[types.UID]plan.Inspection{}
+			}
+			state.found[job.UID] = found
 			continue
 		}
 		failed = true
 		i.logger.V(2).Info("Could not inspect a Job", "cronJob", e.logRef(), "job", job.Name, "err", err)
-		if !job.Failing() && runs.inspectRetry.failures == failuresBeforeWarning-1 {
+		if state.retry.Failures == failuresBeforeWarning-1 {
 			message := fmt.Sprintf("Could not apply startTimeout to Job %s, and will keep trying: %v", job.Name, err)
 			e.memory.outbox.Add(plan.Warning(plan.EventStartTimeout, message).About("inspect"))
 		}
@@ -54,22 +70,10 @@ func (i *inspector) inspect(ctx context.Context, e *evaluation) {
 		}
 	}
 	if failed {
-		runs.inspectRetry.fail(i.clock.Now())
+		state.retry.Fail(i.clock.Now())
 	} else {
-		runs.inspectRetry.reset()
+		state.retry.Reset()
 	}
-}
-
-func (i *inspector) readCause(ctx context.Context, e *evaluation, job *plan.Job) (plan.Inspection, error) {
-	pods, err := i.api.ListPods(ctx, e.cronJob().Namespace, job.UID)
-	if err != nil && !apierrors.IsForbidden(err) && e.memory.runs.inspectRetry.failures < causeAttempts-1 {
-		return plan.Inspection{}, err
-	}
-	cause := plan.CauseOf(job, pods)
-	if err != nil && cause.Reason == v1alpha1.CauseUnknown {
-		cause.Message = "Its Pods could not be read: " + plan.Shorten(err.Error(), 200)
-	}
-	return plan.Inspection{Cause: cause}, nil
 }
 
 func (i *inspector) applyStartTimeout(ctx context.Context, e *evaluation, known *plan.Job) (plan.Inspection, error) {
@@ -92,6 +96,9 @@ func (i *inspector) applyStartTimeout(ctx context.Context, e *evaluation, known 
 		return plan.Inspection{}, fmt.Errorf("ending it: %w", err)
 	}
 	e.row.UpdateJob(ended)
+	if stuck.ExitCode != 0 {
+		stuck.Message = "" // a container wrote it, and an event has more readers than a history
+	}
 	message := fmt.Sprintf("Ended Job %s, which did not start within %s: %s", job.Name, timeout, plan.DescribeCause(stuck))
 	e.memory.outbox.Add(plan.Warning(plan.EventStartTimeout, message).About("ended"))
 	return found, nil

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/internal/plan"
@@ -17,7 +19,7 @@ const jobsPerSync = 20
 // Each Job gets its first attempt at once. Those that failed share one back-off.
 type jobRetries struct {
 	failures map[types.UID]int
-	backoff  backoff
+	backoff  queue.Backoff
 }
 
 // notBefore is zero if one of the Jobs may be tried now.
@@ -25,7 +27,7 @@ func (r *jobRetries) notBefore(jobs []plan.JobRef, now time.Time) time.Time {
 	if slices.ContainsFunc(jobs, func(job plan.JobRef) bool { return r.failures[job.UID] == 0 }) {
 		return time.Time{}
 	}
-	return r.backoff.notBefore(now)
+	return r.backoff.NotBefore(now)
 }
 
 // batch returns the Jobs to try next: those that have not failed or, if all have,
@@ -45,8 +47,8 @@ func (r *jobRetries) fail(job plan.JobRef, now time.Time) {
 		r.failures = map[types.UID]int{}
 	}
 	r.failures[job.UID]++
-	if r.backoff.notBefore(now).IsZero() {
-		r.backoff.fail(now)
+	if r.backoff.NotBefore(now).IsZero() {
+		r.backoff.Fail(now)
 	}
 }
 

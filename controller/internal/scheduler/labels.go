@@ -11,19 +11,19 @@ import (
 func warnOfIgnoredLabels(e *evaluation) {
 	m, runBy := e.memory, e.known.Runner
 	ignored := e.cronJob().TakeOverIgnored && runBy != runner.OtherPunctual
-	if ignored && !m.warnedOfTakeOver {
+	if ignored && !m.warned.takeOver {
 		message := "The label " + v1alpha1.TakeOverLabel + ` has no effect unless it is "true" or "paused" and spec.suspend is true`
 		if runBy == runner.BuiltIn {
 			message += "; this CronJob is left to the built-in controller"
 		}
 		m.outbox.Add(plan.Warning(plan.EventTakeOverIgnored, message))
 	}
-	m.warnedOfTakeOver = ignored
+	m.warned.takeOver = ignored
 
 	unguarded := e.known.Namespace.Labelled && runBy == runner.BuiltIn
-	if unguarded && !m.warnedOfGuard {
+	if unguarded && !m.warned.guard {
 		m.outbox.Add(plan.Warning(plan.EventGuardMissing, "The namespace's label "+v1alpha1.TakeOverLabel+
 			" has no effect, because the guard (a ValidatingAdmissionPolicy and its binding) is missing; this CronJob is left to the built-in controller"))
 	}
-	m.warnedOfGuard = unguarded
+	m.warned.guard = unguarded
 }

@@ -49,6 +49,6 @@ func waiter(e *evaluation, pacer *queue.Pacer) *queue.Waiter {
 	return &queue.Waiter{
 		Priority: start.Priority, LastStarted: e.plan.Record.Status.LastSchedule, CannotWait: plan.Reached(pacer.LetsGoFrom(start.LastChance), e.now),
 		// One whose start hung goes to the back, or a few of them would have the places all the time.
-		Since: plan.Latest(start.WaitingSince, e.memory.hungAt),
+		Since: plan.Latest(start.WaitingSince, e.memory.start.hungAt),
 	}
 }

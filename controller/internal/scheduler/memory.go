@@ -5,45 +5,27 @@ import (
 
 	"github.com/punctual-cron/punctual/controller/internal/events"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
-	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // memory is what this process remembers about a CronJob from one sync to the next.
 // A restart loses it, and no promise depends on it.
 type memory struct {
+	// name is for the observer, which has to be told when the CronJob is gone.
+	name       string
 	hasPlanned bool
 	outbox     events.Outbox
 	// waitingSince is when the step that is queued was first wanted.
 	waitingSince time.Time
 
-	// What became of the latest attempt to start a Job.
-	refusal          plan.Refusal
-	slotAfterRefusal time.Time
-	ambiguousCreate  *ambiguousCreate
-	conflicts        int
-	paced            pacedSlot
-	// hungAt is when a start last failed after a long time.
-	hungAt time.Time
-
-	// storeErr is what became of the latest attempt to store the record.
-	storeErr error
-
-	// readSinceTakeOver is the take-over of its namespace after which the CronJob was read afresh.
-	readSinceTakeOver time.Time
-
-	runs       runMemory
-	deliveries deliveries
-
-	// What has been reported already.
-	ledgerRefused, warnedOfTakeOver, warnedOfGuard bool
-	otherWrite                                     time.Time
-
-	// probedActive is status.active as a probe of the guard found it, until our next status write.
-	probedActive []plan.JobRef
-
-	// What must wait.
-	verifyRetry, startRetry, storeRetry, restoreRetry, warnRetry, builtInWait backoff
-	pruneRetries, claimRetries, ttlRetries                                    jobRetries
+	// Each kind of step has its own part.
+	start       startState
+	verifyRetry queue.Backoff
+	record      recordState
+	inspect     inspectState
+	cleanup     cleanupState
+	rival       rivalState
+	// warned says which lasting conditions have had their Warning.
+	warned struct{ takeOver, guard, history bool }
 }
 
 // startWaiting gives a step its place in the queue. Unless it has a due time, it

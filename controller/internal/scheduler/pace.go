@@ -37,7 +37,7 @@ func startRequest(start *plan.Start) *queue.StartRequest {
 
 // admit asks the pacer for a place, unless the Job controller will have nothing to do.
 func (s *starter) admit(e *evaluation, job *batchv1.Job) bool {
-	key, request, paced := e.known.CronJob.Key(), startRequest(e.plan.Start), &e.memory.paced
+	key, request, paced := e.known.CronJob.Key(), startRequest(e.plan.Start), &e.memory.start.paced
 	if slot := e.plan.Start.Slot; !slot.Equal(paced.slot) {
 		*paced = pacedSlot{slot: slot}
 	}

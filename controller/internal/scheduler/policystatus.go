@@ -26,12 +26,18 @@ type PolicyAPI interface {
 	PatchPolicyStatus(ctx context.Context, resource schema.GroupVersionResource, namespace, name string, mergePatch []byte) (*unstructured.Unstructured, error)
 }
 
+// Receivers is the operator's receivers of notifications.
+type Receivers interface {
+	// Check returns an error if a namespace cannot use a receiver.
+	Check(receiver, namespace string) (takesPings bool, err error)
+}
+
 // policySyncer keeps each policy's Ready condition true to its spec.
 type policySyncer struct {
 	table *state.Table
 	api   PolicyAPI
 	// receivers is nil if there are none.
-	receivers plan.Receivers
+	receivers Receivers
 	clock     clock.PassiveClock
 	logger    klog.Logger
 
@@ -48,9 +54,9 @@ func (s *policySyncer) sync(ctx context.Context, key queue.Key, priority queue.P
 		s.written.Delete(key)
 		return queue.Next{}
 	}
-	var retry backoff
+	var retry queue.Backoff
 	if failed, ok := s.retries.Load(key); ok {
-		retry = failed.(backoff)
+		retry = failed.(queue.Backoff)
 	}
 	verdict := receiverVerdict{generation: policy.Generation, problem: s.receiverProblem(policy)}
 	status, changed := wantedStatus(policy, verdict.problem, metav1.NewTime(now))
@@ -59,17 +65,17 @@ func (s *policySyncer) sync(ctx context.Context, key queue.Key, priority queue.P
 	switch {
 	case !changed, written == verdict:
 		return queue.Next{}
-	case !retry.notBefore(now).IsZero():
-		return queue.Next{WakeAt: retry.until}
+	case !retry.NotBefore(now).IsZero():
+		return queue.Next{WakeAt: retry.Until}
 	case priority < queue.Record:
 		return queue.Next{Item: &queue.Item{Priority: queue.Record, Since: now}}
 	}
 
 	if err := s.store(ctx, policy, status); err != nil {
 		s.logger.V(2).Info("Could not store a policy's status", "policy", klog.KRef(key.Namespace, policy.Name), "err", err)
-		retry.fail(s.clock.Now())
+		retry.Fail(s.clock.Now())
 		s.retries.Store(key, retry)
-		return queue.Next{WakeAt: retry.until}
+		return queue.Next{WakeAt: retry.Until}
 	}
 	s.retries.Delete(key)
 	if notify, _ := policy.Notify(); len(notify) > 0 {

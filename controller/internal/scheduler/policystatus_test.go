@@ -2,8 +2,12 @@ package scheduler_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/controller/internal/scheduler"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -87,4 +91,32 @@ func TestAPolicyThatCannotBeDecodedHoldsOnlyItsOwnCronJobs(t *testing.T) {
 			r.expectReady(metav1.ConditionFalse, 1, "spec."+field)
 		})
 	}
+}
+
+// allBut is a receivers file that lacks one name.
+type allBut struct{ unknown string }
+
+func (a *allBut) Check(receiver, _ string) (bool, error) {
+	if receiver == a.unknown {
+		return false, fmt.Errorf("there is no receiver named %q", receiver)
+	}
+	return false, nil
+}
+
+func TestReadyFollowsTheReceiversAndTheCronJobRunsAnyway(t *testing.T) {
+	r := newPolicyRig(t)
+	r.govern("all", v1alpha1.CronJobPolicySpec{Selector: &v1alpha1.Selector{}, Notify: []v1alpha1.Notification{{Receiver: "ops"}, {Receiver: "audit"}}})
+	r.addHourly("report")
+	r.sweep(8, 30)
+	r.expectReady(metav1.ConditionFalse, 1, "spec.notify[0].receiver: the controller has no --receivers-file")
+
+	receivers := &allBut{unknown: "audit"}
+	r.process = newProcess(r, r.clock, false, func(c *scheduler.Config) { c.Receivers = receivers })
+	r.sweep(9, 0)
+	r.expectReady(metav1.ConditionFalse, 1, `spec.notify[1].receiver: there is no receiver named "audit"`)
+	r.expectJobs("report 09:00")
+
+	receivers.unknown = ""
+	r.sweep(9, 6)
+	r.expectReady(metav1.ConditionTrue, 1, "valid")
 }

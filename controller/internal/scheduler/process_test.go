@@ -3,6 +3,8 @@ package scheduler_test
 import (
 	"time"
 
+	"github.com/punctual-cron/punctual/controller/internal/observer"
+
 	"k8s.io/utils/clock"
 
 	"github.com/punctual-cron/punctual/controller/internal/metrics"
@@ -34,7 +36,7 @@ type process struct {
 	enqueued  []queue.Key
 }
 
-func newProcess(api server, clk clock.PassiveClock, watched bool) *process {
+func newProcess(api server, clk clock.PassiveClock, watched bool, options ...func(*scheduler.Config)) *process {
 	p := &process{
 		to: connection{api}, table: state.NewTable(runner.Scope{}, clk),
 		counters: metrics.NewCounters(), gauges: &metrics.Gauges{Clock: clk, PerCronJob: true},
@@ -43,8 +45,13 @@ func newProcess(api server, clk clock.PassiveClock, watched bool) *process {
 	p.table.Wake = enqueue
 	p.lister = state.Lister{Table: p.table, API: api, PolicyAPI: api, Watched: watched, Enqueue: enqueue}
 	p.watcher = state.Watcher{Table: p.table, Enqueue: enqueue}
-	p.scheduler = scheduler.New(scheduler.Config{
+	config := scheduler.Config{
 		Table: p.table, API: &p.to, PolicyAPI: api, Clock: clk, Counters: p.counters, Gauges: p.gauges, DefaultZone: time.UTC, Watched: watched,
-	})
+		Observer: observer.New(observer.Config{Clock: clk, Counters: p.counters, Enqueue: func(queue.Key) {}}),
+	}
+	for _, option := range options {
+		option(&config)
+	}
+	p.scheduler = scheduler.New(config)
 	return p
 }

@@ -26,6 +26,14 @@ const (
 	bypassAdvice = "The guard knows a controller that names its field manager only by its user, which the API server's audit log has"
 )
 
+// rivalState is what has been seen of another controller at work on one CronJob.
+type rivalState struct {
+	// otherWrite is the latest write that has been reported.
+	otherWrite time.Time
+	// probedActive is status.active as a probe of the guard found it, until our next status write.
+	probedActive []plan.JobRef
+}
+
 // rivalDetector notices another controller at work on CronJobs that Punctual should have to itself.
 type rivalDetector struct {
 	logger klog.Logger
@@ -46,10 +54,10 @@ func aloneSince(e *evaluation) time.Time {
 // report counts another controller's latest write, once.
 func (d *rivalDetector) report(e *evaluation) {
 	write := e.known.OtherWrite
-	if !write.Time.After(e.memory.otherWrite) {
+	if !write.Time.After(e.memory.rival.otherWrite) {
 		return
 	}
-	e.memory.otherWrite = write.Time
+	e.memory.rival.otherWrite = write.Time
 	if e.known.Runner != runner.PunctualAlone || write.Time.Before(aloneSince(e)) || e.now.Sub(write.Time) > rivalLogEvery {
 		return
 	}
@@ -73,10 +81,10 @@ func (d *rivalDetector) report(e *evaluation) {
 // out of status.active leaves no field manager behind, so report cannot see it.
 func (d *rivalDetector) reportProbe(e *evaluation) {
 	m, namespace := e.memory, e.known.Namespace
-	if m.probedActive == nil || slices.Equal(m.probedActive, e.cronJob().Stored.Status.Active) {
+	if m.rival.probedActive == nil || slices.Equal(m.rival.probedActive, e.cronJob().Stored.Status.Active) {
 		return
 	}
-	m.probedActive = nil
+	m.rival.probedActive = nil
 	if namespace.Guarded() && e.known.Runner == runner.PunctualAlone && !e.now.Before(aloneSince(e)) {
 		d.writes.Inc()
 		m.outbox.Add(plan.Warning(plan.EventGuardBypassed,

@@ -4,6 +4,7 @@ package scheduler
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -14,10 +15,10 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/punctual-cron/punctual/controller/internal/events"
-	"github.com/punctual-cron/punctual/controller/internal/history"
 	"github.com/punctual-cron/punctual/controller/internal/metrics"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/state"
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // syncTimeout bounds all the requests of one sync. It is just above the longest
@@ -43,6 +44,14 @@ type API interface {
 	DeleteJob(ctx context.Context, namespace, name string, uid types.UID, pods metav1.DeletionPropagation) error
 }
 
+// Observer is shown every plan, and says which Jobs may go. None of its methods waits for a request.
+type Observer interface {
+	// History returns Input.History. The error says why the CronJobHistory keeps failing to be written, if it does.
+	History(*plan.Input) (plan.History, error)
+	See(*plan.Input, *plan.Plan)
+	CronJobDeleted(namespace, name string, uid types.UID)
+}
+
 // Config is what a Scheduler needs. PolicyAPI may be nil if the table has no policies.
 type Config struct {
 	Table       *state.Table
@@ -56,12 +65,10 @@ type Config struct {
 	// Watched says whether watch events arrive, or only lists.
 	Watched bool
 	// Pacer is nil if starts are not paced.
-	Pacer *queue.Pacer
-	// Histories is nil if none are kept.
-	Histories *history.Store
-	// Notifier is nil if there are no receivers. Enqueue is called from its goroutines.
-	Notifier Notifier
-	Enqueue  func(queue.Key)
+	Pacer    *queue.Pacer
+	Observer Observer
+	// Receivers is nil if there are none.
+	Receivers Receivers
 	// NormalEventQPS is 0 if there is no limit.
 	NormalEventQPS float64
 }
@@ -75,14 +82,12 @@ type Scheduler struct {
 	recorder  *recorder
 	cleaner   *cleaner
 	inspector *inspector
-	filer     *filer
 	policies  *policySyncer
 }
 
 // New returns a Scheduler for the CronJobs and policies in a table.
 func New(c Config) *Scheduler {
 	rivals := &rivalDetector{logger: c.Logger, writes: c.Counters.BuiltInWrites}
-	filer := &filer{store: c.Histories, clock: c.Clock, logger: c.Logger}
 	s := &Scheduler{
 		evaluator: &evaluator{
 			table: c.Table, clock: c.Clock, counters: c.Counters, gauges: c.Gauges, defaultZone: c.DefaultZone, watched: c.Watched,
@@ -90,13 +95,11 @@ func New(c Config) *Scheduler {
 				API: c.API, Clock: c.Clock, Logger: c.Logger, Budget: events.NewBudget(c.NormalEventQPS),
 				Dropped: c.Counters.DroppedEvents, Skipped: c.Counters.SkippedEvents,
 			},
-			rivals: rivals, pacer: c.Pacer, filer: filer, logger: c.Logger,
-			courier: &courier{notifier: c.Notifier, wake: c.Enqueue},
+			rivals: rivals, pacer: c.Pacer, observer: c.Observer,
 		},
 		inspector: &inspector{api: c.API, clock: c.Clock, logger: c.Logger},
-		filer:     filer,
 		cleaner:   &cleaner{api: c.API, clock: c.Clock, logger: c.Logger},
-		policies:  &policySyncer{table: c.Table, api: c.PolicyAPI, receivers: c.Notifier, clock: c.Clock, logger: c.Logger},
+		policies:  &policySyncer{table: c.Table, api: c.PolicyAPI, receivers: c.Receivers, clock: c.Clock, logger: c.Logger},
 	}
 	s.recorder = &recorder{api: c.API, clock: c.Clock, logger: c.Logger, evaluator: s.evaluator}
 	s.starter = &starter{api: c.API, clock: c.Clock, logger: c.Logger, counters: c.Counters, pacer: c.Pacer, recorder: s.recorder, cleaner: s.cleaner}
@@ -109,7 +112,7 @@ func New(c Config) *Scheduler {
 func (s *Scheduler) Sync(ctx context.Context, key queue.Key, priority queue.Priority) queue.Next {
 	e, ok := s.evaluator.evaluate(key)
 	if !ok {
-		return s.syncOther(ctx, key, priority)
+		return s.policies.sync(ctx, key, priority)
 	}
 	next := nextStep(e)
 	if next.action != noAction && next.item.Priority <= priority {
@@ -119,7 +122,7 @@ func (s *Scheduler) Sync(ctx context.Context, key queue.Key, priority queue.Prio
 		if next.action != sendNormal {
 			e, ok = s.evaluator.evaluate(key)
 			if !ok {
-				return s.syncOther(ctx, key, queue.Evaluate)
+				return s.policies.sync(ctx, key, queue.Evaluate)
 			}
 		}
 		next = nextStep(e)
@@ -127,13 +130,16 @@ func (s *Scheduler) Sync(ctx context.Context, key queue.Key, priority queue.Prio
 	return e.memory.startWaiting(next, e.now)
 }
 
-// syncOther is for a key that is a deleted CronJob's, or a policy's.
-func (s *Scheduler) syncOther(ctx context.Context, key queue.Key, priority queue.Priority) queue.Next {
-	next, wasCronJob := s.filer.fileLast(ctx, key, priority)
-	if wasCronJob {
-		return next
+// Problem says why records are not being stored, if so.
+func (s *Scheduler) Problem() (problem string) {
+	count := 0
+	for _, err := range s.evaluator.unstored.Range {
+		count, problem = count+1, max(problem, err.(string))
 	}
-	return s.policies.sync(ctx, key, priority)
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The status of CronJobs cannot be stored (%d): %s", count, problem)
 }
 
 func (s *Scheduler) do(ctx context.Context, e *evaluation, next step) {
@@ -146,8 +152,8 @@ func (s *Scheduler) do(ctx context.Context, e *evaluation, next step) {
 		s.starter.start(ctx, e)
 	case inspectJobs:
 		s.inspector.inspect(ctx, e)
-	case fileRuns:
-		s.filer.file(ctx, e)
+	case raiseTTLs:
+		s.cleaner.raiseTTLs(ctx, e)
 	case storeRecord:
 		s.recorder.store(ctx, e)
 	case claimJobs:

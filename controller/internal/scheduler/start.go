@@ -35,6 +35,20 @@ const (
 
 var errStatusDropped = errors.New("the API server accepted the status, but did not keep it")
 
+// startState is what became of the latest attempt to start a Job.
+type startState struct {
+	retry            queue.Backoff
+	refusal          plan.Refusal
+	slotAfterRefusal time.Time
+	ambiguous        *ambiguousCreate
+	conflicts        int
+	paced            pacedSlot
+	// hungAt is when a start last failed after a long time.
+	hungAt time.Time
+	// readSinceTakeOver is the take-over of its namespace after which the CronJob was read afresh.
+	readSinceTakeOver time.Time
+}
+
 // starter creates the Job for a slot.
 type starter struct {
 	api      API
@@ -49,22 +63,22 @@ type starter struct {
 // start leaves any failure in the CronJob's memory, for the next plan.
 func (s *starter) start(ctx context.Context, e *evaluation) {
 	start, m := e.plan.Start, e.memory
-	if !start.Slot.Equal(m.refusal.Slot) {
-		m.startRetry.reset()
+	if !start.Slot.Equal(m.start.refusal.Slot) {
+		m.start.retry.Reset()
 	}
 	err := s.tryStart(ctx, e, start)
-	if apierrors.IsConflict(err) && m.conflicts < maxConflicts {
-		m.conflicts++
+	if apierrors.IsConflict(err) && m.start.conflicts < maxConflicts {
+		m.start.conflicts++
 		return
 	}
-	m.conflicts = 0
+	m.start.conflicts = 0
 	if err != nil && !errors.Is(err, context.Canceled) {
 		s.logger.V(2).Info("Could not start a Job", "cronJob", e.logRef(), "job", start.Name, "err", err)
-		m.refusal, m.slotAfterRefusal = plan.Refusal{Slot: start.Slot, Message: err.Error()}, e.plan.Record.Ledger.NextRun
+		m.start.refusal, m.start.slotAfterRefusal = plan.Refusal{Slot: start.Slot, Message: err.Error()}, e.plan.Record.Ledger.NextRun
 		now := s.clock.Now()
-		m.startRetry.fail(now)
+		m.start.retry.Fail(now)
 		if now.Sub(e.now) >= hangAfter {
-			m.hungAt = now
+			m.start.hungAt = now
 		}
 	}
 }
@@ -73,7 +87,7 @@ func (s *starter) tryStart(ctx context.Context, e *evaluation, start *plan.Start
 	if builtInMayHaveRun(e, start) {
 		err := s.recorder.refresh(ctx, e)
 		if err == nil {
-			e.memory.readSinceTakeOver = e.known.Namespace.Since
+			e.memory.start.readSinceTakeOver = e.known.Namespace.Since
 		}
 		return err // the next plan is made from what was read
 	}
@@ -104,7 +118,7 @@ func (s *starter) tryStart(ctx context.Context, e *evaluation, start *plan.Start
 		}
 		if name, unstored := unstoredJob(latest, start); unstored {
 			// Wrapped, because a conflict is only tried again.
-			return fmt.Errorf("cannot replace Job %s before its slot is stored: %w", name, cmp.Or(e.memory.storeErr, errStatusDropped))
+			return fmt.Errorf("cannot replace Job %s before its slot is stored: %w", name, cmp.Or(e.memory.record.err, errStatusDropped))
 		}
 		return nil
 	}
@@ -124,7 +138,7 @@ func (s *starter) tryStart(ctx context.Context, e *evaluation, start *plan.Start
 	created, err := s.create(ctx, e, job, injected)
 	if err != nil {
 		if exists := apierrors.IsAlreadyExists(err); exists || kube.MayHaveHappened(err) {
-			e.memory.ambiguousCreate = &ambiguousCreate{start: start, existed: exists}
+			e.memory.start.ambiguous = &ambiguousCreate{start: start, existed: exists}
 		}
 		return err
 	}
@@ -137,7 +151,7 @@ func (s *starter) tryStart(ctx context.Context, e *evaluation, start *plan.Start
 // and the CronJob has not been read since. The label's watch can be far ahead of the CronJob's.
 func builtInMayHaveRun(e *evaluation, start *plan.Start) bool {
 	since := e.known.Namespace.Since
-	return e.known.Namespace.Guarded() && since.After(e.known.TookCharge) && !start.Slot.After(since) && !e.memory.readSinceTakeOver.Equal(since)
+	return e.known.Namespace.Guarded() && since.After(e.known.TookCharge) && !start.Slot.After(since) && !e.memory.start.readSinceTakeOver.Equal(since)
 }
 
 // getUnknownJob returns the CronJob's Job of that name, if it exists and the table lacks it.
@@ -169,7 +183,7 @@ func (s *starter) replace(ctx context.Context, e *evaluation, start *plan.Start)
 	}
 	for _, job := range start.Replace {
 		if err := s.cleaner.deleteJob(ctx, e, job.Ref(), pods); err != nil {
-			if e.memory.startRetry.failures == 0 {
+			if e.memory.start.retry.Failures == 0 {
 				e.memory.outbox.Add(failedDelete(job.Name, err))
 			}
 			return fmt.Errorf("replacing Job %s: %w", job.Name, err)
@@ -210,8 +224,8 @@ func mayRefuseTTL(err error) bool {
 
 func (s *starter) reportStart(e *evaluation, start *plan.Start, created time.Time) {
 	lateness := created.Sub(start.Due)
-	s.counters.CountStart(lateness, e.memory.paced.waited)
-	s.logger.V(2).Info("Started a Job", "cronJob", e.logRef(), "job", start.Name, "lateness", lateness, "paced", e.memory.paced.waited)
+	s.counters.CountStart(lateness, e.memory.start.paced.waited)
+	s.logger.V(2).Info("Started a Job", "cronJob", e.logRef(), "job", start.Name, "lateness", lateness, "paced", e.memory.start.paced.waited)
 	e.memory.outbox.Add(plan.Normal(plan.EventSuccessfulCreate, "Created job "+start.Name))
 	for _, event := range start.Events {
 		e.memory.outbox.Add(event)
@@ -221,7 +235,7 @@ func (s *starter) reportStart(e *evaluation, start *plan.Start, created time.Tim
 // enterStart makes a slot's Job an input to every plan from now on.
 func (s *starter) enterStart(ctx context.Context, e *evaluation, start *plan.Start, created *batchv1.Job) {
 	e.row.SetStartedJob(created, start.Slot)
-	e.memory.refusal = plan.Refusal{}
+	e.memory.start.refusal = plan.Refusal{}
 	if state.IsUnstarted(created) {
 		s.pacer.Created(e.known.CronJob.Key(), start.Name)
 	}

@@ -18,7 +18,7 @@ const (
 	startJob
 	inspectJobs
 	storeRecord
-	fileRuns
+	raiseTTLs
 	claimJobs
 	sendWarnings
 	pruneJobs
@@ -45,7 +45,7 @@ type candidate struct {
 // nextStep chooses the most urgent action that is wanted and need not wait. It changes nothing.
 func nextStep(e *evaluation) step {
 	if e.jobToVerify != nil {
-		return firstReady(time.Time{}, candidate{verifyJob, queue.Item{Priority: queue.Start}, true, e.memory.verifyRetry.notBefore(e.now)})
+		return firstReady(time.Time{}, candidate{verifyJob, queue.Item{Priority: queue.Start}, true, e.memory.verifyRetry.NotBefore(e.now)})
 	}
 	wakeAt := plan.Earliest(e.plan.WakeAt, e.cannotWaitFrom)
 	if since := e.known.UnwatchedSince; !since.IsZero() {
@@ -53,7 +53,6 @@ func nextStep(e *evaluation) step {
 	}
 
 	m, records := e.memory, e.known.Records
-	wakeAt = plan.Earliest(wakeAt, m.deliveries.retry.notBefore(e.now))
 	at := func(priority queue.Priority) queue.Item { return queue.Item{Priority: priority} }
 	unstored, recorded := records.NeedsWrite(), records.Recorded()
 	if e.pacing.Waiting && records.OnlyNextRun() && len(e.plan.Prune)+len(e.plan.Claim)+len(e.plan.RestoreTTL) == 0 {
@@ -64,17 +63,15 @@ func nextStep(e *evaluation) step {
 	canWait := records.OnlyFirstLedger() && len(e.plan.Prune) == 0 && !m.outbox.HasWarnings()
 	return firstReady(wakeAt,
 		startCandidate(e),
-		// Ahead of the store, so that one write has a failure and its cause.
-		candidate{inspectJobs, at(queue.Record), len(e.plan.Inspect) > 0, m.runs.inspectRetry.notBefore(e.now)},
+		candidate{inspectJobs, at(queue.Record), len(e.plan.Inspect) > 0, m.inspect.retry.NotBefore(e.now)},
 		candidate{storeRecord, at(queue.Record), unstored && !canWait, storeNotBefore(e)},
-		candidate{fileRuns, at(queue.Record), e.plan.File.Urgent, m.runs.fileRetry.notBefore(e.now)},
-		candidate{claimJobs, at(queue.Record), recorded && len(e.plan.Claim) > 0, m.claimRetries.notBefore(e.plan.Claim, e.now)},
-		candidate{sendWarnings, at(queue.Record), m.outbox.HasWarnings(), plan.Latest(m.warnRetry.notBefore(e.now), m.outbox.WarningsNotBefore(e.now))},
-		candidate{pruneJobs, at(queue.Prune), recorded && len(e.plan.Prune) > 0, m.pruneRetries.notBefore(e.plan.Prune, e.now)},
-		candidate{restoreTTLs, at(queue.Prune), recorded && len(e.plan.RestoreTTL) > 0, m.ttlRetries.notBefore(e.plan.RestoreTTL, e.now)},
+		candidate{raiseTTLs, at(queue.Record), len(e.plan.RaiseTTL) > 0, m.cleanup.ttls.notBefore(e.plan.RaiseTTL, e.now)},
+		candidate{claimJobs, at(queue.Record), recorded && len(e.plan.Claim) > 0, m.cleanup.claims.notBefore(e.plan.Claim, e.now)},
+		candidate{sendWarnings, at(queue.Record), m.outbox.HasWarnings(), plan.Latest(m.record.warnRetry.NotBefore(e.now), m.outbox.WarningsNotBefore(e.now))},
+		candidate{pruneJobs, at(queue.Prune), recorded && len(e.plan.Prune) > 0, m.cleanup.prunes.notBefore(e.plan.Prune, e.now)},
+		candidate{restoreTTLs, at(queue.Prune), recorded && len(e.plan.RestoreTTL) > 0, m.cleanup.ttls.notBefore(e.plan.RestoreTTL, e.now)},
 		candidate{sendNormal, at(queue.SendEvents), m.outbox.HasNormal() && records.StatusStored(), time.Time{}},
 		candidate{storeRecord, at(queue.FirstLedger), unstored, storeNotBefore(e)},
-		candidate{fileRuns, at(queue.History), e.plan.File.Due, m.runs.fileRetry.notBefore(e.now)},
 	)
 }
 
@@ -106,18 +103,18 @@ func startCandidate(e *evaluation) candidate {
 // retryNotBefore is zero unless the plan's start was refused a moment ago. Each new slot
 // ends that wait, since under RunAll it cannot start before this one.
 func retryNotBefore(e *evaluation) time.Time {
-	if !e.plan.Start.Slot.Equal(e.memory.refusal.Slot) || plan.Reached(e.memory.slotAfterRefusal, e.now) {
+	if !e.plan.Start.Slot.Equal(e.memory.start.refusal.Slot) || plan.Reached(e.memory.start.slotAfterRefusal, e.now) {
 		return time.Time{}
 	}
-	return e.memory.startRetry.notBefore(e.now)
+	return e.memory.start.retry.NotBefore(e.now)
 }
 
 func storeNotBefore(e *evaluation) time.Time {
 	m := e.memory
-	notBefore := plan.Latest(m.builtInWait.notBefore(e.now), m.storeRetry.notBefore(e.now))
+	notBefore := plan.Latest(m.record.builtInWait.NotBefore(e.now), m.record.retry.NotBefore(e.now))
 	if e.known.Records.WasWritten() {
 		// Something keeps removing the ledger, so do not race it.
-		notBefore = plan.Latest(notBefore, m.restoreRetry.notBefore(e.now))
+		notBefore = plan.Latest(notBefore, m.record.restoreRetry.NotBefore(e.now))
 	}
 	return notBefore
 }

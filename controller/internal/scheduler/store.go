@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
@@ -14,6 +16,14 @@ import (
 
 // failuresBeforeWarning lets a conflict or a short outage pass without a Warning.
 const failuresBeforeWarning = 4
+
+// recordState is what became of the latest attempt to store the record.
+type recordState struct {
+	err           error
+	ledgerRefused bool
+	// restoreRetry is for a ledger that someone keeps removing. builtInWait lets the built-in controller write first.
+	retry, restoreRetry, builtInWait, warnRetry queue.Backoff
+}
 
 // recorder writes down what has happened: the record, and the Warnings.
 type recorder struct {
@@ -26,26 +36,30 @@ type recorder struct {
 // store writes the planned record.
 func (r *recorder) store(ctx context.Context, e *evaluation) {
 	m := e.memory
-	m.probedActive = nil
+	m.rival.probedActive = nil
 	err := r.write(ctx, e)
-	m.storeErr = err
+	m.record.err = err
 	if err == nil {
-		m.storeRetry.reset()
+		m.record.retry.Reset()
+		r.evaluator.unstored.Delete(e.known.CronJob.Key())
 		if e.known.Records.WasWritten() {
-			m.restoreRetry.fail(r.clock.Now())
+			m.record.restoreRetry.Fail(r.clock.Now())
 		} else {
-			m.restoreRetry.reset()
+			m.record.restoreRetry.Reset()
 		}
 		e.row.SaveRecords(e.known.Records.WithWritten())
 		return
 	}
 
 	r.logger.V(2).Info("Could not store the status", "cronJob", e.logRef(), "err", err)
-	m.storeRetry.failSoftly(r.clock.Now())
+	m.record.retry.FailSoftly(r.clock.Now())
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) {
 		_ = r.refresh(ctx, e) // the next attempt tries again
 	}
-	if m.storeRetry.failures == failuresBeforeWarning {
+	if m.record.retry.Failures >= failuresBeforeWarning {
+		r.evaluator.unstored.Store(e.known.CronJob.Key(), err.Error())
+	}
+	if m.record.retry.Failures == failuresBeforeWarning {
 		m.outbox.Add(plan.Warning(plan.EventFailedRecord, "Could not store the status, and will keep trying: "+err.Error()).About("status"))
 	}
 }
@@ -58,7 +72,7 @@ func (r *recorder) write(ctx context.Context, e *evaluation) error {
 	}
 	ledgerErr := r.patch(ctx, e, e.plan.Record)
 	if ledgerErr == nil {
-		e.memory.ledgerRefused = false
+		e.memory.record.ledgerRefused = false
 	}
 	if !apierrors.IsInvalid(ledgerErr) && !apierrors.IsForbidden(ledgerErr) {
 		return ledgerErr
@@ -68,8 +82,8 @@ func (r *recorder) write(ctx context.Context, e *evaluation) error {
 	if err := r.patch(ctx, e, statusOnly); err != nil {
 		return err
 	}
-	if !e.memory.ledgerRefused {
-		e.memory.ledgerRefused = true
+	if !e.memory.record.ledgerRefused {
+		e.memory.record.ledgerRefused = true
 		e.memory.outbox.Add(plan.Warning(plan.EventFailedRecord, "Stored the status without the ledger: "+ledgerErr.Error()))
 	}
 	return nil
@@ -117,8 +131,8 @@ func (r *recorder) refresh(ctx context.Context, e *evaluation) error {
 
 func (r *recorder) sendWarnings(ctx context.Context, e *evaluation) {
 	if err := e.memory.outbox.SendWarnings(ctx); err != nil {
-		e.memory.warnRetry.fail(r.clock.Now())
+		e.memory.record.warnRetry.Fail(r.clock.Now())
 		return
 	}
-	e.memory.warnRetry.reset()
+	e.memory.record.warnRetry.Reset()
 }

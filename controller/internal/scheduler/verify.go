@@ -28,7 +28,7 @@ type ambiguousCreate struct {
 // jobToVerify returns a Job whose existence must be known before a plan can be
 // trusted. There is none in ordinary operation.
 func jobToVerify(e *evaluation) *plan.JobRef {
-	if create := e.memory.ambiguousCreate; create != nil {
+	if create := e.memory.start.ambiguous; create != nil {
 		return &plan.JobRef{Name: create.start.Name}
 	}
 	if since := e.known.UnwatchedSince; !since.IsZero() && !e.now.Before(since.Add(state.WatchPatience)) {
@@ -76,14 +76,14 @@ func (v *verifier) verify(ctx context.Context, e *evaluation) {
 	if err != nil {
 		v.logger.V(2).Info("Could not look up a Job", "cronJob", e.logRef(), "job", ref.Name, "err", err)
 		// No slot can start until this succeeds, so the delay stays short.
-		m.verifyRetry.failures = min(m.verifyRetry.failures, 2)
-		m.verifyRetry.fail(v.clock.Now())
+		m.verifyRetry.Failures = min(m.verifyRetry.Failures, 2)
+		m.verifyRetry.Fail(v.clock.Now())
 		return
 	}
-	m.verifyRetry.reset()
-	switch create := m.ambiguousCreate; {
+	m.verifyRetry.Reset()
+	switch create := m.start.ambiguous; {
 	case create != nil:
-		m.ambiguousCreate = nil
+		m.start.ambiguous = nil
 		v.resolveCreate(ctx, e, create, job)
 	case owns(e.cronJob(), job) && job.UID == ref.UID:
 		e.row.SetJob(job)
@@ -104,10 +104,10 @@ func (v *verifier) resolveCreate(ctx context.Context, e *evaluation, create *amb
 		}
 		v.starter.enterStart(ctx, e, start, job)
 	case job != nil:
-		e.memory.refusal = nameTaken("exists and is not this CronJob's scheduled Job")
+		e.memory.start.refusal = nameTaken("exists and is not this CronJob's scheduled Job")
 	case create.existed:
 		// It may have been this slot's run, so trying again could run it twice.
-		e.memory.refusal = nameTaken("existed, and was deleted before it could be read")
+		e.memory.start.refusal = nameTaken("existed, and was deleted before it could be read")
 	}
 }
 

@@ -14,8 +14,8 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/controller/internal/history"
 	"github.com/punctual-cron/punctual/controller/internal/metrics"
+	"github.com/punctual-cron/punctual/controller/internal/observer"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/scheduler"
 	"github.com/punctual-cron/punctual/controller/internal/state"
@@ -37,6 +37,7 @@ type replica struct {
 	watcher   state.Watcher
 	pacer     *queue.Pacer
 	scheduler *scheduler.Scheduler
+	observer  *observer.Observer
 	notifier  *notifier
 
 	cronJobs *watch[batchv1.CronJob, state.CronJob]
@@ -80,15 +81,19 @@ func (w *world) startReplica() *replica {
 	r.pacer = queue.NewPacer(w.maxUnstarted, w.clock, enqueue)
 	r.watcher = state.Watcher{Table: r.table, Enqueue: enqueue, Pacer: r.pacer}
 	r.notifier = &notifier{w: w}
-	var histories *history.Store
+	var histories *observer.Store
 	if w.followsRuns {
-		histories = history.NewStore(network{r}, w.clock, logr.Discard())
+		histories = observer.NewStore(network{r}, w.clock, logr.Discard())
 		utilruntime.Must(histories.Probe(context.Background()))
 	}
+	r.observer = observer.New(observer.Config{
+		Store: histories, KeepRuns: w.followsRuns, Pods: network{r}, Notifier: r.notifier,
+		Clock: w.clock, Logger: logr.Discard(), Counters: counters, Enqueue: enqueue,
+	})
 	r.scheduler = scheduler.New(scheduler.Config{
 		Table: r.table, API: network{r}, PolicyAPI: network{r}, Clock: w.clock, Logger: logr.Discard(),
 		Counters: counters, Gauges: &metrics.Gauges{}, DefaultZone: time.UTC, Watched: !w.sweep, Pacer: r.pacer,
-		Histories: histories, Notifier: r.notifier, Enqueue: enqueue,
+		Observer: r.observer, Receivers: r.notifier,
 	})
 	r.cronJobs = &watch[batchv1.CronJob, state.CronJob]{
 		w: w, list: w.server.CronJobs, object: func(c *invariant.Change) *batchv1.CronJob { return c.CronJob },
@@ -141,7 +146,7 @@ func (r *replica) list() bool {
 }
 
 func (r *replica) queueAll() {
-	for _, key := range r.table.Keys() {
+	for _, key := range append(r.table.Keys(), r.observer.Keys()...) {
 		r.queued[key] = queue.Evaluate
 	}
 }
@@ -176,7 +181,11 @@ func (r *replica) syncOne() bool {
 	key := r.nextKey()
 	priority := r.queued[key]
 	delete(r.queued, key)
-	next := r.scheduler.Sync(context.Background(), key, priority)
+	sync := r.scheduler.Sync
+	if key.History != "" {
+		sync = r.observer.Sync
+	}
+	next := sync(context.Background(), key, priority)
 	if _, touched := r.queued[key]; !touched && next.Item != nil {
 		r.queued[key] = next.Item.Priority
 	}
@@ -189,7 +198,7 @@ func (r *replica) syncOne() bool {
 }
 
 func (r *replica) nextKey() queue.Key {
-	keys := slices.SortedFunc(maps.Keys(r.queued), func(a, b queue.Key) int { return cmp.Compare(a.UID, b.UID) })
+	keys := slices.SortedFunc(maps.Keys(r.queued), func(a, b queue.Key) int { return cmp.Or(cmp.Compare(a.UID, b.UID), cmp.Compare(a.History, b.History)) })
 	if r.w.steady {
 		return slices.MinFunc(keys, func(a, b queue.Key) int { return cmp.Compare(r.queued[a], r.queued[b]) })
 	}

@@ -95,6 +95,9 @@ func (w *world) restartCleanly(random *rand.Rand) {
 	for _, key := range old.table.Keys() {
 		old.scheduler.Flush(context.Background(), key, false)
 	}
+	for _, key := range old.observer.Keys() {
+		old.observer.Flush(context.Background(), key, false)
+	}
 	w.crash(old)
 	if len(w.replicas) == 0 {
 		w.startReplica()

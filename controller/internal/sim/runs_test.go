@@ -14,7 +14,7 @@ import (
 	"github.com/punctual-cron/punctual/internal/testing/invariant"
 )
 
-// filedWithin is how long a run may stay in the ledger.
+// filedWithin is how long a run may wait for its history.
 const filedWithin = 5 * time.Minute
 
 // notifier is one replica's queue of notifications, which a crash loses.

@@ -64,7 +64,7 @@ func describe(change invariant.Change) string {
 	case change.Namespace != nil:
 		return fmt.Sprintf("namespace is %v", change.Namespace.Labels)
 	case change.History != nil:
-		return change.History.Name + " history:" + describeLatest(change.History.Runs)
+		return change.History.Name + " history:" + describeHistory(change.History)
 	case change.Kind == invariant.FailureSent:
 		return change.Target.Name + " failure sent"
 	case c != nil && change.Kind == invariant.Deleted:
@@ -82,7 +82,7 @@ func describe(change invariant.Change) string {
 		for _, miss := range ledger.Misses[max(0, len(ledger.Misses)-2):] {
 			text += fmt.Sprintf(" miss=%s-%s %s", miss.First.Format(time.TimeOnly), miss.Last.Format(time.TimeOnly), miss.Reason)
 		}
-		return text + describeLatest(ledger.Runs)
+		return text
 	case c != nil:
 		return fmt.Sprintf("%s is %q %s %s suspend=%t deadline=%d %v", c.Name, c.Spec.Schedule, *c.Spec.TimeZone,
 			c.Spec.ConcurrencyPolicy, ptr.Deref(c.Spec.Suspend, false), ptr.Deref(c.Spec.StartingDeadlineSeconds, -1), c.Labels)
@@ -106,8 +106,12 @@ func verb(change invariant.Change) string {
 	return "is"
 }
 
-func describeLatest(runs []v1alpha1.Run) (text string) {
-	for _, run := range runs[max(0, len(runs)-4):] {
+func describeHistory(h *v1alpha1.CronJobHistory) string {
+	text := fmt.Sprintf(" through=%s unsent=%d", h.Observed.Through.Format(time.TimeOnly), len(h.Unsent))
+	for _, gap := range h.Gaps[max(0, len(h.Gaps)-2):] {
+		text += fmt.Sprintf(" gap=%s-%s/%s", gap.From.Format(time.TimeOnly), gap.Until.Format(time.TimeOnly), gap.Reason)
+	}
+	for _, run := range h.Runs[max(0, len(h.Runs)-4):] {
 		if run.Outcome == v1alpha1.OutcomeMissed {
 			text += fmt.Sprintf(" run=%s-%s/%s", run.Slot.Format(time.TimeOnly), run.End.Format(time.TimeOnly), run.Cause.Reason)
 		} else {

@@ -106,8 +106,8 @@ func (e *entry) recordShows(job *plan.Job) bool {
 		if latest := e.jobs.latestSuccess(); latest.After(job.Finished) {
 			record.Status.LastSuccess = latest
 		}
-	} else if job.Outcome != plan.Unfinished && (!record.HasLedger() || e.records.plansAsActive(job) || job.EndIsNews && e.records.planned != nil) {
-		// No plan may have seen its end. The leader forgets it once one has.
+	} else if e.runner.IsPunctual() && e.records.planned != nil || job.Outcome != plan.Unfinished && !record.HasLedger() {
+		// The observer has to see how it ended. The leader forgets it after its next plan.
 		return false
 	}
 	return record.Shows(job)

@@ -38,6 +38,7 @@ func (s *jobSet) set(job *Job) bool {
 	merged := job.fields
 	merged.Deleted, merged.Foreground = known.fields.Deleted, known.fields.Foreground
 	merged.EndIsNews = merged.EndIsNews && (known.fields.EndIsNews || known.fields.Outcome == plan.Unfinished)
+	merged.TTLRefused = known.fields.TTLRefused
 	merged.Ours = merged.Ours || known.fields.Ours
 	merged.Gone = known.fields.Gone && job.version == known.version
 	if !merged.Scheduled() && known.fields.Scheduled() {

@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/punctual-cron/punctual/internal/plan"
 )
@@ -59,11 +58,6 @@ func (r Records) Remembered() *plan.Record {
 		return r.planned
 	}
 	return cmp.Or(r.wiped, r.planned)
-}
-
-// plansAsActive can be true though the built-in controller has taken the Job out of the stored status.
-func (r Records) plansAsActive(job *plan.Job) bool {
-	return r.planned != nil && slices.Contains(r.planned.Status.Active, job.Ref())
 }
 
 // The methods below need a planned record.

@@ -29,6 +29,7 @@ const (
 	RuleClaim     Rule = "a Job is claimed only once it is recorded"
 	RuleStatus    Rule = "status converges to the truth"
 	RuleHistory   Rule = "each finished run and miss is in the history exactly once"
+	RuleGap       Rule = "a slot that the history lacks lies in a marked gap"
 	RuleSent      Rule = "each failure is sent at least once"
 	RuleQuiet     Rule = "the controller goes quiet"
 )
@@ -77,7 +78,9 @@ const (
 	ExcuseOutcomeLost Excuse = "OutcomeLost"
 	// ExcuseRunUnseen is a run that is not in the history or was not sent, because its Job came and went unseen.
 	ExcuseRunUnseen Excuse = "RunUnseen"
-	// ExcuseRunLost is a run or miss that is not in the history or was not sent, because the ledger that should have carried it was lost.
+	// ExcuseRunLost is a run or miss that is not in the history or was not sent. The leader stopped before it could
+	// store it, and the next one found neither the Job, which someone else deleted, nor the miss in the ledger. Its slot lies in a gap.
+	// It also covers a Job that was deleted while the built-in controller ran the CronJob.
 	ExcuseRunLost Excuse = "RunLost"
 	// ExcuseRestored is a slot from between a backup of etcd and its restore. What was stored about it
 	// is gone. It runs again only if no replica that knew of its Job is left, or its CronJob had been deleted.

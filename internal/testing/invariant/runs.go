@@ -16,7 +16,7 @@ type filing struct {
 	run v1alpha1.Run
 }
 
-// checkRuns judges the CronJobs that exist at the end, since a deleted one takes its ledger with it.
+// checkRuns judges the CronJobs that exist at the end. The simulation deletes a CronJob's Jobs with it, before any controller could see them.
 func checkRuns(s *subject) {
 	if !s.history.FollowsRuns || s.cronJob.exists.to != never {
 		return
@@ -25,11 +25,9 @@ func checkRuns(s *subject) {
 	checkFiledOnce(s, filings)
 	checkTotals(s, filings, last)
 	for _, j := range s.cronJob.jobs {
-		if j.finished != never {
-			checkJobFiled(s, j, filings)
-		}
+		checkJobFiled(s, j, filings, last)
 		if j.outcome == batchv1.JobFailed {
-			checkSent(s, j)
+			checkSent(s, j, filings)
 		}
 	}
 	for _, m := range s.ledgers.misses {
@@ -38,7 +36,7 @@ func checkRuns(s *subject) {
 		}
 		// A slot that ran after all is judged by checkMisses, and its Job by the loop above.
 		if s.cronJob.runs[m.record.Last] == nil && !slices.ContainsFunc(filings, covers) {
-			s.breach(RuleHistory, m.at, cmp.Or(runLost(s, m.at), twoLeaders(s, m.at)), "the miss of %s is not there", stamp(m.record.Last))
+			s.breach(RuleHistory, m.at, missExcuse(s, m.record, m.at, last), "the miss of %s is not there", stamp(m.record.Last))
 		}
 	}
 }
@@ -84,73 +82,160 @@ func shareSlots(a, b *v1alpha1.Run) bool {
 		!a.Slot.After(b.End.Time) && !b.Slot.After(a.End.Time)
 }
 
+// checkTotals counts a Job on the day that it began. A miss must lie within its own days.
 func checkTotals(s *subject, filings []filing, last *v1alpha1.CronJobHistory) {
-	var want, got v1alpha1.Day
+	type totals struct{ succeeded, failed, surelyMissed, maybeMissed int64 }
+	want := map[string]totals{}
+	var missed int64
 	for _, f := range filings {
-		want.Missed += f.run.Missed
-		switch f.run.Outcome {
-		case v1alpha1.OutcomeSucceeded:
-			want.Succeeded++
-		case v1alpha1.OutcomeFailed:
-			want.Failed++
+		date := cmp.Or(f.run.Start.Time, f.run.Slot.Time).UTC().Format(time.DateOnly)
+		day, lastDate := want[date], f.run.End.UTC().Format(time.DateOnly)
+		switch {
+		case f.run.Outcome == v1alpha1.OutcomeSucceeded:
+			day.succeeded++
+		case f.run.Outcome == v1alpha1.OutcomeFailed:
+			day.failed++
+		case date == lastDate:
+			day.surelyMissed += f.run.Missed
+		case f.run.Missed > 0:
+			next := want[lastDate]
+			day.surelyMissed, day.maybeMissed = day.surelyMissed+1, day.maybeMissed+f.run.Missed-1
+			next.maybeMissed += f.run.Missed - 1
+			want[lastDate] = next
+		}
+		want[date], missed = day, missed+f.run.Missed
+	}
+	for _, got := range last.Days {
+		day := want[got.Date]
+		if got.Succeeded != day.succeeded || got.Failed != day.failed || got.Missed < day.surelyMissed || got.Missed > day.surelyMissed+day.maybeMissed {
+			s.breach(RuleHistory, s.timeline.last(), "", "a day has %+v, and its runs add up to %+v", got, day)
+		}
+		delete(want, got.Date)
+		missed -= got.Missed
+	}
+	for date, day := range want {
+		if day.succeeded+day.failed > 0 {
+			s.breach(RuleHistory, s.timeline.last(), "", "the day %s is not there", date)
 		}
 	}
-	for _, day := range last.Days {
-		got.Succeeded, got.Failed, got.Missed = got.Succeeded+day.Succeeded, got.Failed+day.Failed, got.Missed+day.Missed
-	}
-	if got != want {
-		s.breach(RuleHistory, s.timeline.last(), "", "the days add up to %+v, and the runs to %+v", got, want)
+	if missed != 0 {
+		s.breach(RuleHistory, s.timeline.last(), "", "the days differ from the runs by %d", missed)
 	}
 }
 
-func checkJobFiled(s *subject, j *job, filings []filing) {
+// filedAt returns the write that gave a history a Job's true outcome, or never.
+func filedAt(j *job, filings []filing) int {
 	want := v1alpha1.OutcomeSucceeded
 	if j.outcome == batchv1.JobFailed {
 		want = v1alpha1.OutcomeFailed
 	}
-	if !slices.ContainsFunc(filings, func(f filing) bool {
-		return f.run.Job == j.name && f.run.Outcome == want && f.run.End.Time.Equal(j.endTime)
-	}) {
-		s.breach(RuleHistory, j.finished, runExcuse(s, j), "%s is not there as %s", j.name, want)
+	for _, f := range filings {
+		if f.run.Job == j.name && f.run.Outcome == want && f.run.End.Time.Equal(j.endTime) {
+			return f.at
+		}
+	}
+	return never
+}
+
+func inGap(h *v1alpha1.CronJobHistory, from, until time.Time) bool {
+	return slices.ContainsFunc(h.Gaps, func(gap v1alpha1.Gap) bool { return !gap.From.After(until) && !from.After(gap.Until.Time) })
+}
+
+func checkJobFiled(s *subject, j *job, filings []filing, last *v1alpha1.CronJobHistory) {
+	if j.finished == never {
+		return
+	}
+	filed := filedAt(j, filings)
+	if letGo := j.deleteAsked; filed > letGo && (j.deletedByUs && !wasReplaced(s, j) || expired(s, j)) && !historyFailed(s, span{j.finished, letGo}) {
+		s.breach(RulePrune, letGo, twoControllers(s, letGo), "the history did not have %s", j.name)
+	}
+	if filed != never {
+		return
+	}
+	s.breach(RuleHistory, j.finished, runExcuse(s, j), "%s is not there as %s", j.name, j.outcome)
+
+	// Whatever the excuse, a slot that the record shows as started must not vanish without a trace.
+	hasTrace := func(f filing) bool {
+		return f.run.Job == j.name || !f.run.Slot.After(j.slot) && !j.slot.After(f.run.End.Time) && f.run.Missed > 0
+	}
+	if j.scheduled() && j.createdByUs && !slices.ContainsFunc(filings, hasTrace) && !inGap(last, j.slot, j.endTime) {
+		s.breach(RuleGap, j.finished, cmp.Or(gap(s, j, s.timeline.last()), twoControllers(s, j.created)), "nothing tells of %s", j.name)
 	}
 }
 
-func checkSent(s *subject, j *job) {
+// historyFailed reports whether a request failed that may have been a write of the history.
+func historyFailed(s *subject, during span) bool {
+	during.from = s.timeline.leadingUpTo(during.from, longestRetry).from
+	return s.faults.requestFailed(s.cronJob.key, during)
+}
+
+func checkSent(s *subject, j *job, filings []filing) {
 	sent := slices.ContainsFunc(s.history.Changes[j.finished:], func(change Change) bool {
 		return change.Kind == FailureSent && change.Target.Namespace == s.cronJob.key.Namespace && change.Target.Name == j.name
 	})
-	if !sent {
-		s.breach(RuleSent, j.finished, runExcuse(s, j), "nobody was told of %s", j.name)
+	if sent {
+		return
 	}
+	excuse := runExcuse(s, j)
+	if filed := filedAt(j, filings); filed != never {
+		// The write that stores a failure also stores its notification.
+		excuse = cmp.Or(twoLeaders(s, filed), beforePunctual(s, j, filed), restoredSince(s, j.finished))
+	}
+	s.breach(RuleSent, j.finished, excuse, "nobody was told of %s", j.name)
+}
+
+// beforePunctual applies to a failure that a leader found with neither a ledger nor a history to say that it was news.
+func beforePunctual(s *subject, j *job, filed int) Excuse {
+	for _, b := range s.ledgers.blanks {
+		if b.during.overlaps(span{j.finished, filed}) {
+			return b.excuse
+		}
+	}
+	return ""
+}
+
+func restoredSince(s *subject, at int) Excuse {
+	if s.faults.restores.overlap(span{at, s.timeline.last()}) {
+		return ExcuseRestored
+	}
+	return ""
+}
+
+const (
+	// waitsFor is how long a run may wait for its history while no fault is active.
+	waitsFor     = 5 * time.Minute
+	longestRetry = 64 * time.Second
+)
+
+// untilFiled is from a change to when its run had to be in the history.
+func untilFiled(s *subject, at int) span {
+	during := span{at, s.timeline.firstFrom(s.timeline.elapsed[at].Add(waitsFor))}
+	for _, faults := range s.faults.active {
+		if faults.overlaps(during) {
+			during.to = max(during.to, faults.to)
+		}
+	}
+	return during
 }
 
 func runExcuse(s *subject, j *job) Excuse {
-	if outcomeLost(s, j, s.timeline.last()) != "" {
+	switch {
+	case outcomeLost(s, j, s.timeline.last()) != "":
 		return ExcuseRunUnseen
+	case j.deleted == never, j.deletedByUs && !wasReplaced(s, j) && !historyFailed(s, span{j.finished, j.deleted}):
+		return ""
 	}
-	// Only its time tells a controller that a Job which status.active does not list is new.
-	steppedBackOver := func(at int) bool {
-		return at < j.finished && s.history.Changes[at].Step < 0 && s.timeline.shownBy(at).After(j.endTime.Add(time.Second))
-	}
-	if slices.ContainsFunc(s.timeline.steps, steppedBackOver) {
-		return ExcuseClockSteppedBack
-	}
-	return cmp.Or(runLost(s, j.finished), twoLeaders(s, j.finished))
-}
-
-// carriedFor is how long a ledger carries a run while no fault is active.
-const carriedFor = 5 * time.Minute
-
-// runLost applies if a leader had no true ledger between a change and the time by which that had to be filed.
-func runLost(s *subject, at int) Excuse {
-	filedBy := s.timeline.firstFrom(s.timeline.elapsed[at].Add(carriedFor))
-	for _, faults := range s.faults.active {
-		if faults.overlaps(span{at, filedBy}) {
-			filedBy = max(filedBy, faults.to)
-		}
-	}
-	if slices.ContainsFunc(s.ledgers.blanks, func(b blank) bool { return b.during.overlaps(span{at, filedBy}) }) {
+	givenBack := slices.ContainsFunc(s.cronJob.specs, func(spec *spec) bool { return spec.givenBack && spec.inForce.overlaps(span{j.finished, j.deleted}) })
+	if during := untilFiled(s, j.finished); givenBack || during.contains(j.deleted) && s.faults.interruptions.overlap(span{j.deleted, untilFiled(s, j.deleted).to}) {
 		return ExcuseRunLost
 	}
 	return ""
+}
+
+// missExcuse applies if the leader stopped before it had stored a miss, and the next one no longer found it in the ledger.
+func missExcuse(s *subject, miss v1alpha1.Miss, at int, last *v1alpha1.CronJobHistory) Excuse {
+	if s.faults.interruptions.overlap(untilFiled(s, at)) && inGap(last, miss.Last, miss.Last) {
+		return ExcuseRunLost
+	}
+	return twoLeaders(s, at)
 }

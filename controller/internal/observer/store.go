@@ -1,5 +1,4 @@
-// Package history keeps each CronJob's CronJobHistory. It caches none of them.
-package history
+package observer
 
 import (
 	"context"
@@ -14,7 +13,6 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-	"github.com/punctual-cron/punctual/internal/history"
 )
 
 const (
@@ -41,50 +39,49 @@ type API interface {
 	DeleteHistory(ctx context.Context, history *metav1.ObjectMeta) error
 }
 
-// Store writes the histories, unless a Probe has found that it cannot. A nil Store never can.
+// Store reads and writes the histories. It caches none of them.
 type Store struct {
 	api    API
 	clock  clock.PassiveClock
 	logger klog.Logger
 
-	off     atomic.Bool
-	updates *semaphore.Weighted
+	// absent means that the CRD is, and existed that it has not always been.
+	absent, existed atomic.Bool
+	updates         *semaphore.Weighted
 }
 
-// NewStore returns a Store that takes histories to be available until a Probe says otherwise.
+// NewStore returns a Store that takes the CRD to be installed until a Probe says otherwise.
 func NewStore(api API, clk clock.PassiveClock, logger klog.Logger) *Store {
 	return &Store{api: api, clock: clk, logger: logger, updates: semaphore.NewWeighted(maxUpdates)}
 }
 
-// Available is false while the CRD or the rights are known to be missing.
-func (s *Store) Available() bool { return s != nil && !s.off.Load() }
+// Available is false while the CRD is known to be missing, and for a nil Store.
+func (s *Store) Available() bool { return s != nil && !s.absent.Load() }
 
-// Probe finds out whether histories can be kept. An error means that nothing was learnt.
+// Probe finds out whether the CRD is installed. An error means that nothing was learnt.
 func (s *Store) Probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	err := s.api.ListHistories(ctx, 1, func(*metav1.ObjectMeta) {})
-	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+	switch err := s.api.ListHistories(ctx, 1, func(*metav1.ObjectMeta) {}); {
+	case err == nil:
+		s.absent.Store(false)
+		s.existed.Store(true)
+	case !apierrors.IsNotFound(err):
 		return fmt.Errorf("listing CronJobHistories: %w", err)
-	}
-	wasOff := s.off.Swap(err != nil)
-	if err != nil && !wasOff {
-		s.logger.Info("No history of runs is kept; that needs the CronJobHistory CRD, and the rights to it", "err", err)
+	case !s.absent.Swap(true):
+		s.logger.Info("No history of runs is kept until the CronJobHistory CRD is installed")
 	}
 	return nil
 }
 
-// File adds runs to a CronJob's history. It may be repeated.
-func (s *Store) File(ctx context.Context, namespace, name string, runs []v1alpha1.Run) error {
+// Update reads a CronJob's history, and writes it if change reports one. It begins with an empty one if there is none.
+func (s *Store) Update(ctx context.Context, namespace, name string, change func(*v1alpha1.CronJobHistory) bool) error {
 	err := s.update(ctx, namespace, name, func(h *v1alpha1.CronJobHistory) bool {
-		changed := history.Add(h, runs, s.clock.Now())
-		history.Trim(h)
 		delete(h.Annotations, orphanedAnnotation)
-		return changed
+		return change(h)
 	})
-	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
-		// The CRD or the rights may be gone. If this fails too, the next attempt asks again.
-		_ = s.Probe(ctx)
+	if apierrors.IsNotFound(err) {
+		_ = s.Probe(ctx) // if this fails too, the next attempt asks again
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package history
+package observer
 
 import (
 	"context"
@@ -16,10 +16,9 @@ import (
 	"github.com/punctual-cron/punctual/internal/testing/model"
 )
 
-var (
-	midnight = time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
-	success  = v1alpha1.Run{ID: "1", Job: "report-1", Outcome: v1alpha1.OutcomeSucceeded, End: metav1.NewTime(midnight)}
-)
+var midnight = time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
+
+func changed(*v1alpha1.CronJobHistory) bool { return true }
 
 type failingList struct {
 	API
@@ -30,7 +29,7 @@ func (f failingList) ListHistories(context.Context, int64, func(*metav1.ObjectMe
 	return f.err
 }
 
-func TestOnlyAMissingCRDOrRightTurnsHistoriesOff(t *testing.T) {
+func TestOnlyAMissingCRDTurnsHistoriesOff(t *testing.T) {
 	store, resource := &Store{}, v1alpha1.HistoryResource.GroupResource()
 	broken := apierrors.NewServiceUnavailable("try later")
 	for _, step := range []struct {
@@ -41,10 +40,10 @@ func TestOnlyAMissingCRDOrRightTurnsHistoriesOff(t *testing.T) {
 		{apierrors.NewNotFound(resource, ""), false},
 		{broken, false},
 		{nil, true},
-		{apierrors.NewForbidden(resource, "", errors.New("no right")), false},
+		{apierrors.NewForbidden(resource, "", errors.New("no right")), true},
 	} {
 		store.api = failingList{err: step.err}
-		if err := store.Probe(t.Context()); store.Available() != step.wantAvailable || (err != nil) != errors.Is(step.err, broken) {
+		if err := store.Probe(t.Context()); store.Available() != step.wantAvailable || (err == nil) != (step.err == nil || apierrors.IsNotFound(step.err)) {
 			t.Fatalf("after %v, available = %t, and the error is %v", step.err, store.Available(), err)
 		}
 	}
@@ -65,14 +64,13 @@ func TestWritesThatHangDoNotHoldUpOtherNamespaces(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		clock := clocktesting.NewFakePassiveClock(midnight)
 		store := NewStore(hangingPuts{model.NewServer(clock)}, clock, logr.Discard())
-		runs := []v1alpha1.Run{success}
 		for range maxUpdates {
-			go func() { _ = store.File(t.Context(), "stuck", "report", runs) }()
+			go func() { _ = store.Update(t.Context(), "stuck", "report", changed) }()
 		}
 		synctest.Wait()
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		if err := store.File(ctx, "healthy", "report", runs); err != nil {
+		if err := store.Update(ctx, "healthy", "report", changed); err != nil {
 			t.Fatal(err)
 		}
 	})
@@ -81,7 +79,7 @@ func TestWritesThatHangDoNotHoldUpOtherNamespaces(t *testing.T) {
 func TestAHistoryGoes35DaysAfterItsCronJob(t *testing.T) {
 	clock := clocktesting.NewFakePassiveClock(midnight)
 	store := NewStore(model.NewServer(clock), clock, logr.Discard())
-	if err := store.File(t.Context(), "ns", "report", []v1alpha1.Run{success}); err != nil {
+	if err := store.Update(t.Context(), "ns", "report", changed); err != nil {
 		t.Fatal(err)
 	}
 	for _, step := range []struct {

@@ -1,0 +1,152 @@
+package observer
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/punctual-cron/punctual/internal/history"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/plan"
+)
+
+// read takes what a history says. It leaves the history with the gaps that this shows.
+func (j *journal) read(h *v1alpha1.CronJobHistory, now time.Time) {
+	wasOurs := h.Observed.UID == j.uid
+	known := j.jobs.asRuns(nil)
+	for i := range j.pending {
+		known = append(known, j.pending[i].Run)
+	}
+	j.pending.remove(func(run *pendingRun) bool { return run.inherited && !j.settle(run, h, wasOurs, now) })
+	j.mail.adopt(h.Unsent)
+
+	history.Adopt(h, j.uid, j.created)
+	through := h.Observed.Through.Time
+	switch {
+	case j.first != nil:
+		history.FindGaps(h, j.first.progress, known)
+		if wasOurs {
+			j.trouble.failedAt = plan.Latest(j.trouble.failedAt, h.Observed.FailedAt.Time)
+			j.trouble.noSuccessSince = h.Observed.NoSuccessSince.UTC()
+		}
+		// This write may fail, and the next read would not find them.
+		for _, gap := range h.Gaps {
+			j.gaps, j.givingUp = history.AddGap(j.gaps, gap.Reason, gap.From.Time, gap.Until.Time), false
+		}
+		j.first, j.stored = nil, through
+	case through.Before(j.stored):
+		// Someone has deleted the history, or put an old one back.
+		h.Gaps = history.AddGap(h.Gaps, v1alpha1.GapNotRecorded, through.Add(time.Second), j.stored)
+	}
+}
+
+// settle reports whether a history lacks a run that an earlier leader may have stored.
+func (j *journal) settle(run *pendingRun, h *v1alpha1.CronJobHistory, wasOurs bool, now time.Time) (isNew bool) {
+	run.inherited = false
+	if run.isStart() {
+		return true
+	}
+	if run.counted && !wasOurs {
+		// Nothing says whether it was told. Recent trouble is better told twice than never.
+		isTrouble := run.Outcome == v1alpha1.OutcomeFailed || run.Outcome == v1alpha1.OutcomeMissed
+		run.silent = run.silent || j.first == nil || !j.first.mayBeUntold || !isTrouble || now.Sub(run.End.Time) >= keptFor
+	}
+	run.Entry, isNew = run.LackedBy(h)
+	return isNew
+}
+
+// update is one write's worth of a journal.
+type update struct {
+	entries []history.Entry
+	gaps    []v1alpha1.Gap
+	unsent  []v1alpha1.Unsent
+	jobs    []v1alpha1.Run
+	// through is zero unless the entries are all that is pending.
+	through, created         time.Time
+	failedAt, noSuccessSince time.Time
+	// told goes back to the mailbox if the write fails.
+	told bool
+}
+
+// takeUpdate must be followed by wrote or failed.
+func (j *journal) takeUpdate() *update {
+	u := &update{
+		gaps: j.gaps, unsent: j.mail.take(), through: j.through, created: j.created,
+		failedAt: j.trouble.failedAt, noSuccessSince: j.trouble.noSuccessSince, told: j.mail.told,
+	}
+	j.due, j.mail.told = time.Time{}, false
+	left := sets.New[types.UID]()
+	for i := range j.pending {
+		switch run := &j.pending[i]; {
+		case run.isStart():
+		case run.announced && len(u.entries) < runsPerWrite:
+			u.entries, run.writing = append(u.entries, run.Entry), true
+		default:
+			u.through = time.Time{}
+			left.Insert(run.job)
+		}
+	}
+	u.jobs = j.jobs.asRuns(left)
+	return u
+}
+
+// apply reports whether the history has to be written. before is a shallow copy from when it was read.
+func (u *update) apply(h, before *v1alpha1.CronJobHistory, keepRuns bool, now time.Time) bool {
+	observed := &h.Observed
+	for _, gap := range u.gaps {
+		h.Gaps = history.AddGap(h.Gaps, gap.Reason, gap.From.Time, gap.Until.Time)
+	}
+	added := len(u.entries) > 0
+	if keepRuns {
+		added = history.Add(h, u.entries, now)
+		history.Trim(h)
+	} else {
+		for i := range u.entries {
+			h.DroppedThrough.Time = plan.Latest(h.DroppedThrough.Time, u.entries[i].End.Time)
+		}
+		if u.through.After(observed.Through.Time) {
+			h.Gaps = history.AddGap(h.Gaps, v1alpha1.GapNotRecorded, observed.Through.Add(time.Second), u.through)
+		}
+	}
+	history.SetJobs(h, u.jobs)
+	observed.Through.Time = plan.Latest(observed.Through.Time, u.through)
+	observed.FailedAt.Time, observed.NoSuccessSince.Time = u.failedAt, u.noSuccessSince
+	h.Unsent = u.unsent
+
+	if h.ResourceVersion == "" {
+		// A CronJob to which nothing has happened needs none.
+		return added || len(h.Gaps)+len(h.Unsent) > 0 || observed.Through.After(u.created) || !observed.NoSuccessSince.IsZero()
+	}
+	same := equality.Semantic.DeepEqual
+	return added || !same(before.Gaps, h.Gaps) || !same(before.Unsent, h.Unsent) || !same(before.Observed, h.Observed)
+}
+
+func (j *journal) wrote(u *update) {
+	j.pending.remove(func(run *pendingRun) bool { return run.writing })
+	if slices.Equal(j.gaps, u.gaps) {
+		j.gaps, j.givingUp = nil, false
+	}
+	j.stored = plan.Latest(j.stored, u.through)
+	j.carries = j.carries && (j.first != nil || j.pending.has(func(run *pendingRun) bool { return run.fromLedger }))
+	j.mail.wrote(u.unsent)
+	j.err, j.awaited = nil, false
+	j.retry.Reset()
+}
+
+// failed takes a nil update if the history could not even be read.
+func (j *journal) failed(u *update, err error, now time.Time) {
+	for i := range j.pending {
+		j.pending[i].writing = false
+	}
+	if u != nil {
+		j.mail.told = j.mail.told || u.told
+	}
+	j.storeBy(now)
+	j.err = err
+	j.retry.Fail(now)
+}

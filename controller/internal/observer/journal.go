@@ -1,0 +1,199 @@
+package observer
+
+import (
+	"slices"
+	"time"
+
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+	"github.com/punctual-cron/punctual/internal/history"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/schedule"
+)
+
+// journal is what the observer knows of one CronJob and has yet to put in its history. It belongs to
+// the CronJob's name, as the history does. Its methods make no request, and take the time as an argument.
+type journal struct {
+	key queue.Key
+	// uid is the CronJob's, and formerUID that of the one which was deleted before it.
+	uid, formerUID types.UID
+	created        time.Time
+	// left means that the CronJob is gone, or that someone else runs it now.
+	left bool
+	// awaited means that the scheduler keeps a Job only for the history's sake.
+	awaited bool
+
+	jobs    jobs
+	pending pendingRuns
+	trouble trouble
+	mail    mailbox
+
+	// through is the Observed.Through that the history gets once nothing is pending.
+	through time.Time
+	// gaps are not in the history yet. The last one grows while runs are being given up.
+	gaps     []v1alpha1.Gap
+	givingUp bool
+	// due is when something other than a run or a notification has to be stored.
+	due time.Time
+
+	// first is what the stored record said when this leader first saw the CronJob. It is nil once the history has been read.
+	first *firstSight
+	// stored is the Observed.Through that the history is known to have had.
+	stored time.Time
+	// carries means that the ledger has runs or notices that the history still lacks.
+	carries bool
+
+	// err is what became of the latest attempt to read and write the history.
+	err               error
+	retry, causeRetry queue.Backoff
+	// queued is the step that the queue knows of.
+	queued step
+}
+
+type firstSight struct {
+	progress history.Progress
+	// mayBeUntold means that a leader could have counted a run in the ledger, and died before there was a history.
+	mayBeUntold bool
+}
+
+// see takes what the scheduler knew when it made a plan, and that plan.
+func (j *journal) see(in *plan.Input, p *plan.Plan, now time.Time) {
+	cronJob, ledger := in.CronJob, &p.Record.Ledger
+	j.mail.wanted, j.awaited = in.Settings().Notify, p.AwaitsHistory
+	isFirst := j.uid != cronJob.UID || j.left
+	if isFirst {
+		j.begin(in, p, now)
+	}
+
+	known := len(j.pending)
+	for _, change := range j.jobs.update(cronJob.Name, p.Jobs, now) {
+		j.enterJob(&change, isFirst, isFirst && shows(&cronJob.Stored, &change), now)
+	}
+	if isFirst {
+		j.inheritMisses(in, ledger, now)
+	}
+	for _, miss := range p.Misses {
+		j.pending = append(j.pending, pendingMiss(in, ledger, miss, now))
+	}
+	slices.SortStableFunc(j.pending[known:], func(a, b pendingRun) int { return timeOf(&a.Run).Compare(timeOf(&b.Run)) })
+
+	j.followSlots(cronJob, p, now)
+	j.trouble.see(cronJob, p, len(j.mail.wanted) > 0)
+}
+
+// shows reports whether a stored record is from after a change.
+func shows(stored *plan.Record, c *change) bool {
+	if c.run.Outcome == "" {
+		return slices.Contains(stored.Status.Active, c.job.Ref()) || c.job.Scheduled() && !c.job.Slot.After(stored.Status.LastSchedule)
+	}
+	// The manual Jobs of a CronJob that has never run are news, even if they ended before its first ledger.
+	return stored.Shows(&c.job) && (stored.HasLedger() || !stored.Status.LastSchedule.IsZero())
+}
+
+// begin is for a CronJob that is new to this leader, or has come back to it.
+func (j *journal) begin(in *plan.Input, p *plan.Plan, now time.Time) {
+	cronJob := in.CronJob
+	if j.uid != "" && j.uid != cronJob.UID {
+		j.cronJobDeleted(now)
+		j.addGap(v1alpha1.GapRecreated, j.through.Add(time.Second), cronJob.Created, now)
+	}
+	stored := &cronJob.Stored
+	j.uid, j.created, j.left, j.jobs = cronJob.UID, cronJob.Created, false, jobs{}
+	j.first = &firstSight{progress: history.ProgressOf(cronJob, &p.Record.Ledger, now), mayBeUntold: stored.HasLedger()}
+	j.through = j.first.progress.Settled
+	if since := stored.Ledger.Since; !plan.FarAhead(since, now) {
+		j.through = plan.Latest(j.through, since)
+	}
+	j.trouble = troubleIn(cronJob)
+	if j.through.After(j.created) {
+		j.storeBy(j.unhurried(now)) // the history may need a gap
+	}
+	j.takeOverLedger(&stored.Ledger, now)
+}
+
+// cronJobDeleted ends the Jobs that were running, since they go with their CronJob.
+func (j *journal) cronJobDeleted(now time.Time) {
+	for _, change := range j.jobs.update("", nil, now) {
+		j.enterJob(&change, false, false, now)
+	}
+	j.left, j.formerUID = true, j.uid
+}
+
+func (j *journal) enterJob(c *change, inherited, counted bool, now time.Time) {
+	run := pendingRun{Entry: history.NewEntry(history.Bounded(c.run)), job: c.job.UID, seen: now, inherited: inherited, counted: counted}
+	if run.isStart() && (counted || len(j.mail.wanted) == 0) {
+		return
+	}
+	if run.Outcome == v1alpha1.OutcomeFailed && run.Cause.Reason == "" {
+		run.failed = new(c.job)
+	}
+	j.pending = append(j.pending, run)
+}
+
+func pendingMiss(in *plan.Input, planned *v1alpha1.Ledger, miss v1alpha1.Miss, now time.Time) pendingRun {
+	// An edit settles slots of the schedule that the stored ledger still has.
+	entry := history.NewEntry(history.Bounded(history.RunOfMiss(miss)), planned, &in.CronJob.Stored.Ledger)
+	return pendingRun{Entry: entry, seen: now, silent: miss.Reason.AskedFor(in.Settings())}
+}
+
+func (j *journal) inheritMisses(in *plan.Input, planned *v1alpha1.Ledger, now time.Time) {
+	stored := in.CronJob.Stored.Ledger.Misses
+	for _, miss := range stored[max(0, len(stored)-runsPerWrite):] {
+		if !plan.FarAhead(miss.Last, now) && !miss.Last.Before(miss.First) {
+			run := pendingMiss(in, planned, miss, now)
+			run.inherited, run.counted = true, true
+			j.pending = append(j.pending, run)
+		}
+	}
+}
+
+// followSlots moves through up to the slots that the plan has settled.
+func (j *journal) followSlots(cronJob *plan.CronJob, p *plan.Plan, now time.Time) {
+	// Another controller may have started a slot, or a restore of etcd taken its Job away.
+	started := p.Record.Status.LastSchedule
+	if started.After(j.through) && !slices.ContainsFunc(p.Jobs, func(job plan.Job) bool { return job.Slot.Equal(started) }) {
+		j.addGap(v1alpha1.GapNotRecorded, j.through.Add(time.Second), started, now)
+	}
+	// The next leader could not tell which slots there were before an edit.
+	if since := p.Record.Ledger.Since; since.After(j.through) {
+		j.through = since
+		j.storeBy(now.Add(soon))
+	}
+	j.through = plan.Latest(j.through, p.Record.SettledThrough(cronJob.Created, now))
+}
+
+func (j *journal) addGap(reason v1alpha1.GapReason, from, until, now time.Time) {
+	j.gaps, j.givingUp = history.AddGap(j.gaps, reason, from, until), false
+	j.storeBy(now.Add(soon))
+}
+
+// giveUp turns pending runs into a gap, and returns their number.
+func (j *journal) giveUp(now time.Time, test func(*pendingRun) bool) (count int) {
+	j.pending.remove(func(run *pendingRun) bool {
+		if !test(run) {
+			return false
+		}
+		if !run.isStart() {
+			from := plan.Earliest(run.Slot.Time, run.Start.Time, run.End.Time)
+			if run.Manual {
+				from = plan.Earliest(run.Start.Time, run.End.Time)
+			}
+			if j.givingUp {
+				from = plan.Earliest(from, j.gaps[len(j.gaps)-1].Until.Time)
+			}
+			j.addGap(v1alpha1.GapNotRecorded, from, run.End.Time, now)
+			j.givingUp, count = true, count+1
+		}
+		return true
+	})
+	return count
+}
+
+func (j *journal) storeBy(t time.Time) { j.due = plan.Earliest(j.due, t) }
+
+func (j *journal) unhurried(from time.Time) time.Time {
+	return from.Add(storeAfter + schedule.Spread(j.key.Namespace+"/"+j.key.History, storeSpread))
+}
