@@ -1,10 +1,12 @@
 package observer
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/internal/history"
 
@@ -88,10 +90,14 @@ func (j *journal) takeUpdate() *update {
 			u.entries, run.writing = append(u.entries, run.Entry), true
 		default:
 			u.through = time.Time{}
-			left.Insert(run.job)
+			if run.job != "" && !left.Has(run.job) {
+				// To the history it is still running, so its loss would be noticed.
+				u.jobs = append(u.jobs, v1alpha1.Run{ID: run.ID, Start: metav1.NewTime(cmp.Or(run.Start.Time, run.End.Time))})
+				left.Insert(run.job)
+			}
 		}
 	}
-	u.jobs = j.jobs.asRuns(left)
+	u.jobs = append(u.jobs, j.jobs.asRuns(left)...)
 	return u
 }
 

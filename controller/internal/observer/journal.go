@@ -104,7 +104,7 @@ func (j *journal) begin(in *plan.Input, p *plan.Plan, now time.Time) {
 	j.uid, j.created, j.left, j.jobs = cronJob.UID, cronJob.Created, false, jobs{}
 	j.first = &firstSight{progress: history.ProgressOf(cronJob, &p.Record.Ledger, now), mayBeUntold: stored.HasLedger()}
 	j.through = j.first.progress.Settled
-	if since := stored.Ledger.Since; !plan.FarAhead(since, now) {
+	if since := settledEdit(&stored.Ledger); !plan.FarAhead(since, now) {
 		j.through = plan.Latest(j.through, since)
 	}
 	j.trouble = troubleIn(cronJob)
@@ -158,11 +158,19 @@ func (j *journal) followSlots(cronJob *plan.CronJob, p *plan.Plan, now time.Time
 		j.addGap(v1alpha1.GapNotRecorded, j.through.Add(time.Second), started, now)
 	}
 	// The next leader could not tell which slots there were before an edit.
-	if since := p.Record.Ledger.Since; since.After(j.through) {
+	if since := settledEdit(&p.Record.Ledger); since.After(j.through) {
 		j.through = since
 		j.storeBy(now.Add(soon))
 	}
 	j.through = plan.Latest(j.through, p.Record.SettledThrough(cronJob.Created, now))
+}
+
+// settledEdit is the time of the last edit, unless a slot from before it is still owed.
+func settledEdit(ledger *v1alpha1.Ledger) time.Time {
+	if len(ledger.Carried) > 0 {
+		return time.Time{}
+	}
+	return ledger.Since
 }
 
 func (j *journal) addGap(reason v1alpha1.GapReason, from, until, now time.Time) {

@@ -225,7 +225,8 @@ func runExcuse(s *subject, j *job) Excuse {
 	case j.deleted == never, j.deletedByUs && !wasReplaced(s, j) && !historyFailed(s, span{j.finished, j.deleted}):
 		return ""
 	}
-	givenBack := slices.ContainsFunc(s.cronJob.specs, func(spec *spec) bool { return spec.givenBack && spec.inForce.overlaps(span{j.finished, j.deleted}) })
+	untilSeen := span{j.finished, s.timeline.firstFrom(s.timeline.elapsed[j.deleted].Add(s.history.Lag))}
+	givenBack := slices.ContainsFunc(s.cronJob.specs, func(spec *spec) bool { return spec.givenBack && spec.inForce.overlaps(untilSeen) })
 	if during := untilFiled(s, j.finished); givenBack || during.contains(j.deleted) && s.faults.interruptions.overlap(span{j.deleted, untilFiled(s, j.deleted).to}) {
 		return ExcuseRunLost
 	}

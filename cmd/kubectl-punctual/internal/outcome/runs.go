@@ -7,13 +7,14 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/history"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // runOf returns a Job as a run with no cause. It has no outcome if the Job is unfinished.
 func runOf(in *batchv1.Job) v1alpha1.Run {
 	if job := plan.NewJob(in); job.Outcome != plan.Unfinished {
-		return plan.RunOf(&job)
+		return history.RunOf(&job)
 	}
 	return v1alpha1.Run{Job: in.Name}
 }
