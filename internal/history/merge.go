@@ -36,7 +36,7 @@ func Merge(stored *v1alpha1.CronJobHistory, object *batchv1.CronJob, jobs []batc
 			entries = append(entries, entry)
 		}
 	}
-	if stored != nil && cronJob.UID != "" {
+	if merged.Observed.UID != "" && cronJob.UID != "" {
 		Adopt(merged, cronJob.UID, cronJob.Created)
 		FindGaps(merged, ProgressOf(&cronJob, ledger, now), found)
 	}

@@ -36,7 +36,9 @@ type History struct {
 	// Runs are in the order of their ends.
 	Runs []v1alpha1.Run
 	Days []v1alpha1.Day
-	// Nothing is missing that ended after these times. They are zero if no CronJobHistory was read.
+	// Gaps are the times for which those may be incomplete, oldest first.
+	Gaps []v1alpha1.Gap
+	// Outside the gaps, nothing is missing that ended after these times. They are zero if no CronJobHistory was read.
 	RunsFrom, FailuresFrom, DaysFrom time.Time
 	// DroppedThrough is the end of the latest run that the CronJobHistory had no room for.
 	DroppedThrough time.Time
@@ -47,7 +49,7 @@ type History struct {
 // NewHistory is the one place where the plugin merges runs. It takes nil for a CronJobHistory or a CronJob that does not exist.
 func NewHistory(stored *v1alpha1.CronJobHistory, cronJob *batchv1.CronJob, jobs []batchv1.Job, now time.Time) *History {
 	merged := history.Merge(stored, cmp.Or(cronJob, &batchv1.CronJob{}), jobs, now)
-	h := &History{Runs: merged.Runs, Days: merged.Days, DroppedThrough: merged.DroppedThrough.Time}
+	h := &History{Runs: merged.Runs, Days: merged.Days, Gaps: merged.Gaps, DroppedThrough: merged.DroppedThrough.Time}
 	if stored == nil {
 		return h
 	}
@@ -73,6 +75,29 @@ func NewHistory(stored *v1alpha1.CronJobHistory, cronJob *batchv1.CronJob, jobs 
 		h.DaysFrom = oldest
 	}
 	return h
+}
+
+// GapIn returns the last gap that has a part of some time, or nil.
+func (h *History) GapIn(from, until time.Time) *v1alpha1.Gap {
+	for i, gap := range slices.Backward(h.Gaps) {
+		if !gap.From.After(until) && !from.After(gap.Until.Time) {
+			return &h.Gaps[i]
+		}
+	}
+	return nil
+}
+
+// DescribeGap is a whole sentence.
+func DescribeGap(gap *v1alpha1.Gap, zone *time.Location) string {
+	from, until := when.Format(gap.From.Time, zone), when.Format(gap.Until.Time, zone)
+	switch {
+	case gap.Reason == v1alpha1.GapRecreated:
+		return "The CronJob was made again at " + until + ". Runs from " + from + " until then may be missing."
+	case from == until:
+		return "The run of " + from + " may be missing."
+	default:
+		return "Runs from " + from + " to " + until + " may be missing."
+	}
 }
 
 // JobOf returns the Job of a run, or nil if it is gone. A later Job may have the same name.

@@ -31,6 +31,8 @@ type HistoryEntry struct {
 	Deleted   bool   `json:"deleted,omitempty"`
 	// CompleteFrom is the time after which nothing is missing. It is left out if no CronJobHistory was read.
 	CompleteFrom time.Time `json:"completeFrom,omitzero"`
+	// Gaps are the times, among those asked for, in which runs may be missing.
+	Gaps []v1alpha1.Gap `json:"gaps,omitempty"`
 	// One of Runs and Days is nil.
 	Runs   []Run     `json:"runs,omitzero"`
 	Days   []Day     `json:"days,omitzero"`
@@ -85,6 +87,14 @@ func (q *HistoryQuery) Entry(namespace, name string, h *History) *HistoryEntry {
 	default:
 		e.CompleteFrom, e.Runs = h.RunsFrom.UTC(), q.runs(h)
 	}
+	for _, gap := range h.Gaps {
+		if q.overlaps(gap.From.Time, gap.Until.Time) && (gap.Until.After(e.CompleteFrom) || gap.Reason == v1alpha1.GapRecreated) {
+			e.Gaps = append(e.Gaps, gap)
+		}
+	}
+	if len(e.Gaps) > 0 {
+		e.CompleteFrom = when.Later(e.CompleteFrom, e.Gaps[len(e.Gaps)-1].Until.UTC())
+	}
 	return e
 }
 
@@ -130,7 +140,7 @@ func (q *HistoryQuery) days(h *History) []Day {
 	first := h.DaysFrom.Add(oneDay - time.Second).UTC().Truncate(oneDay)
 	for midnight := when.Later(first, q.From.UTC().Truncate(oneDay)); !midnight.After(q.Now) && wanted(midnight); midnight = midnight.Add(oneDay) {
 		date := midnight.Format(time.DateOnly)
-		if i, found := slices.BinarySearchFunc(days, date, func(d Day, date string) int { return cmp.Compare(d.Date, date) }); !found {
+		if i, found := slices.BinarySearchFunc(days, date, func(d Day, date string) int { return cmp.Compare(d.Date, date) }); !found && h.GapIn(midnight, midnight.Add(oneDay-time.Second)) == nil {
 			days = slices.Insert(days, i, Day{Date: date})
 		}
 	}

@@ -6,11 +6,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+
 	"github.com/punctual-cron/punctual/internal/when"
 	"github.com/punctual-cron/punctual/internal/words"
 )
 
-const slowerShown = 10
+const (
+	slowerShown = 10
+	gapsShown   = 5
+)
 
 // HistorySummary gathers what is said after the rows, in a size that does not grow with them.
 type HistorySummary struct {
@@ -26,6 +31,9 @@ type HistorySummary struct {
 	short      int
 	latest     string
 	latestFrom time.Time
+	// withGaps counts the CronJobs that have any, and gaps are those of the last of them.
+	withGaps int
+	gaps     []v1alpha1.Gap
 	// slowest are the worst of the slower.
 	slower  int
 	slowest []slowCronJob
@@ -51,6 +59,9 @@ func (s *HistorySummary) Add(e *HistoryEntry) {
 	}
 	if e.CompleteFrom.After(s.latestFrom) {
 		s.latest, s.latestFrom = name, e.CompleteFrom
+	}
+	if len(e.Gaps) > 0 {
+		s.withGaps, s.gaps = s.withGaps+1, e.Gaps
 	}
 	if e.Slower != nil {
 		s.slower++
@@ -86,7 +97,7 @@ func (s *HistorySummary) Sentences() (sentences []string) {
 	case s.deleted > 0:
 		sentences = append(sentences, "This includes "+words.Count(s.deleted, "deleted CronJob")+".")
 	}
-	sentences = append(sentences, s.reach()...)
+	sentences = slices.Concat(sentences, s.describeGaps(), s.reach())
 	if s.FrozenBy != "" {
 		sentences = append(sentences, s.FrozenBy+" holds the CronJob. The slots that it misses show here when the freeze ends.")
 	}
@@ -96,9 +107,22 @@ func (s *HistorySummary) Sentences() (sentences []string) {
 	return sentences
 }
 
+func (s *HistorySummary) describeGaps() (sentences []string) {
+	if !s.One && s.withGaps > 0 {
+		return []string{"The records of " + words.Count(s.withGaps, "CronJob") + " have gaps. -o json lists them."}
+	}
+	if older := len(s.gaps) - gapsShown; older > 0 {
+		sentences = append(sentences, "The records have "+words.Count(older, "older gap")+". -o json lists all.")
+	}
+	for i := max(0, len(s.gaps)-gapsShown); i < len(s.gaps); i++ {
+		sentences = append(sentences, DescribeGap(&s.gaps[i], s.Query.Zone))
+	}
+	return sentences
+}
+
 // reach says where the records end.
 func (s *HistorySummary) reach() (sentences []string) {
-	const partial = "this has only the Jobs that still exist, and the latest runs and misses in the ledger."
+	const partial = "this has only the Jobs that still exist, and the latest misses in the ledger."
 	switch {
 	case s.Unread != nil:
 		return []string{fmt.Sprintf("Since %v, %s", s.Unread, partial)}

@@ -104,6 +104,8 @@ func describeReach(h *History, slot time.Time, zone *time.Location) string {
 		return " No history is kept, since " + h.Unread.Error() + "."
 	case h.RunsFrom.IsZero():
 		return ""
+	case h.GapIn(slot, slot) != nil:
+		return " " + DescribeGap(h.GapIn(slot, slot), zone)
 	case slot.After(h.FailuresFrom):
 		return " The history has no failure for it, and has other runs only from " + when.Format(h.RunsFrom, zone) + "."
 	default:
@@ -113,7 +115,7 @@ func describeReach(h *History, slot time.Time, zone *time.Location) string {
 
 func describeSlotWithoutJob(v *cronjob.View, e *explain.Explanation, h *History, slot time.Time) string {
 	ledger, reach := &e.Ledger, describeReach(h, slot, e.Zone)
-	inHistory := !h.RunsFrom.IsZero() && slot.After(h.RunsFrom)
+	inHistory := !h.RunsFrom.IsZero() && slot.After(h.RunsFrom) && h.GapIn(slot, slot) == nil
 	if reason := cronjob.MissReason(e, slot); reason != "" {
 		return fmt.Sprintf("was missed (%s).", reason)
 	}

@@ -68,8 +68,8 @@ func (s *Store) Probe(ctx context.Context) error {
 		s.existed.Store(true)
 	case !apierrors.IsNotFound(err):
 		return fmt.Errorf("listing CronJobHistories: %w", err)
-	case !s.absent.Swap(true):
-		s.logger.Info("No history of runs is kept until the CronJobHistory CRD is installed")
+	default:
+		s.absent.Store(true)
 	}
 	return nil
 }

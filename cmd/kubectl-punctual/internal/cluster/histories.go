@@ -120,14 +120,17 @@ func (r Histories) Each(ctx context.Context, namespace string, each func(h *v1al
 	}
 }
 
-// Ledgers lists CronJobs with only their names, UIDs and ledgers.
-func (r Histories) Ledgers(ctx context.Context, namespace, selector string) (all []metav1.ObjectMeta, _ error) {
+// Records lists CronJobs without what no history depends on, such as their templates.
+func (r Histories) Records(ctx context.Context, namespace, selector string) (all []*batchv1.CronJob, _ error) {
 	err := eachPage(ctx, r.client.Clientset.BatchV1().CronJobs(namespace).List, selector, func(page *batchv1.CronJobList) {
 		for i := range page.Items {
-			meta := &page.Items[i].ObjectMeta
-			kept := metav1.ObjectMeta{Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID}
-			if ledger, ok := meta.Annotations[v1alpha1.LedgerAnnotation]; ok {
-				metav1.SetMetaDataAnnotation(&kept, v1alpha1.LedgerAnnotation, ledger)
+			whole := &page.Items[i]
+			kept := &batchv1.CronJob{
+				ObjectMeta: metav1.ObjectMeta{Namespace: whole.Namespace, Name: whole.Name, UID: whole.UID, CreationTimestamp: whole.CreationTimestamp},
+				Status:     batchv1.CronJobStatus{LastScheduleTime: whole.Status.LastScheduleTime},
+			}
+			if ledger, ok := whole.Annotations[v1alpha1.LedgerAnnotation]; ok {
+				metav1.SetMetaDataAnnotation(&kept.ObjectMeta, v1alpha1.LedgerAnnotation, ledger)
 			}
 			all = append(all, kept)
 		}

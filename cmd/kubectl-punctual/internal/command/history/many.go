@@ -31,7 +31,7 @@ type joiner struct {
 	out     writer
 	summary *report.HistorySummary
 	// cronJobs are those still to be shown.
-	cronJobs []metav1.ObjectMeta
+	cronJobs []*batchv1.CronJob
 	jobs     map[types.UID][]batchv1.Job
 	// withDeleted is false under a selector, since a deleted CronJob has no labels.
 	withDeleted bool
@@ -44,13 +44,13 @@ func showMany(ctx context.Context, env *cli.Env, client *cluster.Client, o *opti
 	}
 	namespace := o.within.Namespace(client)
 	j := &joiner{query: q, summary: &report.HistorySummary{Query: q}, withDeleted: o.within.Selector == ""}
-	if j.cronJobs, err = client.Histories().Ledgers(ctx, namespace, o.within.Selector); err != nil {
+	if j.cronJobs, err = client.Histories().Records(ctx, namespace, o.within.Selector); err != nil {
 		return err
 	}
 	if j.jobs, err = client.Jobs(ctx, namespace); err != nil {
 		return err
 	}
-	slices.SortFunc(j.cronJobs, func(a, b metav1.ObjectMeta) int { return strings.Compare(key(&a), key(&b)) })
+	slices.SortFunc(j.cronJobs, func(a, b *batchv1.CronJob) int { return strings.Compare(key(a), key(b)) })
 	j.out = newWriter(env.Printer, q, widthsOf(j.cronJobs, o.within.AllNamespaces))
 
 	progress := &progress{printer: env.Printer}
@@ -78,16 +78,16 @@ func showMany(ctx context.Context, env *cli.Env, client *cluster.Client, o *opti
 }
 
 // key sorts as the API server does.
-func key(meta *metav1.ObjectMeta) string { return meta.Namespace + "/" + meta.Name }
+func key(object metav1.Object) string { return object.GetNamespace() + "/" + object.GetName() }
 
 func (j *joiner) add(stored *v1alpha1.CronJobHistory) error {
-	for len(j.cronJobs) > 0 && key(&j.cronJobs[0]) < key(&stored.ObjectMeta) {
+	for len(j.cronJobs) > 0 && key(j.cronJobs[0]) < key(stored) {
 		if err := j.showNext(nil); err != nil {
 			return err
 		}
 	}
 	switch {
-	case len(j.cronJobs) > 0 && key(&j.cronJobs[0]) == key(&stored.ObjectMeta):
+	case len(j.cronJobs) > 0 && key(j.cronJobs[0]) == key(stored):
 		return j.showNext(stored)
 	case j.withDeleted:
 		e := j.query.Entry(stored.Namespace, stored.Name, report.NewHistory(stored, nil, nil, j.query.Now))
@@ -99,7 +99,7 @@ func (j *joiner) add(stored *v1alpha1.CronJobHistory) error {
 }
 
 func (j *joiner) showNext(stored *v1alpha1.CronJobHistory) error {
-	cronJob := &batchv1.CronJob{ObjectMeta: j.cronJobs[0]}
+	cronJob := j.cronJobs[0]
 	j.cronJobs = j.cronJobs[1:]
 	h := report.NewHistory(stored, cronJob, j.jobs[cronJob.UID], j.query.Now)
 	h.AddCauses(j.jobs[cronJob.UID], nil)

@@ -7,7 +7,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/terminal"
@@ -18,7 +18,7 @@ import (
 // nameWidths are those of the first columns. One of 0 is left out.
 type nameWidths struct{ namespace, name int }
 
-func widthsOf(cronJobs []metav1.ObjectMeta, withNamespace bool) nameWidths {
+func widthsOf(cronJobs []*batchv1.CronJob, withNamespace bool) nameWidths {
 	widths := nameWidths{namespace: 1, name: 1}
 	for i := range cronJobs {
 		widths = nameWidths{max(widths.namespace, len(cronJobs[i].Namespace)), max(widths.name, len(cronJobs[i].Name))}
