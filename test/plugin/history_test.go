@@ -31,15 +31,6 @@ func testWithoutTheHistoryCRD(c *harness.Case) {
 	c.RunPlugin(0, "status", "All is well", "CRDs installed")
 }
 
-func storedRuns(c *harness.Case, name string) []v1alpha1.Run {
-	var history v1alpha1.CronJobHistory
-	body, err := c.Plane.Client.Discovery().RESTClient().Get().AbsPath(historiesPath(c.Namespace), name).SetHeader("Accept", "application/json").DoRaw(c.Context())
-	if err == nil {
-		check.NoError(c, json.Unmarshal(body, &history))
-	}
-	return history.Runs
-}
-
 func historiesPath(namespace string) string {
 	return "/apis/" + v1alpha1.SchemeGroupVersion.String() + "/namespaces/" + namespace + "/" + v1alpha1.HistoryResource.Resource
 }
@@ -75,7 +66,7 @@ func TestAFailureOutlivesItsJobAndItsCronJob(t *testing.T) {
 	cronJob.Spec.FailedJobsHistoryLimit = new(int32(0))
 	createHavingRun(c, cronJob, lastSlot.AddDate(0, 0, -3))
 	setPodState(c, corev1.PodFailed, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 3, Message: "=1+1 \x1b[2J disk full"}})
-	check.Eventually(c, "the failure to be stored, and its Job pruned", func() bool { return len(storedRuns(c, "export")) == 2 && len(c.ListJobs()) == 0 })
+	check.Eventually(c, "the failure to be stored, and its Job pruned", func() bool { return len(c.History("export").Runs) == 2 && len(c.ListJobs()) == 0 })
 
 	const cause = "container main exited with code 3: =1+1"
 	job := harness.JobName("export", lastSlot)
@@ -118,13 +109,12 @@ func TestAStuckJobShowsAsSuchAndThenAsAFailureWithTheSameCause(t *testing.T) {
 	c.RunPlugin(0, "status", "cannot start for "+c.Namespace+"/backup")
 
 	c.ApplyPolicy("stuck", "cronJobNames: [backup], startTimeout: 10s")
-	check.Eventually(c, "the failure to be stored", func() bool { return len(storedRuns(c, "backup")) == 1 })
+	check.Eventually(c, "the failure to be stored", func() bool { return len(c.History("backup").Runs) == 1 })
 	c.RunPlugin(0, "why backup", "Failing", cause, fix)
 	c.RunPlugin(0, "logs backup --failed", cause, "It has no log")
 	c.RunPlugin(0, "history backup --failed", cause)
 }
 
-// It has enough runs for the controller to store them without its usual delay.
 func TestRunsShowOnceEachBeforeAndAfterTheyAreStored(t *testing.T) {
 	harness.Quick(t)
 	c := steady.Case(t)
@@ -138,7 +128,7 @@ func TestRunsShowOnceEachBeforeAndAfterTheyAreStored(t *testing.T) {
 
 	before := sets.New[string]()
 	check.Eventually(c, "every run to show, with some stored and their Jobs pruned", func() bool {
-		settled, shown := len(storedRuns(c, "tick")) > 0 && len(c.ListJobs()) == 1, sets.New[string]()
+		settled, shown := len(c.History("tick").Runs) > 0 && len(c.ListJobs()) == 1, sets.New[string]()
 		runs := harness.PluginJSON[[]struct{ Runs []v1alpha1.Run }](c, "history tick")[0].Runs
 		for _, run := range runs {
 			shown.Insert(run.Job)

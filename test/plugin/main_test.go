@@ -36,9 +36,9 @@ func TestWhileTheControllerComesAndGoes(t *testing.T) {
 	inTurn(t, plane, "a bulk resume undoes only a bulk suspend", "freeze", testResume)
 	inTurn(t, plane, "a tenant who may not read Leases is told so", "tenant", testWithoutLeases)
 	inTurn(t, plane, "the answers follow Punctual's death and removal", "removal", testRemoval)
-	inTurn(t, plane, "status and the page tell of a leader that has lost its rights", "rights", testLostRights)
 	inTurn(t, plane, "marks belong to a field manager that Flux leaves alone", "marks", testMarks)
 	inTurn(t, plane, "history says that its CRD is missing", "top", testWithoutTheHistoryCRD)
+	inTurn(t, plane, "status and the page tell of a leader that has lost its rights", "rights", testLostRights)
 }
 
 func TestBesideTheBuiltInController(t *testing.T) {

@@ -56,12 +56,16 @@ func TestNotifications(t *testing.T) {
 	n.theNextProcessSendsWhatAKilledOneCouldNot()
 	n.aCleanStopRepeatsNothing()
 	n.nothingShowsAURL()
+	n.manyFailuresOutlastAStop()
 }
 
 func (n *notifying) unusableReceiversStopNoCronJob() {
 	n.runOnce("early", kubelet.Succeed, "notify: [{receiver: later}]", "False .*missing or invalid")
+	n.runOnce("typo", kubelet.Fail, "notify: [{receiver: ops}]", "False .*missing or invalid")
+	check.Eventually(n, "its notification to wait", func() bool { return len(n.History("typo").Unsent) == 1 })
 	check.Eventually(n, "a success", func() bool { return n.Get("early").Status.LastSuccessfulTime != nil })
 	n.writeReceivers(receiverEntries...)
+	n.await(&n.accepted, "/slack .*shop/typo failed")
 	n.awaitReady("early", `False .*no receiver named "later"`)
 	n.runOnce("forbidden", kubelet.Fail, "notify: [{receiver: theirs}, {receiver: audit}]", `False .*does not let the namespace "shop"`)
 	n.await(&n.accepted, "/events .*shop/forbidden failed")
@@ -117,22 +121,25 @@ func (n *notifying) troubledReceiversDelayNoOther() {
 	n.await(&n.accepted, "/busy .*shop/export failed")
 	n.awaitMetric(`punctual_notifications_given_up_total{reason="Refused",receiver="moved"} 1`)
 	check.Eventually(n, "only the hanging receiver to be left", func() bool {
-		notices := n.Ledger("export").Notices
-		return len(notices) == 1 && slices.Equal(notices[0].To, []string{"hanging"})
+		unsent := n.History("export").Unsent
+		return len(unsent) == 1 && unsent[0].Receiver == "hanging"
 	})
 }
 
 func (n *notifying) theNextProcessSendsWhatAKilledOneCouldNot() {
-	check.Eventually(n, "the ledgers to be clear", func() bool {
-		return !slices.ContainsFunc([]string{"forbidden", "report", "invoices", "slow"}, func(name string) bool { return len(n.Ledger(name).Notices) > 0 })
+	check.Eventually(n, "the histories to be clear", func() bool {
+		return !slices.ContainsFunc([]string{"report", "invoices", "slow"}, func(name string) bool {
+			history := n.History(name)
+			return len(history.Unsent) > 0 || !history.Observed.NoSuccessSince.IsZero() || len(history.Runs) == 0
+		})
 	})
 	n.setDown(true)
 	n.runOnce("backup", kubelet.Fail, toEachType, "True")
 	tried := n.await(&n.turnedAway, "/events .*cronjobs/backup")
 	check.Eventually(n, "the notice to be stored", func() bool {
-		return slices.ContainsFunc(n.Ledger("backup").Notices, func(notice v1alpha1.Notice) bool { return notice.Run.Cause.ExitCode == 1 })
+		return slices.ContainsFunc(n.History("backup").Unsent, func(unsent v1alpha1.Unsent) bool { return unsent.Run.Cause.ExitCode == 1 })
 	})
-	// Only the ledger can now tell of the failure.
+	// Only the history can now tell of the failure.
 	check.NoError(n, n.Jobs().Delete(n.Context(), jobOf(n.Case, "backup").Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
 	n.shown += n.punctual.MetricsPage()
 	n.punctual.Kill()
@@ -153,8 +160,45 @@ func (n *notifying) aCleanStopRepeatsNothing() {
 	if sets.New(all...).Len() != len(all) || len(n.matching(&n.accepted, "/(theirs|elsewhere|other) ")) > 0 {
 		n.Errorf("something came twice, or where it should not:\n%s", strings.Join(all, "\n"))
 	}
-	if len(n.Ledger("export").Notices) != 1 {
+	if len(n.History("export").Unsent) != 1 {
 		n.Error("the notice for the hanging receiver was lost")
+	}
+}
+
+// The Jobs have a TTL of 0. Half of them fail while the receiver is down, and the others while Punctual is.
+func (n *notifying) manyFailuresOutlastAStop() {
+	const count = 30
+	n.setDown(true)
+	n.ApplyPolicy("many", "cronJobNames: [many], notify: [{receiver: audit}]")
+	n.awaitReady("many", "True")
+	cronJob := n.Create("many", "0 0 30 2 *", harness.Pods(kubelet.KeepRunning), func(c *batchv1.CronJob) {
+		c.Spec.JobTemplate.Spec.TTLSecondsAfterFinished = new(int32(0))
+	})
+	var jobs []string
+	for i := range count {
+		jobs = append(jobs, n.CreateJob(harness.ManualJob(cronJob, fmt.Sprint("many-", i))).Name)
+	}
+	check.Eventually(n, "their TTLs to be raised", func() bool {
+		return !slices.ContainsFunc(n.ListJobs(), func(job batchv1.Job) bool {
+			return slices.Contains(jobs, job.Name) && *job.Spec.TTLSecondsAfterFinished == 0
+		})
+	})
+	for i, job := range jobs {
+		if i == count/2 {
+			check.Eventually(n, "the first half to be stored", func() bool { return len(n.History("many").Runs) == i })
+			check.NoError(n, n.punctual.Stop())
+		}
+		n.EndPodsOf(job, kubelet.Fail)
+	}
+
+	n.setDown(false)
+	n.start()
+	check.Eventually(n, "every failure to be sent, and its Job to go", func() bool {
+		hasJob := slices.ContainsFunc(n.JobNames(), func(name string) bool { return slices.Contains(jobs, name) })
+		return len(n.matching(&n.accepted, "/events .*shop/many failed.*exited with code 1")) == count && !hasJob
+	})
+	if ledger := n.Get("many").Annotations[v1alpha1.LedgerAnnotation]; strings.Contains(ledger, v1alpha1.CauseExitCode) {
+		n.Errorf("the ledger has a cause: %s", ledger)
 	}
 }
 

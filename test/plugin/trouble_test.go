@@ -137,7 +137,9 @@ func testMarks(c *harness.Case) {
 }
 
 func testLostRights(c *harness.Case) {
-	startLeader(c, harness.GateOff)
+	startLeader(c)
+	c.Create("tick", "@every 10s", harness.Keeps(0))
+	check.Eventually(c, "a run", func() bool { return len(c.History("tick").Runs) > 0 })
 	bindings := c.Plane.Client.RbacV1().ClusterRoleBindings()
 	binding, err := bindings.Get(c.Context(), "punctual", metav1.GetOptions{})
 	check.NoError(c, err)
@@ -160,5 +162,15 @@ func testLostRights(c *harness.Case) {
 	check.Contains(c, check.GetOK(c, c.Plane.ServePage(c, "-n", c.Namespace).Address), problem)
 	restore()
 	check.Eventually(c, "status to see that they are back", func() bool { return !told() })
+	back := time.Now()
+	check.Eventually(c, "a run or a miss for every slot", func() bool {
+		history, slots := c.History("tick"), int64(0)
+		for _, run := range history.Runs {
+			slots += max(1, run.Missed)
+		}
+		first, through := history.Runs[0].Slot.Time, history.Observed.Through.Time
+		return through.After(back) && len(history.Gaps) == 0 && slots+int64(len(history.Observed.Running)) == 1+int64(through.Sub(first)/(10*time.Second))
+	})
+	check.NoError(c, c.CronJobs().Delete(c.Context(), "tick", metav1.DeleteOptions{}))
 	c.RunPlugin(0, "status", "All is well")
 }

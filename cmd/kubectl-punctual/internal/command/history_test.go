@@ -169,6 +169,23 @@ func TestHistorySaysWhereItsRecordsEnd(t *testing.T) {
 	s.run(1, "history").says("timed out")
 }
 
+func TestHistoryAndWhyTellOfGaps(t *testing.T) {
+	cronJob := hourly("report")
+	history := historyOf("report", succeededAt(7), succeededAt(10))
+	history.Observed = v1alpha1.Observed{UID: cronJob.UID, Through: succeededAt(10).Slot}
+	history.Gaps = []v1alpha1.Gap{{From: succeededAt(8).Slot, Until: succeededAt(9).Slot, Reason: v1alpha1.GapNotRecorded}}
+	s := newScene(t, cronJob).withHistories(history)
+	s.columns = 80
+
+	const stored = "Runs from 2026-06-15 08:00 UTC to 2026-06-15 09:00 UTC may be missing."
+	// Status shows that 12:00 started, and it has no Job.
+	s.run(0, "history report").says(stored, "Runs from 2026-06-15 10:00:01 UTC to 2026-06-15 12:00 UTC may be missing.", "complete from 2026-06-15 12:00 UTC")
+	s.run(0, "history report --from today_10:00 --to today_10:30").says("cover the time asked for").lacks("may be missing")
+	s.run(0, "history report -o json").says(`"gaps"`, `"reason": "NotRecorded"`)
+	s.run(0, "history").says("The records of 1 CronJob have gaps")
+	s.run(0, "why report --at today_09:00").says(stored)
+}
+
 func TestHistoryByDayShowsGapsAndSlowdowns(t *testing.T) {
 	history := historyOf("report")
 	for date, seconds := range map[string]int64{"09": 60, "10": 60, "11": 60, "13": 300, "14": 300, "15": 300} {
