@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/punctual-cron/punctual/controller/internal/queue"
-
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
+
+	"github.com/punctual-cron/punctual/controller/internal/queue"
 )
 
 const (

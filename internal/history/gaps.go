@@ -57,7 +57,8 @@ func Adopt(h *v1alpha1.CronJobHistory, uid types.UID, created time.Time) {
 			from = plan.Earliest(from, job.Start.Time)
 		}
 		h.Gaps = AddGap(h.Gaps, v1alpha1.GapRecreated, from, created)
-		*observed = v1alpha1.Observed{Through: metav1.NewTime(created), Ended: observed.Ended, EndedThrough: observed.EndedThrough}
+		// The next success still ends the failures.
+		observed.Through.Time, observed.Running, observed.NoSuccessSince = created, nil, metav1.Time{}
 	}
 	observed.UID = uid
 }

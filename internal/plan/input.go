@@ -57,8 +57,8 @@ type History struct {
 	Lacks sets.Set[types.UID]
 	// Fails means that the last attempt to write it did.
 	Fails bool
-	// HasLedgerRuns means that the ledger's Runs and Notices are no longer needed.
-	HasLedgerRuns bool
+	// LedgerRunsMoved means that the ledger's Runs and Notices are no longer needed.
+	LedgerRunsMoved bool
 }
 
 // NewInput is the one way to begin an Input. It takes what anyone can read from the cluster, so that

@@ -26,7 +26,7 @@ func deferLedger(in *Input, slots *account, out *Plan) {
 func sealLedger(in *Input, record *Record) {
 	ledger, stored := &record.Ledger, &in.CronJob.Stored.Ledger
 	ledger.UID, ledger.OthersSlot = in.CronJob.UID, time.Time{}
-	if in.History.HasLedgerRuns {
+	if in.History.LedgerRunsMoved {
 		ledger.Runs, ledger.Notices = nil, nil
 	}
 	if record.Status.LastSchedule.After(ledger.LatestSlot) {

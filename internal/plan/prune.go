@@ -39,11 +39,15 @@ func keepForHistory(in *Input, out *Plan) {
 		return
 	}
 	letGo := sets.New(slices.Concat(out.Prune, out.RestoreTTL)...)
-	kept := in.JobsWhere(func(job *Job) bool { return letGo.Has(job.Ref()) && in.History.Lacks.Has(job.UID) })
-	if in.History.Fails {
-		// No start waits for the history. These Jobs may fill a quota, and one that expired holds a slot.
-		isRefused := out.Record.Ledger.Hold.Reason == v1alpha1.ReasonRefused
-		kept = slices.DeleteFunc(kept, func(job *Job) bool { return isRefused || job.detail().expired })
+	kept := in.JobsWhere(func(job *Job) bool {
+		// No start waits for the history, and a Job that expired holds a slot.
+		return letGo.Has(job.Ref()) && in.History.Lacks.Has(job.UID) && !job.detail().expired
+	})
+	switch {
+	case !in.History.Fails:
+	case out.Record.Ledger.Hold.Reason == v1alpha1.ReasonRefused:
+		kept = nil // they may be what fills a quota
+	default:
 		kept = kept[max(0, len(kept)-maxExtraJobs):]
 	}
 	for _, job := range kept {

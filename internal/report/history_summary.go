@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
-
 	"github.com/punctual-cron/punctual/internal/when"
 	"github.com/punctual-cron/punctual/internal/words"
 )

@@ -22,7 +22,7 @@ import (
 // testWithoutTheHistoryCRD installs it.
 func testWithoutTheHistoryCRD(c *harness.Case) {
 	c.Create("report", "0 0 30 2 *")
-	c.RunPlugin(1, "status", "missing: cronjobhistories.punctual.dev", "no history of their runs is kept")
+	c.RunPlugin(1, "status", "missing: cronjobhistories.punctual.dev", "The CRDs are older than this version")
 	c.RunPlugin(0, "history", "the CronJobHistory CRD is not installed")
 	c.RunPlugin(0, "history report", "the CronJobHistory CRD is not installed")
 

@@ -9,9 +9,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/punctual-cron/punctual/internal/history"
-
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/history"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 

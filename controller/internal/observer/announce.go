@@ -15,7 +15,7 @@ var whenOf = map[v1alpha1.Outcome]v1alpha1.When{
 }
 
 // isBlind reports whether the history cannot be waited for.
-func (j *journal) isBlind(m mode) bool { return m != storing || j.err != nil }
+func (j *journal) isBlind(m mode) bool { return m != storing || j.problem() != nil }
 
 // announce decides who is told what, and returns the runs whose end is news. It keeps their
 // order, so all that follows a failure waits for its cause. The notifier is nil if there are no receivers.
@@ -52,6 +52,7 @@ func (j *journal) announce(m mode, notifier Notifier, now time.Time) (ended []v1
 	}
 	if !mustRead {
 		if when, run := j.trouble.next(); when != "" {
+			j.trouble.hasTold = true
 			tell(when, run)
 		}
 	}
@@ -63,7 +64,7 @@ func (j *journal) limit(m mode, now time.Time) (lost int) {
 	switch {
 	case m == off:
 		j.giveUp(now, func(*pendingRun) bool { return true })
-		j.carries = false
+		j.ledgerHasRuns = false
 	case m == absent:
 		// The CRD may be back in a moment.
 		j.giveUp(now, func(run *pendingRun) bool { return !run.fromLedger && now.Sub(run.seen) > storeAfter+storeSpread })

@@ -7,13 +7,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/punctual-cron/punctual/internal/history"
-
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/history"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 
@@ -32,18 +30,20 @@ func (j *journal) read(h *v1alpha1.CronJobHistory, now time.Time) {
 	switch {
 	case j.first != nil:
 		history.FindGaps(h, j.first.progress, known)
-		if wasOurs {
+		if !j.trouble.hasTold {
 			j.trouble.failedAt = plan.Latest(j.trouble.failedAt, h.Observed.FailedAt.Time)
-			j.trouble.noSuccessSince = h.Observed.NoSuccessSince.UTC()
+			if wasOurs {
+				j.trouble.noSuccessSince = h.Observed.NoSuccessSince.UTC()
+			}
 		}
 		// This write may fail, and the next read would not find them.
 		for _, gap := range h.Gaps {
 			j.gaps, j.givingUp = history.AddGap(j.gaps, gap.Reason, gap.From.Time, gap.Until.Time), false
 		}
-		j.first, j.stored = nil, through
-	case through.Before(j.stored):
+		j.first, j.storedThrough = nil, through
+	case through.Before(j.storedThrough):
 		// Someone has deleted the history, or put an old one back.
-		h.Gaps = history.AddGap(h.Gaps, v1alpha1.GapNotRecorded, through.Add(time.Second), j.stored)
+		h.Gaps = history.AddGap(h.Gaps, v1alpha1.GapNotRecorded, through.Add(time.Second), j.storedThrough)
 	}
 }
 
@@ -53,10 +53,15 @@ func (j *journal) settle(run *pendingRun, h *v1alpha1.CronJobHistory, wasOurs bo
 	if run.isStart() {
 		return true
 	}
-	if run.counted && !wasOurs {
+	switch isMiss := run.Outcome == v1alpha1.OutcomeMissed; {
+	case !run.counted:
+	case wasOurs:
+		// A ledger keeps its last misses for ever.
+		run.silent = run.silent || isMiss && !run.End.After(h.Observed.Through.Time)
+	default:
 		// Nothing says whether it was told. Recent trouble is better told twice than never.
-		isTrouble := run.Outcome == v1alpha1.OutcomeFailed || run.Outcome == v1alpha1.OutcomeMissed
-		run.silent = run.silent || j.first == nil || !j.first.mayBeUntold || !isTrouble || now.Sub(run.End.Time) >= keptFor
+		isRecentTrouble := (isMiss || run.Outcome == v1alpha1.OutcomeFailed) && now.Sub(run.End.Time) < keptFor
+		run.silent = run.silent || !isRecentTrouble || !j.first.mayBeUntold
 	}
 	run.Entry, isNew = run.LackedBy(h)
 	return isNew
@@ -137,8 +142,8 @@ func (j *journal) wrote(u *update) {
 	if slices.Equal(j.gaps, u.gaps) {
 		j.gaps, j.givingUp = nil, false
 	}
-	j.stored = plan.Latest(j.stored, u.through)
-	j.carries = j.carries && (j.first != nil || j.pending.has(func(run *pendingRun) bool { return run.fromLedger }))
+	j.storedThrough = plan.Latest(j.storedThrough, u.through)
+	j.ledgerHasRuns = j.ledgerHasRuns && (j.first != nil || j.pending.has(func(run *pendingRun) bool { return run.fromLedger }))
 	j.mail.wrote(u.unsent)
 	j.err, j.awaited = nil, false
 	j.retry.Reset()

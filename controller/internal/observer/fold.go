@@ -3,11 +3,10 @@ package observer
 import (
 	"slices"
 
-	"github.com/punctual-cron/punctual/controller/internal/notify"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/controller/internal/notify"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 

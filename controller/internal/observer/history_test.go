@@ -266,3 +266,43 @@ func TestEachMissedSlotCountsOnItsOwnDay(t *testing.T) {
 	}
 	equal(t, "the misses", strings.Join(got, " "), "12:2 13:2 14:2 15:2 18:2")
 }
+
+func TestAnEditAndACleanRestartLeaveNoGap(t *testing.T) {
+	for name, edit := range map[string]func(*rig){
+		"while a slot is owed": func(r *rig) {
+			r.runUntil("10:20")
+			r.EditCronJob(r.cronJob, plantest.Scheduled("0,45 * * * *"))
+			r.runUntil("10:30")
+		},
+		"in the second of a slot": func(r *rig) {
+			r.runUntil("08:59:58")
+			r.EditCronJob(r.cronJob, plantest.Scheduled("45 * * * *"))
+			r.runUntil("09:20")
+		},
+		"just before the stop": func(r *rig) {
+			r.runUntil("09:20")
+			r.EditCronJob(r.cronJob, plantest.Scheduled("45 * * * *"))
+			r.drain()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, spec{}, plantest.Forbid)
+			edit(r)
+			r.stop()
+			r.runUntil(short(r.clock.Now()))
+			r.runUntil(short(r.clock.Now().Add(6 * time.Minute)))
+			r.recorded()
+		})
+	}
+}
+
+func TestWithNoCRDAnOldFailureIsPrunedAtOnce(t *testing.T) {
+	r := newRig(t, spec{})
+	r.historyErr = apierrors.NewNotFound(v1alpha1.HistoryResource.GroupResource(), "")
+	r.fail("09:05")
+	r.runUntil("09:10")
+	r.crash()
+	r.EditCronJob(r.cronJob, plantest.Keeps(0, 0))
+	r.runUntil("09:20")
+	equal(t, "the Jobs", len(r.Jobs()), 0)
+}

@@ -4,12 +4,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/punctual-cron/punctual/controller/internal/queue"
-	"github.com/punctual-cron/punctual/internal/history"
-
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+	"github.com/punctual-cron/punctual/internal/history"
 	"github.com/punctual-cron/punctual/internal/plan"
 	"github.com/punctual-cron/punctual/schedule"
 )
@@ -22,7 +21,8 @@ type journal struct {
 	uid, formerUID types.UID
 	created        time.Time
 	// left means that the CronJob is gone, or that someone else runs it now.
-	left bool
+	// passedOn means that this is another Punctual, which sends what the history has.
+	left, passedOn bool
 	// awaited means that the scheduler keeps a Job only for the history's sake.
 	awaited bool
 
@@ -33,6 +33,8 @@ type journal struct {
 
 	// through is the Observed.Through that the history gets once nothing is pending.
 	through time.Time
+	// editedAt is the ledger's Since.
+	editedAt time.Time
 	// gaps are not in the history yet. The last one grows while runs are being given up.
 	gaps     []v1alpha1.Gap
 	givingUp bool
@@ -41,10 +43,10 @@ type journal struct {
 
 	// first is what the stored record said when this leader first saw the CronJob. It is nil once the history has been read.
 	first *firstSight
-	// stored is the Observed.Through that the history is known to have had.
-	stored time.Time
-	// carries means that the ledger has runs or notices that the history still lacks.
-	carries bool
+	// storedThrough is the Observed.Through that the history is known to have had.
+	storedThrough time.Time
+	// ledgerHasRuns means that the ledger has runs or notices that the history still lacks.
+	ledgerHasRuns bool
 
 	// err is what became of the latest attempt to read and write the history.
 	err               error
@@ -101,13 +103,14 @@ func (j *journal) begin(in *plan.Input, p *plan.Plan, now time.Time) {
 		j.addGap(v1alpha1.GapRecreated, j.through.Add(time.Second), cronJob.Created, now)
 	}
 	stored := &cronJob.Stored
-	j.uid, j.created, j.left, j.jobs = cronJob.UID, cronJob.Created, false, jobs{}
+	j.uid, j.created, j.jobs = cronJob.UID, cronJob.Created, jobs{}
+	j.left, j.passedOn = false, false
 	j.first = &firstSight{progress: history.ProgressOf(cronJob, &p.Record.Ledger, now), mayBeUntold: stored.HasLedger()}
 	j.through = j.first.progress.Settled
 	if since := settledEdit(&stored.Ledger); !plan.FarAhead(since, now) {
 		j.through = plan.Latest(j.through, since)
 	}
-	j.trouble = troubleIn(cronJob)
+	j.trouble = troubleIn(cronJob, j.trouble.failedAt)
 	if j.through.After(j.created) {
 		j.storeBy(j.unhurried(now)) // the history may need a gap
 	}
@@ -125,6 +128,9 @@ func (j *journal) cronJobDeleted(now time.Time) {
 func (j *journal) enterJob(c *change, inherited, counted bool, now time.Time) {
 	run := pendingRun{Entry: history.NewEntry(history.Bounded(c.run)), job: c.job.UID, seen: now, inherited: inherited, counted: counted}
 	if run.isStart() && (counted || len(j.mail.wanted) == 0) {
+		return
+	}
+	if inherited && j.isInLedger(&run) {
 		return
 	}
 	if run.Outcome == v1alpha1.OutcomeFailed && run.Cause.Reason == "" {
@@ -157,12 +163,20 @@ func (j *journal) followSlots(cronJob *plan.CronJob, p *plan.Plan, now time.Time
 	if started.After(j.through) && !slices.ContainsFunc(p.Jobs, func(job plan.Job) bool { return job.Slot.Equal(started) }) {
 		j.addGap(v1alpha1.GapNotRecorded, j.through.Add(time.Second), started, now)
 	}
-	// The next leader could not tell which slots there were before an edit.
-	if since := settledEdit(&p.Record.Ledger); since.After(j.through) {
-		j.through = since
+	j.editedAt = p.Record.Ledger.Since
+	j.through = plan.Latest(j.through, settledEdit(&p.Record.Ledger), p.Record.SettledThrough(cronJob.Created, now))
+	if j.lacksEdit() {
 		j.storeBy(now.Add(soon))
 	}
-	j.through = plan.Latest(j.through, p.Record.SettledThrough(cronJob.Created, now))
+}
+
+// lacksEdit reports whether the history is behind an edit. The next leader could not tell
+// which slots there were before that, and would have to mark a gap.
+func (j *journal) lacksEdit() bool {
+	if j.first != nil {
+		return j.editedAt.After(j.first.progress.Since)
+	}
+	return j.storedThrough.Before(j.editedAt) && j.storedThrough.Before(j.through)
 }
 
 // settledEdit is the time of the last edit, unless a slot from before it is still owed.

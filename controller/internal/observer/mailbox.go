@@ -2,20 +2,20 @@ package observer
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"time"
-
-	"github.com/punctual-cron/punctual/controller/internal/notify"
-	"github.com/punctual-cron/punctual/controller/internal/queue"
-	"github.com/punctual-cron/punctual/internal/policy"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/controller/internal/notify"
+	"github.com/punctual-cron/punctual/controller/internal/queue"
+	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 const (
@@ -41,6 +41,15 @@ type Notifier interface {
 	// another goroutine calls done, once, when the message is delivered or given up.
 	Send(receiver string, message notify.Message, done func()) bool
 }
+
+// noReceivers lets the notifications that an earlier leader left expire.
+type noReceivers struct{}
+
+func (noReceivers) Check(string, string) (bool, error) {
+	return false, errors.New("there is no receivers file")
+}
+
+func (noReceivers) Send(string, notify.Message, func()) bool { return false }
 
 // mailbox has one CronJob's notifications until they are delivered.
 type mailbox struct {

@@ -98,3 +98,18 @@ func TestALedgerCannotNameAReceiverThatThePolicyDoesNot(t *testing.T) {
 	r.hears("12:20")
 	equal(t, "the notifications", len(r.history().Unsent), 0)
 }
+
+func TestARunThatIsBothInTheLedgerAndAJobCountsOnce(t *testing.T) {
+	r := newRig(t, spec{}, plantest.Suspend, plantest.Keeps(1000, 1))
+	r.addManualJobs(150, nil)
+	r.succeed("08:40")
+	r.runUntil("08:50")
+	ledger := r.ledger()
+	ledger.Runs = r.history().Runs[90:]
+	r.stop()
+	r.replaceHistory(nil)
+	r.setLedger(&ledger)
+	r.runUntil("08:51")
+	r.runUntil("09:00")
+	equal(t, "the successes", r.totals().Succeeded, 150)
+}

@@ -12,16 +12,15 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller/internal/metrics"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
-
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 const (
@@ -73,8 +72,10 @@ const (
 	storing
 )
 
-func (o *Observer) modeOf(j *journal) mode {
-	hasMail := o.config.Notifier != nil && len(j.mail.wanted)+len(j.mail.stored) > 0
+func (o *Observer) modeOf(j *journal) mode { return o.modeWith(j, j.mail.wanted) }
+
+func (o *Observer) modeWith(j *journal, wanted []v1alpha1.Notification) mode {
+	hasMail := o.config.Notifier != nil && len(wanted)+len(j.mail.stored) > 0
 	switch {
 	case !o.config.KeepRuns && !hasMail:
 		return off
@@ -89,58 +90,14 @@ func keyOf(cronJob *plan.CronJob) queue.Key {
 	return queue.Key{Namespace: cronJob.Namespace, History: cronJob.Name}
 }
 
+func (j *journal) cronJobKey() queue.Key { return queue.Key{Namespace: j.key.Namespace, UID: j.uid} }
+
 func (j *journal) logRef() klog.ObjectRef { return klog.KRef(j.key.Namespace, j.key.History) }
 
 func (o *Observer) locked(do func()) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	do()
-}
-
-// History returns a plan's Input.History for the rest of that input. The error says why the history keeps failing, if it does.
-func (o *Observer) History(in *plan.Input) (known plan.History, _ error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	j := o.journals[keyOf(in.CronJob)]
-	if j == nil || j.uid != in.CronJob.UID || j.left {
-		j = &journal{carries: true}
-	}
-	j.mail.wanted = in.Settings().Notify
-	return j.standing(o.modeOf(j), in.Jobs), j.problem()
-}
-
-// standing says which Jobs the scheduler must keep.
-func (j *journal) standing(m mode, all []plan.Job) plan.History {
-	known := plan.History{Fails: j.err != nil, HasLedgerRuns: !j.carries || m == off}
-	keep := func(job types.UID) {
-		if known.Lacks == nil {
-			known.Lacks = sets.New[types.UID]()
-		}
-		known.Lacks.Insert(job)
-	}
-	if m == storing {
-		for i := range all {
-			if ended, seen := j.jobs.ended[all[i].UID]; !seen || ended.deleted {
-				keep(all[i].UID)
-			}
-		}
-		for i := range j.pending {
-			keep(j.pending[i].job)
-		}
-	}
-	if m == absent {
-		// Its Pods would go with it.
-		for _, job := range j.unreadCauses(m) {
-			keep(job.UID)
-		}
-		for i := range all {
-			_, seen := j.jobs.ended[all[i].UID]
-			if job := &all[i]; job.Failing() && !seen && (j.jobs.running[job.UID] == nil || j.jobs.running[job.UID].cause.Reason == "") {
-				keep(job.UID)
-			}
-		}
-	}
-	return known
 }
 
 func (j *journal) problem() error {
@@ -153,29 +110,30 @@ func (j *journal) problem() error {
 // See takes a plan and its input. It makes no request.
 func (o *Observer) See(in *plan.Input, p *plan.Plan) {
 	key := keyOf(in.CronJob)
-	o.change(key, in.Runner.IsPunctual(), func(j *journal, now time.Time) {
+	o.withJournal(key, in.Runner.IsPunctual(), func(j *journal, now time.Time) {
 		switch {
 		case in.CronJob.UID == j.formerUID: // the plan was made just before the CronJob was deleted
 		case in.Runner.IsPunctual():
 			j.see(in, p, now)
 		case in.CronJob.UID == j.uid:
-			j.left = true
+			j.left, j.passedOn = true, in.Runner == runner.OtherPunctual
 		}
 	})
 }
 
 // CronJobDeleted is for a CronJob that See may have been given.
 func (o *Observer) CronJobDeleted(namespace, name string, uid types.UID) {
-	o.change(queue.Key{Namespace: namespace, History: name}, false, func(j *journal, now time.Time) {
+	o.withJournal(queue.Key{Namespace: namespace, History: name}, false, func(j *journal, now time.Time) {
 		if j.uid == uid && !j.left {
 			j.cronJobDeleted(now)
 		}
 	})
 }
 
-// change has the journal's key synced, if it needs that at another time than it did.
-func (o *Observer) change(key queue.Key, create bool, change func(*journal, time.Time)) {
+// withJournal has the journal's key synced, if it needs that at another time than it did.
+func (o *Observer) withJournal(key queue.Key, create bool, change func(*journal, time.Time)) {
 	var needsSync bool
+	var cronJob queue.Key
 	o.locked(func() {
 		j, now := o.journals[key], plan.WholeSeconds(o.config.Clock.Now())
 		if j == nil && !create {
@@ -188,7 +146,14 @@ func (o *Observer) change(key queue.Key, create bool, change func(*journal, time
 		change(j, now)
 		next := o.advance(j)
 		needsSync, j.queued = next != j.queued || j.isDone(o.modeOf(j)), next
+		// The plan kept a failed Job that it had not shown yet, and no step will follow to wake it.
+		if m := o.modeOf(j); j.awaited && m == absent && len(j.unreadCauses(m)) == 0 {
+			j.awaited, cronJob = false, j.cronJobKey()
+		}
 	})
+	if cronJob.UID != "" {
+		o.config.Enqueue(cronJob)
+	}
 	if needsSync {
 		o.config.Enqueue(key)
 	}
@@ -207,7 +172,7 @@ func (o *Observer) advance(j *journal) step {
 	if lost := j.limit(m, now); lost > 0 {
 		c.Counters.LostRuns.Add(float64(lost))
 	}
-	if c.Notifier != nil && len(j.mail.letters) > 0 {
+	if len(j.mail.letters) > 0 && !j.passedOn {
 		o.send(j, exactly)
 	}
 	return j.nextStep(m, exactly)
@@ -215,8 +180,8 @@ func (o *Observer) advance(j *journal) step {
 
 func (o *Observer) send(j *journal, now time.Time) {
 	waiting := len(j.mail.letters)
-	expired := j.mail.handOver(o.config.Notifier, j.key, func(d delivery) {
-		o.change(j.key, false, func(j *journal, now time.Time) {
+	expired := j.mail.handOver(cmp.Or[Notifier](o.config.Notifier, noReceivers{}), j.key, func(d delivery) {
+		o.withJournal(j.key, false, func(j *journal, now time.Time) {
 			if j.mail.delivered(d) {
 				j.storeBy(now.Add(soon))
 			}

@@ -4,10 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/punctual-cron/punctual/internal/history"
-
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/punctual-cron/punctual/internal/history"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 

@@ -10,14 +10,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
-
-	"github.com/go-logr/logr"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	clocktesting "k8s.io/utils/clock/testing"
 
@@ -53,6 +53,7 @@ type rig struct {
 	// These outlast a restart, or apply from the next.
 	receivers           receivers
 	noRuns              bool
+	selector            labels.Selector
 	mode                runner.Mode
 	historyErr, podsErr error
 	historyWrites       int
@@ -118,7 +119,7 @@ func (r *rig) stop() {
 
 func (r *rig) start() {
 	p := &process{
-		table: state.NewTable(runner.Scope{Mode: r.mode}, r.clock), counters: metrics.NewCounters(), timers: map[queue.Key]time.Time{},
+		table: state.NewTable(runner.Scope{Mode: r.mode, Selector: r.selector}, r.clock), counters: metrics.NewCounters(), timers: map[queue.Key]time.Time{},
 		watched: len(r.Changes()), store: observer.NewStore(r, r.clock, logr.Discard()),
 	}
 	enqueue := func(key queue.Key) { p.queued = append(p.queued, key) }

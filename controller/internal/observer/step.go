@@ -3,9 +3,8 @@ package observer
 import (
 	"time"
 
-	"github.com/punctual-cron/punctual/controller/internal/queue"
-
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 

@@ -8,21 +8,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/punctual-cron/punctual/controller/internal/queue"
-
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // Sync takes a journal's most urgent step, if that is at least as urgent as the
 // priority that its key was handed out for. It returns what is left to do.
 func (o *Observer) Sync(ctx context.Context, key queue.Key, priority queue.Priority) queue.Next {
-	j, next := o.plan(key)
+	j, next := o.refresh(key)
 	if next.action != noAction && next.priority <= priority {
 		ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 		defer cancel()
 		o.do(ctx, j, next.action)
-		_, next = o.plan(key)
+		_, next = o.refresh(key)
 	}
 	if next.action == noAction {
 		return queue.Next{WakeAt: next.wakeAt}
@@ -30,8 +29,8 @@ func (o *Observer) Sync(ctx context.Context, key queue.Key, priority queue.Prior
 	return queue.Next{Item: &queue.Item{Priority: next.priority, Since: o.config.Clock.Now()}, WakeAt: next.wakeAt}
 }
 
-// plan forgets a journal that is no longer needed. It returns nil if there is none.
-func (o *Observer) plan(key queue.Key) (*journal, step) {
+// refresh returns the next step, and forgets a journal that is no longer needed. It returns nil if there is none.
+func (o *Observer) refresh(key queue.Key) (*journal, step) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	j := o.journals[key]
@@ -53,7 +52,8 @@ func (j *journal) isDone(m mode) bool {
 	if !j.left || j.retry.Failures >= leftAttempts {
 		return j.left
 	}
-	return len(j.mail.letters) == 0 && len(j.unreadCauses(m)) == 0 && (m != storing || len(j.pending) == 0 && j.due.IsZero())
+	hasMail := slices.ContainsFunc(j.mail.letters, func(l letter) bool { return !j.passedOn || !l.written && m == storing })
+	return !hasMail && len(j.unreadCauses(m)) == 0 && (m != storing || len(j.pending) == 0 && j.due.IsZero())
 }
 
 // do wakes the CronJob afterwards, which may have Jobs to let go, or a Warning to send.
@@ -64,7 +64,7 @@ func (o *Observer) do(ctx context.Context, j *journal, next action) {
 		o.updateHistory(ctx, j)
 	}
 	var cronJob queue.Key
-	o.locked(func() { cronJob = queue.Key{Namespace: j.key.Namespace, UID: j.uid} })
+	o.locked(func() { cronJob = j.cronJobKey() })
 	o.config.Enqueue(cronJob)
 }
 
@@ -109,7 +109,7 @@ func (o *Observer) Flush(ctx context.Context, key queue.Key, onlyIrreplaceable b
 	defer cancel()
 	// The first update may only read the history, and each one takes so many runs.
 	for range 3 + maxWithoutJob/runsPerWrite {
-		j, next := o.plan(key)
+		j, next := o.refresh(key)
 		var needed bool
 		o.locked(func() { needed = j != nil && o.modeOf(j) == storing && j.needsFlush(onlyIrreplaceable) })
 		if !needed || ctx.Err() != nil {
@@ -124,7 +124,7 @@ func (o *Observer) Flush(ctx context.Context, key queue.Key, onlyIrreplaceable b
 
 func (j *journal) needsFlush(onlyIrreplaceable bool) bool {
 	isUnwritten := func(l letter) bool { return !l.written }
-	if j.left && len(j.pending) > 0 || len(j.gaps) > 0 || j.pending.has(j.isIrreplaceable) || slices.ContainsFunc(j.mail.letters, isUnwritten) {
+	if j.left && len(j.pending) > 0 || len(j.gaps) > 0 || j.lacksEdit() || j.pending.has(j.isIrreplaceable) || slices.ContainsFunc(j.mail.letters, isUnwritten) {
 		return true
 	}
 	return !onlyIrreplaceable && (j.mail.told || len(j.mail.stored) > 0 && !j.due.IsZero())

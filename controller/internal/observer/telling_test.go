@@ -9,6 +9,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
@@ -381,4 +382,73 @@ func TestOnlyWhoeverRunsACronJobTellsOfIt(t *testing.T) {
 	r.crash()
 	r.mode, r.receivers.down = runner.Alongside, ""
 	r.hears("09:10")
+}
+
+func TestAFailedReadByANewLeaderReordersAndRepeatsNothing(t *testing.T) {
+	r := newRig(t, telling("ops"))
+	r.receivers.down = "ops"
+	r.fail("09:05")
+	r.runUntil("10:01")
+	r.stop()
+	r.receivers.down, r.historyErr = "", errors.New("etcd has a new leader")
+	r.succeed("10:05")
+	r.runUntil("10:05")
+	r.historyErr = nil
+	r.hears("10:10", "ops Failed 09:00", "ops Recovered 10:00")
+}
+
+func TestWhatWasToldWhileTheHistoryCouldNotBeReadIsNotToldAgain(t *testing.T) {
+	r := newRig(t, telling("ops"))
+	r.fail("09:05")
+	r.hears("10:01", "ops Failed 09:00")
+	r.stop()
+	r.historyErr = errDenied
+	r.succeed("10:05")
+	r.runUntil("10:05")
+	r.hears("10:06", "ops Recovered 10:00")
+	r.historyErr = nil
+	r.hears("10:10")
+}
+
+func TestARestartTellsOfNoOldMiss(t *testing.T) {
+	r := newRig(t, spec{})
+	r.noRuns = true
+	r.stop()
+	r.runUntil("10:30")
+	r.govern(telling("ops"))
+	r.hears("10:40")
+	r.stop()
+	r.hears("10:41")
+}
+
+func TestASuccessOfACronJobThatWasMadeAgainIsARecovery(t *testing.T) {
+	r := newRig(t, telling("ops"))
+	r.fail("09:05")
+	r.hears("09:05", "ops Failed 09:00")
+	r.RemoveCronJob(r.cronJob)
+	r.hears("09:10")
+	r.create()
+	r.succeed("10:05")
+	r.hears("10:05", "ops Recovered 10:00")
+}
+
+func TestAShardLeavesACronJobsNotificationsToItsNewShard(t *testing.T) {
+	inShard := func(name string) plantest.Option {
+		return func(c *batchv1.CronJob) { c.Labels = map[string]string{"shard": name} }
+	}
+	r := newRig(t, telling("ops"), inShard("a"))
+	r.crash()
+	r.selector, r.receivers.full = labels.SelectorFromSet(labels.Set{"shard": "a"}), "ops"
+	r.runUntil("08:31")
+	r.fail("09:05")
+	r.runUntil("09:10")
+	r.EditCronJob(r.cronJob, inShard("b"))
+	r.runUntil("09:11")
+
+	r.receivers.full = ""
+	r.hears("09:20")
+	equal(t, "what the first shard has left to do", len(r.observer.Keys()), 0)
+	r.crash()
+	r.selector = labels.SelectorFromSet(labels.Set{"shard": "b"})
+	r.hears("09:21", "ops Failed 09:00")
 }

@@ -3,11 +3,10 @@ package observer
 import (
 	"time"
 
-	"github.com/punctual-cron/punctual/internal/history"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/history"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 
@@ -15,6 +14,8 @@ import (
 type trouble struct {
 	// These are the history's Observed.FailedAt and Observed.NoSuccessSince.
 	failedAt, noSuccessSince time.Time
+	// hasTold means that they are newer than any that the history has.
+	hasTold bool
 
 	// The rest is from the latest plan.
 	failing bool
@@ -25,10 +26,10 @@ type trouble struct {
 }
 
 // troubleIn is all that is known until the history is read.
-func troubleIn(cronJob *plan.CronJob) (t trouble) {
-	stored := &cronJob.Stored
+func troubleIn(cronJob *plan.CronJob, failedAt time.Time) trouble {
+	t, stored := trouble{failedAt: failedAt}, &cronJob.Stored
 	if stored.Ledger.FailuresInARow > 0 {
-		t.failedAt = stored.Ledger.LastFailure.Time
+		t.failedAt = plan.Latest(failedAt, stored.Ledger.LastFailure.Time)
 	}
 	if stored.Ledger.NoRecentSuccess {
 		t.noSuccessSince = stored.SuccessOrCreation(cronJob)

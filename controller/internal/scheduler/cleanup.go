@@ -4,14 +4,13 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/punctual-cron/punctual/internal/patch"
-
 	batchv1 "k8s.io/api/batch/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"github.com/punctual-cron/punctual/internal/patch"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 

@@ -5,10 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/punctual-cron/punctual/controller/internal/queue"
-
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 

@@ -3,11 +3,10 @@ package scheduler_test
 import (
 	"time"
 
-	"github.com/punctual-cron/punctual/controller/internal/observer"
-
 	"k8s.io/utils/clock"
 
 	"github.com/punctual-cron/punctual/controller/internal/metrics"
+	"github.com/punctual-cron/punctual/controller/internal/observer"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/scheduler"
 	"github.com/punctual-cron/punctual/controller/internal/state"

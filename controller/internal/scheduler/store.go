@@ -4,12 +4,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/punctual-cron/punctual/controller/internal/queue"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/state"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
