@@ -94,6 +94,9 @@ func (c *Controller) Problems() (problems []string) {
 	if err := c.listError.Load(); err != nil {
 		problems = append(problems, fmt.Sprintf("It cannot read the cluster: %v.", *err))
 	}
+	if c.policies != nil && c.policies.blind() {
+		problems = append(problems, "It starts nothing, because reading policies, freezes or Namespaces is forbidden.")
+	}
 	if s, ok := c.reconciler.(*scheduler.Scheduler); ok {
 		for _, problem := range []string{s.Problem(), c.observer.Problem(), c.dispatcher.Problem()} {
 			if problem != "" {
