@@ -207,7 +207,8 @@ func stampOrEmpty(t time.Time) string {
 func (o *Observer) Keys() (keys []queue.Key) {
 	o.locked(func() {
 		for key, j := range o.journals {
-			if j.queued != (step{}) || j.left || len(j.pending) > 0 || !j.due.IsZero() || j.mail.told {
+			hasToStore := len(j.pending) > 0 || !j.due.IsZero() || j.mail.told
+			if j.queued != (step{}) || j.left || hasToStore && o.modeOf(j) == storing {
 				keys = append(keys, key)
 			}
 		}
