@@ -154,6 +154,11 @@ type Defaults struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}(h|m|s)){1,3}$') && duration(self) >= duration('1s') && duration(self) <= duration('9600h')",message="must be whole hours, minutes and seconds from 1s to 9600h, such as 90s, 5m or 1h30m"
 	ExpectSuccessWithin *metav1.Duration `json:"expectSuccessWithin,omitempty"`
 
+	// keepLog keeps the end of the failed container's log for the last three failures.
+	// A CronJobPolicy turns it off with keepLog: false.
+	// +optional
+	KeepLog *bool `json:"keepLog,omitempty"`
+
 	// notify says whom to tell about the runs. A CronJobPolicy turns it off with notify: [].
 	// +optional
 	// +listType=map

@@ -156,8 +156,8 @@ type CronJobPolicySpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}(h|m|s)){1,3}$') && duration(self) >= duration('1s') && duration(self) <= duration('744h')",message="must be whole hours, minutes and seconds from 1s to 744h, such as 90s, 5m or 1h30m"
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 
-	// startTimeout ends a Job when, after this long, no container is running and no
-	// main container has ever started. A suspended Job is left alone.
+	// startTimeout ends a Job when, after this long, a container of its template still
+	// cannot start, and no Pod of it has ever started them all. A suspended Job is left alone.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
@@ -171,6 +171,11 @@ type CronJobPolicySpec struct {
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}(h|m|s)){1,3}$') && duration(self) >= duration('1s') && duration(self) <= duration('9600h')",message="must be whole hours, minutes and seconds from 1s to 9600h, such as 90s, 5m or 1h30m"
 	ExpectSuccessWithin *metav1.Duration `json:"expectSuccessWithin,omitempty"`
+
+	// keepLog keeps the last 2 KiB of the failed container's log in the CronJobHistory, for the
+	// last three failures. Punctual needs the right to read logs. The default is false.
+	// +optional
+	KeepLog *bool `json:"keepLog,omitempty"`
 
 	// notify says whom to tell about the runs. A receiver that is unknown, or not for
 	// this namespace, makes Ready false, and the CronJobs run all the same.

@@ -42,6 +42,11 @@ type Run struct {
 	// cause says why the Job failed, or why the slots were missed.
 	// +optional
 	Cause Cause `json:"cause,omitzero"`
+	// log is the last 2 KiB of the log of the container that cause names. Under keepLog,
+	// the last three failures have it. Whoever writes the container chooses this text.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	Log string `json:"log,omitempty"`
 }
 
 // Duration is 0 for a miss, and for a Job whose start is not known.
@@ -73,7 +78,19 @@ type Cause struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	Container string `json:"container,omitempty"`
-	// exitCode is that container's, if it ran.
+	// index is the completion index of that container's Pod, in an Indexed Job.
+	// +optional
+	// +kubebuilder:validation:MaxLength=10
+	Index string `json:"index,omitempty"`
+	// pod is the Pod that does not stop, if the reason is PodNotStopping.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Pod string `json:"pod,omitempty"`
+	// node is that Pod's.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Node string `json:"node,omitempty"`
+	// exitCode is the container's, if it ran.
 	// +optional
 	ExitCode int32 `json:"exitCode,omitempty"`
 	// message is up to 256 bytes of the container's termination message, or of what
@@ -101,6 +118,8 @@ const (
 	CausePodRefused = "PodRefused"
 	// CausePodPending means that no container started for another reason, such as a volume that cannot be mounted.
 	CausePodPending = "PodPending"
+	// CausePodNotStopping means that a failed Job cannot end, because a Pod of it stays, as on a node that is down.
+	CausePodNotStopping = "PodNotStopping"
 	// CauseTimeout means that the Job ran past its activeDeadlineSeconds.
 	CauseTimeout = "Timeout"
 	// CauseReplaced means that `kubectl punctual trigger --replace` ended a Job whose Pods showed no fault.

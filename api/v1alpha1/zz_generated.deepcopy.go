@@ -405,6 +405,11 @@ func (in *CronJobPolicySpec) DeepCopyInto(out *CronJobPolicySpec) {
 		*out = new(v1.Duration)
 		**out = **in
 	}
+	if in.KeepLog != nil {
+		in, out := &in.KeepLog, &out.KeepLog
+		*out = new(bool)
+		**out = **in
+	}
 	if in.Notify != nil {
 		in, out := &in.Notify, &out.Notify
 		*out = make([]Notification, len(*in))
@@ -472,6 +477,11 @@ func (in *Defaults) DeepCopyInto(out *Defaults) {
 	if in.ExpectSuccessWithin != nil {
 		in, out := &in.ExpectSuccessWithin, &out.ExpectSuccessWithin
 		*out = new(v1.Duration)
+		**out = **in
+	}
+	if in.KeepLog != nil {
+		in, out := &in.KeepLog, &out.KeepLog
+		*out = new(bool)
 		**out = **in
 	}
 	if in.Notify != nil {

@@ -203,14 +203,28 @@ spec:
                       maxLength: 63
                       type: string
                     exitCode:
-                      description: exitCode is that container's, if it ran.
+                      description: exitCode is the container's, if it ran.
                       format: int32
                       type: integer
+                    index:
+                      description: index is the completion index of that container's
+                        Pod, in an Indexed Job.
+                      maxLength: 10
+                      type: string
                     message:
                       description: |-
                         message is up to 256 bytes of the container's termination message, or of what
                         Kubernetes said. Whoever writes the container chooses this text.
                       maxLength: 256
+                      type: string
+                    node:
+                      description: node is that Pod's.
+                      maxLength: 253
+                      type: string
+                    pod:
+                      description: pod is the Pod that does not stop, if the reason
+                        is PodNotStopping.
+                      maxLength: 253
                       type: string
                     reason:
                       description: reason is one word, such as ExitCode or ImagePull.
@@ -231,6 +245,12 @@ spec:
                 job:
                   description: job is the Job's name.
                   maxLength: 253
+                  type: string
+                log:
+                  description: |-
+                    log is the last 2 KiB of the log of the container that cause names. Under keepLog,
+                    the last three failures have it. Whoever writes the container chooses this text.
+                  maxLength: 2048
                   type: string
                 manual:
                   description: manual means that someone started the Job by hand.
@@ -298,14 +318,28 @@ spec:
                           maxLength: 63
                           type: string
                         exitCode:
-                          description: exitCode is that container's, if it ran.
+                          description: exitCode is the container's, if it ran.
                           format: int32
                           type: integer
+                        index:
+                          description: index is the completion index of that container's
+                            Pod, in an Indexed Job.
+                          maxLength: 10
+                          type: string
                         message:
                           description: |-
                             message is up to 256 bytes of the container's termination message, or of what
                             Kubernetes said. Whoever writes the container chooses this text.
                           maxLength: 256
+                          type: string
+                        node:
+                          description: node is that Pod's.
+                          maxLength: 253
+                          type: string
+                        pod:
+                          description: pod is the Pod that does not stop, if the reason
+                            is PodNotStopping.
+                          maxLength: 253
                           type: string
                         reason:
                           description: reason is one word, such as ExitCode or ImagePull.
@@ -326,6 +360,12 @@ spec:
                     job:
                       description: job is the Job's name.
                       maxLength: 253
+                      type: string
+                    log:
+                      description: |-
+                        log is the last 2 KiB of the log of the container that cause names. Under keepLog,
+                        the last three failures have it. Whoever writes the container chooses this text.
+                      maxLength: 2048
                       type: string
                     manual:
                       description: manual means that someone started the Job by hand.

@@ -154,6 +154,11 @@ spec:
                     such as 90s, 5m or 1h30m
                   rule: self.matches('^([0-9]{1,6}(h|m|s)){1,3}$') && duration(self)
                     >= duration('1s') && duration(self) <= duration('9600h')
+              keepLog:
+                description: |-
+                  keepLog keeps the last 2 KiB of the failed container's log in the CronJobHistory, for the
+                  last three failures. Punctual needs the right to read logs. The default is false.
+                type: boolean
               manualJobs:
                 description: |-
                   manualJobs says whether an unfinished Job from `kubectl create job --from`
@@ -372,8 +377,8 @@ spec:
                     <= duration('744h')
               startTimeout:
                 description: |-
-                  startTimeout ends a Job when, after this long, no container is running and no
-                  main container has ever started. A suspended Job is left alone.
+                  startTimeout ends a Job when, after this long, a container of its template still
+                  cannot start, and no Pod of it has ever started them all. A suspended Job is left alone.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:

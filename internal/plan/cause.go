@@ -171,8 +171,25 @@ func DescribeCause(cause v1alpha1.Cause) string {
 	if cause.Container != "" {
 		text = "container " + cause.Container + " " + text
 	}
+	if cause.Reason == v1alpha1.CausePodNotStopping {
+		text = describeLingering(cause)
+	}
+	if cause.Index != "" {
+		text = "in index " + cause.Index + ", " + text
+	}
 	if cause.Message != "" {
 		text += ": " + cause.Message
 	}
 	return Printable(text)
+}
+
+func describeLingering(cause v1alpha1.Cause) string {
+	switch {
+	case cause.Pod == "":
+		return "it has failed, and cannot end"
+	case cause.Node == "":
+		return "its Pod " + cause.Pod + " does not stop"
+	default:
+		return "its Pod " + cause.Pod + " on node " + cause.Node + " does not stop"
+	}
 }

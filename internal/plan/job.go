@@ -60,6 +60,8 @@ type Job struct {
 type jobDetails struct {
 	// failure is the reason of the Failed or FailureTarget condition.
 	failure string
+	// failingSince is when an unfinished Job got that condition.
+	failingSince time.Time
 	// endedFor is the Cause in CauseAnnotation.
 	endedFor v1alpha1.Cause
 	// namedSlot is the slot that a manual Job was started for.
@@ -189,10 +191,14 @@ func NewJob(in *batchv1.Job) Job {
 			out.Finished = firstSet(in.Status.CompletionTime, &condition.LastTransitionTime, &in.CreationTimestamp)
 		case batchv1.JobFailureTarget:
 			details.failure = cmp.Or(condition.Reason, v1alpha1.CauseUnknown)
+			details.failingSince = firstSet(&condition.LastTransitionTime, &in.CreationTimestamp)
 		case batchv1.JobFailed:
 			out.Outcome, details.failure = Failed, cmp.Or(condition.Reason, v1alpha1.CauseUnknown)
 			out.Finished = firstSet(&condition.LastTransitionTime, in.Status.StartTime, &in.CreationTimestamp)
 		}
+	}
+	if out.Outcome != Unfinished {
+		details.failingSince = time.Time{}
 	}
 	if details != (jobDetails{}) {
 		out.details = unique.Make(details)

@@ -39,6 +39,9 @@ type Plan struct {
 	// Inspect lists the Jobs that startTimeout may end; see Input.Inspections.
 	Inspect []Job
 
+	// Stuck lists the unfinished Jobs that someone should be told of, oldest first.
+	Stuck []Stuck
+
 	// Jobs are those of the input, with each one that expired while suspended as failed.
 	Jobs []Job
 	// Misses and Events are new: a plan that remembers this one does not repeat
@@ -102,9 +105,10 @@ func Make(input Input, now time.Time) Plan {
 		out.wakeBy(out.Record.Ledger.NextRun, now)
 	}
 
-	// 7. List the Jobs to claim, to inspect, to prune, and to give another TTL.
+	// 7. List the Jobs to claim, to inspect, to prune, and to give another TTL, and those that are stuck.
 	out.Claim = unclaimedJobs(in)
 	listInspections(in, &out, now)
+	listStuck(in, &out, now)
 	pruneJobs(in, &out, now)
 	listTTLs(in, &out, now)
 	keepForHistory(in, &out)

@@ -1,113 +1,31 @@
 package plan
 
 import (
-	"slices"
 	"time"
-
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
 
-// lookAgainAfter spaces out the looks at a Job that is neither stuck nor under way.
-const lookAgainAfter = 30 * time.Second
+// StuckAfter is how long a Job may fail to start, or to end, before it is stuck.
+const StuckAfter = 5 * time.Minute
 
-// maxUnderWay caps Ledger.UnderWay. Only this process remembers the newer Jobs.
-const maxUnderWay = 100
-
-// Inspection is what a look at one Job's Pods found.
-type Inspection struct {
-	// UnderWay means that startTimeout can no longer end the Job.
-	UnderWay bool
-	// LookAgain is the earliest time at which it could.
-	LookAgain time.Time
+// Stuck is an unfinished Job that has not started for StuckAfter, or has failed and cannot end.
+type Stuck struct {
+	Job Job
+	// Since is when it should have started, or ended.
+	Since time.Time
+	// Cause has the reason PodNotStopping if the Job cannot end.
+	Cause v1alpha1.Cause
 }
 
-// listInspections names the Jobs whose Pods must be read for startTimeout.
-func listInspections(in *Input, out *Plan, now time.Time) {
-	timeout := in.Settings().StartTimeout
-	ledger := &out.Record.Ledger
-	var underWay []string
-	for _, job := range in.JobsWhere(func(job *Job) bool { return timeout != nil && job.Active() && !job.Failing() }) {
-		switch found := in.Inspections[job.UID]; {
-		case found.UnderWay, slices.Contains(ledger.UnderWay, digest(string(job.UID))):
-			// The Pod that shows it may be evicted, and a later look would then find none that started.
-			underWay = append(underWay, digest(string(job.UID)))
-		case job.Suspended, job.Uncontrolled, !job.deletable(), job.detail().endedFor.Reason != "":
-		default:
-			due := Latest(job.Created.Add(timeout.Duration), found.LookAgain)
+// listStuck sets out.Stuck, and the wake-up for it. It reads only the input, so it serves any CronJob, whoever runs it.
+func listStuck(in *Input, out *Plan, now time.Time) {
+	for _, job := range in.JobsWhere(func(job *Job) bool { return job.Active() && job.Failing() }) {
+		since := job.detail().failingSince
+		if due := since.Add(StuckAfter); due.After(now) {
 			out.wakeBy(due, now)
-			if !due.After(now) {
-				out.Inspect = append(out.Inspect, *job)
-			}
+		} else {
+			out.Stuck = append(out.Stuck, Stuck{Job: *job, Since: since, Cause: v1alpha1.Cause{Reason: v1alpha1.CausePodNotStopping}})
 		}
 	}
-	ledger.UnderWay = underWay[:min(len(underWay), maxUnderWay)]
-}
-
-// JudgeStart applies startTimeout to a Job and its Pods. If the Job is stuck, it returns why.
-func JudgeStart(job *batchv1.Job, pods []corev1.Pod, timeout time.Duration, now time.Time) (_ Inspection, stuck v1alpha1.Cause) {
-	now = WholeSeconds(now)
-	fields := NewJob(job)
-	if ptr.Deref(job.Spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName || mainHasStarted(job, pods) {
-		return Inspection{UnderWay: true}, stuck
-	}
-	later := Inspection{LookAgain: now.Add(min(timeout, lookAgainAfter))}
-	if job.Status.StartTime == nil || fields.Suspended || isResuming(job) || fields.Failing() || !fields.Active() {
-		return later, stuck
-	}
-	// The time counts from the Job's start or resumption, and afresh from each init container that succeeds.
-	progress := seconds(job.Status.StartTime)
-	for i := range pods {
-		for _, container := range pods[i].Status.InitContainerStatuses {
-			// A sidecar that is up runs for ever, even beside a main container with a bad image.
-			sidecarUp := isSidecar(&pods[i], container.Name) && ptr.Deref(container.Started, false)
-			switch state := container.State; {
-			case state.Running != nil && !sidecarUp:
-				return later, stuck
-			case state.Running != nil:
-				progress = Latest(progress, seconds(&state.Running.StartedAt))
-			case state.Terminated != nil && state.Terminated.ExitCode == 0:
-				progress = Latest(progress, seconds(&state.Terminated.FinishedAt))
-			}
-		}
-	}
-	if due := progress.Add(timeout); due.After(now) {
-		return Inspection{LookAgain: due}, stuck
-	}
-	if stuck = CauseOf(&fields, pods); stuck.Reason != "" {
-		return later, stuck
-	}
-	if len(pods) == 0 {
-		return later, v1alpha1.Cause{Reason: v1alpha1.CausePodRefused, Message: "The Job has no Pod. Its FailedCreate events say why"}
-	}
-	return later, v1alpha1.Cause{Reason: v1alpha1.CausePodPending, Message: "The image may be slow to pull, or a volume may be missing. The Pod's events say which"}
-}
-
-// isResuming reports whether the Job controller has yet to give a resumed Job its new start time.
-func isResuming(job *batchv1.Job) bool {
-	return slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
-		return c.Type == batchv1.JobSuspended && c.Status == corev1.ConditionTrue
-	})
-}
-
-func mainHasStarted(job *batchv1.Job, pods []corev1.Pod) bool {
-	var failed int32
-	for i := range pods {
-		if slices.ContainsFunc(pods[i].Status.ContainerStatuses, hasStarted) {
-			return true
-		}
-		if pods[i].Status.Phase == corev1.PodFailed {
-			failed++
-		}
-	}
-	// A Pod that has ended and is gone may have run, and the list has only some of a large Job's Pods.
-	return job.Status.Succeeded > 0 || job.Status.Failed > failed || ptr.Deref(job.Status.Ready, 0) > 0
-}
-
-func hasStarted(container corev1.ContainerStatus) bool {
-	ran := func(ended *corev1.ContainerStateTerminated) bool { return ended != nil && !ended.StartedAt.IsZero() }
-	return container.State.Running != nil || ran(container.State.Terminated) || ran(container.LastTerminationState.Terminated)
 }

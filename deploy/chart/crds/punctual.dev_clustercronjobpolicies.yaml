@@ -74,6 +74,11 @@ spec:
                         9600h, such as 90s, 5m or 1h30m
                       rule: self.matches('^([0-9]{1,6}(h|m|s)){1,3}$') && duration(self)
                         >= duration('1s') && duration(self) <= duration('9600h')
+                  keepLog:
+                    description: |-
+                      keepLog keeps the end of the failed container's log for the last three failures.
+                      A CronJobPolicy turns it off with keepLog: false.
+                    type: boolean
                   maxActive:
                     description: maxActive holds a slot while this many of one CronJob's
                       Jobs are unfinished.
