@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/client-go/kubernetes"
@@ -57,31 +58,32 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 		c.gauges.UnguardedNamespaces = c.table.UnguardedNamespaces
 	}
 
-	var collectors []prometheus.Collector
+	collectors, logger := []prometheus.Collector{c.gauges}, klog.FromContext(ctx)
+	// It stays a nil interface without a file, which a nil *Dispatcher would not be.
+	var notifier observer.Notifier
+	if options.ReceiversFile != "" {
+		c.dispatcher = notify.NewDispatcher(options.ReceiversFile, options.Clock, logger)
+		notifier, collectors = c.dispatcher, append(collectors, c.dispatcher)
+	}
+	if historyAPI, isReal := c.api.Histories(); isReal && (options.KeepHistory || notifier != nil) {
+		c.histories = observer.NewStore(historyAPI, options.Clock, logger)
+	}
+	c.observer = observer.New(observer.Config{
+		Store: c.histories, KeepRuns: options.KeepHistory, Pods: c.api, Notifier: notifier,
+		Clock: options.Clock, Logger: logger, Counters: c.counters, Gauges: c.gauges, Enqueue: c.enqueue,
+	})
+	config := scheduler.Config{
+		Table: c.table, API: c.api, PolicyAPI: policyAPI, Clock: options.Clock, Logger: logger,
+		Counters: c.counters, Gauges: c.gauges, DefaultZone: options.DefaultTimeZone, Watched: watched,
+		Pacer: c.pacer, NormalEventQPS: options.NormalEventQPS, Observer: c.observer, Receivers: notifier,
+	}
 	if options.Mode == ModeShadow {
-		s := shadow.New(c.table, options.Clock, klog.FromContext(ctx), options.DefaultTimeZone)
-		c.reconciler, collectors = s, append(s.Collectors(&c.gauges.InCharge), c.counters.Panics)
+		s := shadow.New(c.table, c.observer, options.Clock, logger, options.DefaultTimeZone)
+		c.reconciler, c.gauges.Shadow = shadowing{s, scheduler.NewPolicyStatus(config)}, true
+		collectors = slices.Concat(collectors, c.counters.OfShadow(), s.Collectors(&c.gauges.InCharge))
 	} else {
-		// It stays a nil interface without a file, which a nil *Dispatcher would not be.
-		var notifier observer.Notifier
-		if options.ReceiversFile != "" {
-			c.dispatcher = notify.NewDispatcher(options.ReceiversFile, options.Clock, klog.FromContext(ctx))
-			notifier, collectors = c.dispatcher, append(collectors, c.dispatcher)
-		}
-		if historyAPI, isReal := c.api.Histories(); isReal && (options.KeepHistory || notifier != nil) {
-			c.histories = observer.NewStore(historyAPI, options.Clock, klog.FromContext(ctx))
-		}
-		c.observer = observer.New(observer.Config{
-			Store: c.histories, KeepRuns: options.KeepHistory, Pods: c.api, Notifier: notifier,
-			Clock: options.Clock, Logger: klog.FromContext(ctx), Counters: c.counters, Enqueue: c.enqueue,
-		})
-		c.reconciler = scheduler.New(scheduler.Config{
-			Table: c.table, API: c.api, PolicyAPI: policyAPI, Clock: options.Clock, Logger: klog.FromContext(ctx),
-			Counters: c.counters, Gauges: c.gauges, DefaultZone: options.DefaultTimeZone, Watched: watched,
-			Pacer: c.pacer, NormalEventQPS: options.NormalEventQPS, Observer: c.observer, Receivers: notifier,
-		})
-		collectors = append(collectors, c.counters, c.gauges)
-		collectors = append(collectors, metrics.PacingCollectors(c.pacer)...)
+		c.reconciler = scheduler.New(config)
+		collectors = slices.Concat(collectors, []prometheus.Collector{c.counters}, metrics.PacingCollectors(c.pacer))
 	}
 	if options.Registerer == nil {
 		return c, nil

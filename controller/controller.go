@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -47,8 +48,7 @@ type Controller struct {
 	takeOvers *takeOverFollower
 	// histories is nil unless they are to be written.
 	histories *observer.Store
-	// observer is nil in ModeShadow.
-	observer *observer.Observer
+	observer  *observer.Observer
 	// dispatcher is nil unless there is a receivers file.
 	dispatcher *notify.Dispatcher
 	// pacer is nil unless starts are paced.
@@ -97,11 +97,13 @@ func (c *Controller) Problems() (problems []string) {
 	if c.policies != nil && c.policies.blind() {
 		problems = append(problems, "It starts nothing, because reading policies, freezes or Namespaces is forbidden.")
 	}
+	others := []string{c.observer.Problem(), c.dispatcher.Problem()}
 	if s, ok := c.reconciler.(*scheduler.Scheduler); ok {
-		for _, problem := range []string{s.Problem(), c.observer.Problem(), c.dispatcher.Problem()} {
-			if problem != "" {
-				problems = append(problems, problem+".")
-			}
+		others = slices.Insert(others, 0, s.Problem())
+	}
+	for _, problem := range others {
+		if problem != "" {
+			problems = append(problems, problem+".")
 		}
 	}
 	return problems
@@ -155,8 +157,9 @@ func (c *Controller) Run(ctx context.Context) {
 	c.queue.Store(q)
 	began, ended := "Running CronJobs", "Stopped running CronJobs"
 	if c.options.Mode == ModeShadow {
-		began, ended = "Comparing with the built-in controller, and writing nothing", "Stopped comparing"
+		began, ended = "Comparing with the built-in controller, and writing no CronJob or Job", "Stopped comparing"
 	}
+	c.table.CountIdle()
 	objects := c.enqueueAll()
 	logger.Info(began, "objects", objects, "workers", c.options.Workers)
 
@@ -174,6 +177,9 @@ func (c *Controller) Run(ctx context.Context) {
 	var background sync.WaitGroup
 	if c.histories != nil {
 		background.Go(func() { c.keepHistories(ctx) })
+	}
+	if c.policies != nil && c.options.Mode != ModeReplace {
+		background.Go(func() { c.countIdleFields(ctx) })
 	}
 	c.driver.run(ctx)
 	stop()
@@ -216,6 +222,13 @@ func (c *Controller) list(ctx context.Context) error {
 	return err
 }
 
+// countIdleFields keeps each policy's InEffect condition true. Counting at each change of a CronJob would cost far more.
+func (c *Controller) countIdleFields(ctx context.Context) {
+	for c.sleep(ctx, sweepEvery) {
+		c.queue.Load().AddAll(c.table.CountIdle())
+	}
+}
+
 func (c *Controller) enqueue(key queue.Key) {
 	if q := c.queue.Load(); q != nil {
 		q.Add(key)
@@ -224,15 +237,8 @@ func (c *Controller) enqueue(key queue.Key) {
 
 func (c *Controller) enqueueAll() int {
 	keys := c.table.Keys()
-	c.queue.Load().AddAll(append(c.observerKeys(), keys...))
+	c.queue.Load().AddAll(append(c.observer.Keys(), keys...))
 	return len(keys)
-}
-
-func (c *Controller) observerKeys() []queue.Key {
-	if c.observer == nil {
-		return nil
-	}
-	return c.observer.Keys()
 }
 
 func (c *Controller) reconcilerOf(key queue.Key) reconciler {

@@ -20,7 +20,7 @@ type Mode string
 const (
 	// ModeReplace runs every CronJob. The built-in controller must be off.
 	ModeReplace Mode = "replace"
-	// ModeShadow writes nothing, and reports where the built-in controller departs from its plan.
+	// ModeShadow writes no CronJob or Job. It keeps histories, and reports where the built-in controller departs from its plan.
 	ModeShadow Mode = "shadow"
 	// ModeAlongside runs only the CronJobs that v1alpha1.TakeOverLabel gives it,
 	// one by one or by their namespace. The built-in controller runs the rest.
@@ -65,7 +65,7 @@ type Options struct {
 	// history holds only the notifications that are yet to be sent. With a fake client there is none.
 	KeepHistory bool
 	// ReceiversFile is the path of the file that names the receivers of notifications. Run follows
-	// its changes, and goes on if it is missing or invalid. By default there are none. ModeShadow ignores it.
+	// its changes, and goes on if it is missing or invalid. By default there are none.
 	ReceiversFile string
 	// Registerer receives the controller's metrics. By default none does.
 	Registerer prometheus.Registerer

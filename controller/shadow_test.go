@@ -2,6 +2,7 @@ package controller_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -41,6 +42,9 @@ func (w *world) startAsBuiltIn(cronJob *batchv1.CronJob, sinceMidnight time.Dura
 	return job
 }
 
+// isObservers matches no series that would say that a controller is starting Jobs.
+var isObservers = regexp.MustCompile(`^punctual_(cronjob_|misses_|failures_|run_duration_|history_|notifications_)`)
+
 // findings lists the shadow's series that are not zero.
 func (r *replica) findings() string {
 	families, err := r.metrics.Gather()
@@ -50,6 +54,9 @@ func (r *replica) findings() string {
 	var found []string
 	for _, family := range families {
 		name, own := strings.CutPrefix(family.GetName(), "punctual_shadow_")
+		if isObservers.MatchString(name) {
+			continue
+		}
 		if !own && name != "punctual_sync_panics_total" {
 			r.w.t.Errorf("a shadow serves %s", name)
 		}

@@ -42,7 +42,7 @@ func (c *Controller) flushWithin(ctx context.Context, limit time.Duration, onlyI
 	c.finishWithin(limit, cancel, func() {
 		flushAll(c.table.Keys())
 		// The last plans may have shown the observer something new.
-		flushAll(c.observerKeys())
+		flushAll(c.observer.Keys())
 	})
 	if ctx.Err() != nil {
 		klog.FromContext(ctx).Info("Out of time to store pending records; the next controller rebuilds them from the Jobs", "limit", limit)

@@ -120,6 +120,14 @@ type Observed struct {
 	// through is a time up to which each slot has been recorded, lies in a gap, or is in running.
 	// +optional
 	Through metav1.Time `json:"through,omitzero"`
+	// schedule is the one at through, for a CronJob that has no ledger to keep it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	Schedule string `json:"schedule,omitempty"`
+	// timeZone is the one in which schedule is read.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	TimeZone string `json:"timeZone,omitempty"`
 	// running has the Jobs that had not ended.
 	// +optional
 	// +listType=atomic

@@ -6,6 +6,10 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // a receiver that it cannot use. A bad receiver holds no CronJob.
 const ConditionReady = "Ready"
 
+// ConditionInEffect is there, and false, while the built-in controller runs some of the CronJobs
+// that a policy or freeze chooses, and some of its fields need a take-over.
+const ConditionInEffect = "InEffect"
+
 // CronJobPolicy says how Punctual runs some of the CronJobs in its namespace:
 // what happens to missed runs, how starts are spread, on which days they run and
 // when they stop. A slot is a time that a CronJob's schedule names.
@@ -240,7 +244,8 @@ type CronJobPolicyStatus struct {
 
 	// conditions has Ready. While that is False, its message names the bad field.
 	// With the reason Invalid, a CronJobPolicy or CronJobFreeze holds the CronJobs
-	// that it chooses, and a ClusterCronJobPolicy is ignored.
+	// that it chooses, and a ClusterCronJobPolicy is ignored. InEffect is there, and False,
+	// while some fields have no effect on CronJobs that the built-in controller runs.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -37,6 +37,8 @@ const (
 	ReasonInvalidPolicy Reason = "InvalidPolicy"
 	// ReasonPolicyRequired means that the CronJob is labelled as needing a policy that it does not have.
 	ReasonPolicyRequired Reason = "PolicyRequired"
+	// ReasonNoJob means that the built-in controller started no Job for the slot, and nothing says why.
+	ReasonNoJob Reason = "NoJob"
 )
 
 // Severity says whether a CronJob that stands held for a reason needs anyone.
@@ -73,6 +75,7 @@ var meanings = []meaning{
 	{ReasonDeadlineExceeded, SeverityTrouble, never, "startingDeadlineSeconds passed before a controller could start it"},
 	{ReasonScheduleChanged, SeverityTrouble, never, "the schedule was changed and no longer has this slot"},
 	{ReasonScheduleUncertain, SeverityTrouble, never, "it may have been owed, but the schedule was changed at an unknown time while no controller was running"},
+	{ReasonNoJob, SeverityTrouble, never, "the built-in controller started no Job"},
 }
 
 func always(*CronJobPolicySpec) bool { return true }

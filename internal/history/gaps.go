@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -70,17 +69,18 @@ type Progress struct {
 	// Since is the last edit, and Slots the schedule from then on. It is nil if that is not known.
 	Since time.Time
 	Slots *schedule.Schedule
+
+	schedule, zone string
 }
 
-// ProgressOf reads a CronJob's stored record. Without a ledger, it goes by the present schedule
-// from when that was written, and takes the zone from a planned ledger.
-func ProgressOf(cronJob *plan.CronJob, planned *v1alpha1.Ledger, now time.Time) Progress {
+// ProgressOf reads a CronJob's stored record. Without a ledger that is up to date, it goes by the
+// present schedule, from when that was written. The zone is the one in which that is read.
+func ProgressOf(cronJob *plan.CronJob, zone string, now time.Time) Progress {
 	ledger := &cronJob.Stored.Ledger
-	if !cronJob.Stored.HasLedger() {
-		since := plan.Latest(cronJob.ScheduleWritten, cronJob.TimeZoneWritten)
-		ledger = &v1alpha1.Ledger{Schedule: cronJob.Schedule, TimeZone: planned.TimeZone, Since: cmp.Or(since, now)}
+	if !cronJob.Stored.HasLedger() || cronJob.Stored.IsOutdated() {
+		ledger = &v1alpha1.Ledger{Schedule: cronJob.Schedule, TimeZone: zone, Since: cronJob.ScheduleSince(now)}
 	}
-	progress := Progress{Settled: cronJob.Stored.SettledThrough(cronJob.Created, now), Since: ledger.Since}
+	progress := Progress{Settled: cronJob.Stored.SettledThrough(cronJob.Created, now), Since: ledger.Since, schedule: ledger.Schedule, zone: ledger.TimeZone}
 	if plan.FarAhead(progress.Settled, now) {
 		progress.Settled = cronJob.Created
 	}
@@ -101,6 +101,9 @@ func FindGaps(h *v1alpha1.CronJobHistory, progress Progress, others []v1alpha1.R
 	}
 
 	through := h.Observed.Through.Time
+	if h.Observed.Schedule == progress.schedule && h.Observed.TimeZone == progress.zone {
+		progress.Since = time.Time{} // any write to a CronJob may pass for an edit
+	}
 	// Nothing says which slots there were before an edit.
 	unknown := progress.Settled
 	if progress.Slots != nil && progress.Since.Before(unknown) {

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -38,7 +39,7 @@ func Merge(stored *v1alpha1.CronJobHistory, object *batchv1.CronJob, jobs []batc
 	}
 	if merged.Observed.UID != "" && cronJob.UID != "" {
 		Adopt(merged, cronJob.UID, cronJob.Created)
-		FindGaps(merged, ProgressOf(&cronJob, ledger, now), found)
+		FindGaps(merged, ProgressOf(&cronJob, cmp.Or(cronJob.TimeZone, merged.Observed.TimeZone, ledger.TimeZone, time.UTC.String()), now), found)
 	}
 	Add(merged, entries, now)
 	slices.SortStableFunc(merged.Runs, func(a, b v1alpha1.Run) int { return a.End.Compare(b.End.Time) })

@@ -48,7 +48,7 @@ func recall(in *Input, now time.Time) previous {
 		status.LastSchedule = Latest(status.LastSchedule, in.StartedBeforeRestore)
 	}
 	status.LastSuccess = Latest(stored.Status.LastSuccess, own.Status.LastSuccess)
-	before.outdated = status.LastSchedule.After(Latest(ledger.LatestSlot, ledger.OthersSlot))
+	before.outdated = before.record.IsOutdated()
 	before.hadFutureTime = storedAhead || ownAhead || FarAhead(before.record.origin(in.CronJob.Created), now)
 	if !ledger.BlockedSince.After(status.LastSchedule) {
 		ledger.BlockedSince = time.Time{}

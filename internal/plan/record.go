@@ -26,6 +26,11 @@ type Status struct {
 // HasLedger reports whether the record has a usable ledger.
 func (r *Record) HasLedger() bool { return r.Ledger.UID != "" }
 
+// IsOutdated reports whether another controller has started a slot since the ledger was written.
+func (r *Record) IsOutdated() bool {
+	return r.Status.LastSchedule.After(Latest(r.Ledger.LatestSlot, r.Ledger.OthersSlot))
+}
+
 // Equal reports whether both records say the same, whatever their revisions.
 func (r *Record) Equal(other *Record) bool {
 	return r.Status.Equal(&other.Status) && sameLedger(&r.Ledger, &other.Ledger)

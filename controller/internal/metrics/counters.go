@@ -113,6 +113,11 @@ func (m *Counters) CountMiss(miss v1alpha1.Miss) {
 	m.misses.WithLabelValues(string(miss.Reason)).Add(float64(miss.Count))
 }
 
+// OfShadow returns those that say nothing of starts, which a shadow does not make.
+func (m *Counters) OfShadow() []prometheus.Collector {
+	return []prometheus.Collector{m.misses, m.durations, m.failures, m.LostRuns, m.LostNotices, m.Panics}
+}
+
 // Describe implements prometheus.Collector.
 func (m *Counters) Describe(ch chan<- *prometheus.Desc) { prometheus.DescribeByCollect(m, ch) }
 

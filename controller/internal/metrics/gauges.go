@@ -51,6 +51,8 @@ type Gauges struct {
 	PerCronJob bool
 	// UnguardedNamespaces is nil unless namespaces can be taken over.
 	UnguardedNamespaces func() int
+	// Shadow leaves out punctual_leader, so that a shadow silences no alert about the controller that runs CronJobs.
+	Shadow bool
 	// InCharge keeps a standby from repeating the leader's series.
 	InCharge atomic.Bool
 
@@ -117,12 +119,17 @@ func (g *Gauges) Describe(ch chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector.
 func (g *Gauges) Collect(ch chan<- prometheus.Metric) {
-	if !g.InCharge.Load() {
-		ch <- &sample{desc: leaderDesc, value: 0}
+	inCharge, leader := g.InCharge.Load(), 0.0
+	if inCharge {
+		leader = 1
+	}
+	if !g.Shadow {
+		ch <- &sample{desc: leaderDesc, value: leader}
+	}
+	if !inCharge {
 		return
 	}
-	ch <- &sample{desc: leaderDesc, value: 1}
-	if g.UnguardedNamespaces != nil {
+	if g.UnguardedNamespaces != nil && !g.Shadow {
 		ch <- &sample{desc: unguardedDesc, value: float64(g.UnguardedNamespaces())}
 	}
 	if !g.PerCronJob {

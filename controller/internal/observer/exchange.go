@@ -30,6 +30,7 @@ func (j *journal) read(h *v1alpha1.CronJobHistory, now time.Time) {
 	switch {
 	case j.first != nil:
 		history.FindGaps(h, j.first.progress, known)
+		j.countFailures(h)
 		if !j.trouble.hasTold {
 			j.trouble.failedAt = plan.Latest(j.trouble.failedAt, h.Observed.FailedAt.Time)
 			if wasOurs {
@@ -67,12 +68,17 @@ func (j *journal) settle(run *pendingRun, h *v1alpha1.CronJobHistory, wasOurs bo
 	return isNew
 }
 
+// maxSchedule is the schema's limit. A longer one passes for edited.
+const maxSchedule = 256
+
 // update is one write's worth of a journal.
 type update struct {
 	entries []history.Entry
 	gaps    []v1alpha1.Gap
 	unsent  []v1alpha1.Unsent
 	jobs    []v1alpha1.Run
+	// schedule and timeZone are empty unless the CronJob is watched.
+	schedule, timeZone string
 	// through is zero unless the entries are all that is pending.
 	through, created         time.Time
 	failedAt, noSuccessSince time.Time
@@ -87,6 +93,10 @@ func (j *journal) takeUpdate() *update {
 		failedAt: j.trouble.failedAt, noSuccessSince: j.trouble.noSuccessSince, told: j.mail.told,
 	}
 	j.due, j.mail.told = time.Time{}, false
+	if j.watched != nil {
+		ledger := &j.watched.Record.Ledger
+		u.schedule, u.timeZone = plan.Shorten(ledger.Schedule, maxSchedule), plan.Shorten(ledger.TimeZone, maxSchedule)
+	}
 	left := sets.New[types.UID]()
 	for i := range j.pending {
 		switch run := &j.pending[i]; {
@@ -125,7 +135,9 @@ func (u *update) apply(h, before *v1alpha1.CronJobHistory, keepRuns bool, now ti
 		}
 	}
 	history.SetJobs(h, u.jobs)
-	observed.Through.Time = plan.Latest(observed.Through.Time, u.through)
+	if !u.through.IsZero() {
+		observed.Through.Time, observed.Schedule, observed.TimeZone = plan.Latest(observed.Through.Time, u.through), u.schedule, u.timeZone
+	}
 	observed.FailedAt.Time, observed.NoSuccessSince.Time = u.failedAt, u.noSuccessSince
 	h.Unsent = u.unsent
 

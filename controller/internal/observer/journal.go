@@ -20,12 +20,14 @@ type journal struct {
 	// uid is the CronJob's, and formerUID that of the one which was deleted before it.
 	uid, formerUID types.UID
 	created        time.Time
-	// left means that the CronJob is gone, or that someone else runs it now.
-	// passedOn means that this is another Punctual, which sends what the history has.
+	// left means that the CronJob is gone, or is another Punctual's now.
+	// passedOn means the latter. That one sends what the history has.
 	left, passedOn bool
 	// awaited means that the scheduler keeps a Job only for the history's sake.
 	awaited bool
 
+	// watched is nil unless the built-in controller runs the CronJob.
+	watched *plan.Watched
 	jobs    jobs
 	pending pendingRuns
 	trouble trouble
@@ -59,6 +61,8 @@ type firstSight struct {
 	progress history.Progress
 	// mayBeUntold means that a leader could have counted a run in the ledger, and died before there was a history.
 	mayBeUntold bool
+	// notBefore lets a watch show a Job first, which would otherwise be taken for lost.
+	notBefore time.Time
 }
 
 // see takes what the scheduler knew when it made a plan, and that plan.
@@ -105,7 +109,7 @@ func (j *journal) begin(in *plan.Input, p *plan.Plan, now time.Time) {
 	stored := &cronJob.Stored
 	j.uid, j.created, j.jobs = cronJob.UID, cronJob.Created, jobs{}
 	j.left, j.passedOn = false, false
-	j.first = &firstSight{progress: history.ProgressOf(cronJob, &p.Record.Ledger, now), mayBeUntold: stored.HasLedger()}
+	j.first = &firstSight{progress: history.ProgressOf(cronJob, p.Record.Ledger.TimeZone, now), mayBeUntold: stored.HasLedger()}
 	j.through = j.first.progress.Settled
 	if since := settledEdit(&stored.Ledger); !plan.FarAhead(since, now) {
 		j.through = plan.Latest(j.through, since)

@@ -44,6 +44,8 @@ type Config struct {
 	Clock    clock.PassiveClock
 	Logger   klog.Logger
 	Counters *metrics.Counters
+	// Gauges is given the CronJobs that the built-in controller runs.
+	Gauges *metrics.Gauges
 	// Enqueue is given the observer's own keys, and those of the CronJobs that wait for it.
 	Enqueue func(queue.Key)
 }
@@ -107,18 +109,28 @@ func (j *journal) problem() error {
 	return j.err
 }
 
-// See takes a plan and its input. It makes no request.
-func (o *Observer) See(in *plan.Input, p *plan.Plan) {
-	key := keyOf(in.CronJob)
-	o.withJournal(key, in.Runner.IsPunctual(), func(j *journal, now time.Time) {
+// See takes an input and the scheduler's plan for it. It needs no plan for a CronJob that the scheduler
+// does not run, but has to see that again at the time which it returns, if any. It makes no request.
+func (o *Observer) See(in *plan.Input, p *plan.Plan) (again time.Time) {
+	o.withJournal(keyOf(in.CronJob), in.Runner != runner.OtherPunctual, func(j *journal, now time.Time) {
 		switch {
 		case in.CronJob.UID == j.formerUID: // the plan was made just before the CronJob was deleted
 		case in.Runner.IsPunctual():
+			j.watched = nil
 			j.see(in, p, now)
+		case in.Runner == runner.BuiltIn:
+			watched := j.watch(in, now)
+			again = watched.WakeAt
+			for _, miss := range watched.Misses {
+				o.config.Counters.CountMiss(miss)
+			}
+			o.config.Gauges.Set(in, watched, false)
 		case in.CronJob.UID == j.uid:
-			j.left, j.passedOn = true, in.Runner == runner.OtherPunctual
+			j.left, j.passedOn = true, true
+			o.config.Gauges.Delete(j.uid)
 		}
 	})
+	return again
 }
 
 // CronJobDeleted is for a CronJob that See may have been given.
@@ -128,6 +140,7 @@ func (o *Observer) CronJobDeleted(namespace, name string, uid types.UID) {
 			j.cronJobDeleted(now)
 		}
 	})
+	o.config.Gauges.Delete(uid)
 }
 
 // withJournal has the journal's key synced, if it needs that at another time than it did.

@@ -70,12 +70,17 @@ type process struct {
 	observer  *observer.Observer
 	store     *observer.Store
 	counters  *metrics.Counters
+	gauges    *metrics.Gauges
 	queued    []queue.Key
 	timers    map[queue.Key]time.Time
 }
 
 func newRig(t *testing.T, policy spec, options ...plantest.Option) *rig {
-	r := &rig{t: t, clock: clocktesting.NewFakePassiveClock(at("08:30"))}
+	return newRigIn(t, runner.Replace, policy, options...)
+}
+
+func newRigIn(t *testing.T, mode runner.Mode, policy spec, options ...plantest.Option) *rig {
+	r := &rig{t: t, mode: mode, clock: clocktesting.NewFakePassiveClock(at("08:30"))}
 	r.Server = model.NewServer(r.clock)
 	r.govern(policy)
 	r.create(options...)
@@ -122,14 +127,16 @@ func (r *rig) start() {
 		table: state.NewTable(runner.Scope{Mode: r.mode, Selector: r.selector}, r.clock), counters: metrics.NewCounters(), timers: map[queue.Key]time.Time{},
 		watched: len(r.Changes()), store: observer.NewStore(r, r.clock, logr.Discard()),
 	}
+	p.gauges = &metrics.Gauges{Clock: r.clock, PerCronJob: true}
+	p.gauges.InCharge.Store(true)
 	enqueue := func(key queue.Key) { p.queued = append(p.queued, key) }
 	p.lister = state.Lister{Table: p.table, API: r, PolicyAPI: r, Watched: true, Enqueue: enqueue}
 	p.watcher = state.Watcher{Table: p.table, Enqueue: enqueue}
 	p.observer = observer.New(observer.Config{
-		Store: p.store, KeepRuns: !r.noRuns, Pods: r, Notifier: &r.receivers, Clock: r.clock, Counters: p.counters, Enqueue: enqueue,
+		Store: p.store, KeepRuns: !r.noRuns, Pods: r, Notifier: &r.receivers, Clock: r.clock, Counters: p.counters, Gauges: p.gauges, Enqueue: enqueue,
 	})
 	p.scheduler = scheduler.New(scheduler.Config{
-		Table: p.table, API: r, PolicyAPI: r, Clock: r.clock, Counters: p.counters, Gauges: &metrics.Gauges{}, DefaultZone: time.UTC,
+		Table: p.table, API: r, PolicyAPI: r, Clock: r.clock, Counters: p.counters, Gauges: p.gauges, DefaultZone: time.UTC,
 		Watched: true, Observer: p.observer, Receivers: &r.receivers,
 	})
 	for _, job := range r.Jobs() {

@@ -42,6 +42,9 @@ func (j *journal) nextStep(m mode, now time.Time) step {
 	if due.Sub(now) > storeAfter+storeSpread {
 		due = now // the clock has stepped back
 	}
+	if j.first != nil && j.first.notBefore.Sub(now) <= plan.WatchGrace {
+		due = plan.Latest(due, j.first.notBefore)
+	}
 	if due = plan.Latest(due, j.retry.NotBefore(now)); due.After(now) {
 		next.wakeAt = plan.Earliest(next.wakeAt, due)
 	} else {

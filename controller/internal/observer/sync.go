@@ -127,5 +127,7 @@ func (j *journal) needsFlush(onlyIrreplaceable bool) bool {
 	if j.left && len(j.pending) > 0 || len(j.gaps) > 0 || j.lacksEdit() || j.pending.has(j.isIrreplaceable) || slices.ContainsFunc(j.mail.letters, isUnwritten) {
 		return true
 	}
-	return !onlyIrreplaceable && (j.mail.told || len(j.mail.stored) > 0 && !j.due.IsZero())
+	// Nobody keeps the Jobs of a watched CronJob for the next leader.
+	mayBePruned := j.watched != nil && j.pending.has(func(run *pendingRun) bool { return !run.inherited })
+	return !onlyIrreplaceable && (mayBePruned || j.mail.told || len(j.mail.stored) > 0 && !j.due.IsZero())
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/internal/plan/plantest"
-	"github.com/punctual-cron/punctual/internal/runner"
 )
 
 func expecting(within time.Duration) spec {
@@ -374,13 +373,13 @@ func TestFailuresFromBeforeATakeOverAreRecordedAndNotTold(t *testing.T) {
 	r.recorded("Failed 09:00")
 }
 
-func TestOnlyWhoeverRunsACronJobTellsOfIt(t *testing.T) {
+func TestOnlyACronJobsOwnShardTellsOfIt(t *testing.T) {
 	r := newRig(t, telling("ops"))
 	r.receivers.down = "ops"
 	r.fail("09:05")
 	r.hears("09:05")
 	r.crash()
-	r.mode, r.receivers.down = runner.Alongside, ""
+	r.selector, r.receivers.down = labels.Nothing(), ""
 	r.hears("09:10")
 }
 

@@ -78,7 +78,6 @@ func (v *evaluator) evaluate(key queue.Key) (*evaluation, bool) {
 			v.observer.CronJobDeleted(key.Namespace, known.(*memory).name, key.UID)
 		}
 		v.unstored.Delete(key)
-		v.gauges.Delete(key.UID)
 		v.pacer.Refresh(key, nil)
 		return nil, false
 	}
@@ -94,7 +93,9 @@ func (v *evaluator) evaluate(key queue.Key) (*evaluation, bool) {
 	in.FirstPlan, in.Refusal, in.Inspections = !e.memory.hasPlanned, e.memory.start.refusal, e.memory.inspect.found
 	var historyErr error
 	in.History, historyErr = v.observer.History(&in)
-	warnOfHistory(e, historyErr)
+	if in.Runner.IsPunctual() {
+		warnOfHistory(e, historyErr)
+	}
 	e.plan = plan.Make(in, e.now)
 	// Only the plan can say whether there is a start to find a place for.
 	in.FullLimit = takeTurn(e, v.pacer)
@@ -103,7 +104,7 @@ func (v *evaluator) evaluate(key queue.Key) (*evaluation, bool) {
 	}
 	v.remember(e)
 	v.publish(e, &in)
-	v.observer.See(&in, &e.plan)
+	e.plan.WakeAt = plan.Earliest(e.plan.WakeAt, v.observer.See(&in, &e.plan))
 	return e, true
 }
 
@@ -123,6 +124,8 @@ func (v *evaluator) remember(e *evaluation) {
 	e.row.SaveRecords(e.known.Records)
 	if e.known.Runner.IsPunctual() && e.known.Records.Recorded() {
 		e.row.ForgetGone(e.known.Jobs)
+	} else if !e.known.Runner.IsPunctual() {
+		e.row.ForgetRecorded(e.known.Jobs)
 	}
 	for _, job := range e.known.Jobs {
 		if job.EndIsNews {
@@ -174,10 +177,9 @@ func (v *evaluator) publish(e *evaluation, in *plan.Input) {
 	for _, event := range e.plan.Events {
 		e.memory.outbox.Add(event)
 	}
+	// The observer sets those of a CronJob that the built-in controller runs, and deletes all.
 	if in.Runner.IsPunctual() {
 		v.gauges.Set(in, &e.plan, e.pacing.Waiting)
-	} else {
-		v.gauges.Delete(in.CronJob.UID)
 	}
 }
 

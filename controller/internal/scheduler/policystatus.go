@@ -19,6 +19,7 @@ import (
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/state"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/words"
 )
 
 // PolicyAPI writes the status of a policy or a freeze.
@@ -32,8 +33,8 @@ type Receivers interface {
 	Check(receiver, namespace string) (takesPings bool, err error)
 }
 
-// policySyncer keeps each policy's Ready condition true to its spec.
-type policySyncer struct {
+// PolicyStatus keeps each policy's conditions true. A shadow has one too.
+type PolicyStatus struct {
 	table *state.Table
 	api   PolicyAPI
 	// receivers is nil if there are none.
@@ -43,11 +44,17 @@ type policySyncer struct {
 
 	// retries has a backoff for each key whose last write failed.
 	retries sync.Map
-	// written has the generation and receiver problem that were last stored, for each policy with receivers.
+	// written has the verdict that was last stored, for each policy on which shards could differ.
 	written sync.Map
 }
 
-func (s *policySyncer) sync(ctx context.Context, key queue.Key, priority queue.Priority) queue.Next {
+// NewPolicyStatus needs only the table, the policies' API, the receivers, the clock and the logger.
+func NewPolicyStatus(c Config) *PolicyStatus {
+	return &PolicyStatus{table: c.Table, api: c.PolicyAPI, receivers: c.Receivers, clock: c.Clock, logger: c.Logger}
+}
+
+// Sync does nothing for a key that is no policy's.
+func (s *PolicyStatus) Sync(ctx context.Context, key queue.Key, priority queue.Priority) queue.Next {
 	policy, now := s.table.Policy(key), s.clock.Now()
 	if policy == nil {
 		s.retries.Delete(key)
@@ -58,12 +65,14 @@ func (s *policySyncer) sync(ctx context.Context, key queue.Key, priority queue.P
 	if failed, ok := s.retries.Load(key); ok {
 		retry = failed.(queue.Backoff)
 	}
-	verdict := receiverVerdict{generation: policy.Generation, problem: s.receiverProblem(policy)}
-	status, changed := wantedStatus(policy, verdict.problem, metav1.NewTime(now))
-	// Shards with different receivers would otherwise overwrite each other without end.
+	found := verdict{generation: policy.Generation, problem: s.receiverProblem(policy), idle: s.table.Idle(policy)}
+	status, changed := wantedStatus(policy, found.problem, metav1.NewTime(now))
+	wasIdle := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionInEffect) != nil
+	changed = setInEffect(&status, found.idle, metav1.NewTime(now)) || changed
+	// Shards with different receivers or CronJobs would otherwise overwrite each other without end.
 	written, _ := s.written.Load(key)
 	switch {
-	case !changed, written == verdict:
+	case !changed, written == found:
 		return queue.Next{}
 	case !retry.NotBefore(now).IsZero():
 		return queue.Next{WakeAt: retry.Until}
@@ -78,19 +87,35 @@ func (s *policySyncer) sync(ctx context.Context, key queue.Key, priority queue.P
 		return queue.Next{WakeAt: retry.Until}
 	}
 	s.retries.Delete(key)
-	if notify, _ := policy.Notify(); len(notify) > 0 {
-		s.written.Store(key, verdict)
+	if notify, _ := policy.Notify(); len(notify) > 0 || wasIdle || found.idle.CronJobs > 0 {
+		s.written.Store(key, found)
 	}
 	return queue.Next{}
 }
 
-type receiverVerdict struct {
+type verdict struct {
 	generation int64
 	problem    string
+	idle       state.Idle
+}
+
+// setInEffect reports whether it has changed the status.
+func setInEffect(status *v1alpha1.CronJobPolicyStatus, idle state.Idle, now metav1.Time) bool {
+	if idle.CronJobs == 0 {
+		return meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionInEffect)
+	}
+	message := "No effect on " + words.Count(idle.CronJobs, "CronJob") + " that the built-in controller runs"
+	if idle.Fields != "" {
+		message += ": " + idle.Fields
+	}
+	return meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+		Type: v1alpha1.ConditionInEffect, Status: metav1.ConditionFalse, Reason: "NotTakenOver", Message: message,
+		ObservedGeneration: status.ObservedGeneration, LastTransitionTime: now,
+	})
 }
 
 // receiverProblem names the first receiver that the policy cannot use, if any.
-func (s *policySyncer) receiverProblem(policy *state.Policy) string {
+func (s *PolicyStatus) receiverProblem(policy *state.Policy) string {
 	notify, field := policy.Notify()
 	for i, wanted := range notify {
 		err := errors.New("the controller has no --receivers-file")
@@ -122,7 +147,7 @@ func wantedStatus(policy *state.Policy, receiverProblem string, now metav1.Time)
 	return status, changed || policy.Status.ObservedGeneration != policy.Generation
 }
 
-func (s *policySyncer) store(ctx context.Context, policy *state.Policy, status v1alpha1.CronJobPolicyStatus) error {
+func (s *PolicyStatus) store(ctx context.Context, policy *state.Policy, status v1alpha1.CronJobPolicyStatus) error {
 	patch, err := json.Marshal(struct {
 		Metadata metav1.ObjectMeta            `json:"metadata"`
 		Status   v1alpha1.CronJobPolicyStatus `json:"status"`

@@ -46,7 +46,7 @@ func newProcess(api server, clk clock.PassiveClock, watched bool, options ...fun
 	p.watcher = state.Watcher{Table: p.table, Enqueue: enqueue}
 	config := scheduler.Config{
 		Table: p.table, API: &p.to, PolicyAPI: api, Clock: clk, Counters: p.counters, Gauges: p.gauges, DefaultZone: time.UTC, Watched: watched,
-		Observer: observer.New(observer.Config{Clock: clk, Counters: p.counters, Enqueue: func(queue.Key) {}}),
+		Observer: observer.New(observer.Config{Clock: clk, Counters: p.counters, Gauges: p.gauges, Enqueue: func(queue.Key) {}}),
 	}
 	for _, option := range options {
 		option(&config)

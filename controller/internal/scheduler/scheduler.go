@@ -48,7 +48,8 @@ type API interface {
 type Observer interface {
 	// History returns Input.History. The error says why the CronJobHistory keeps failing to be written, if it does.
 	History(*plan.Input) (plan.History, error)
-	See(*plan.Input, *plan.Plan)
+	// See returns when it wants the next plan, or zero.
+	See(*plan.Input, *plan.Plan) time.Time
 	CronJobDeleted(namespace, name string, uid types.UID)
 }
 
@@ -82,7 +83,7 @@ type Scheduler struct {
 	recorder  *recorder
 	cleaner   *cleaner
 	inspector *inspector
-	policies  *policySyncer
+	policies  *PolicyStatus
 }
 
 // New returns a Scheduler for the CronJobs and policies in a table.
@@ -99,7 +100,7 @@ func New(c Config) *Scheduler {
 		},
 		inspector: &inspector{api: c.API, clock: c.Clock, logger: c.Logger},
 		cleaner:   &cleaner{api: c.API, clock: c.Clock, logger: c.Logger},
-		policies:  &policySyncer{table: c.Table, api: c.PolicyAPI, receivers: c.Receivers, clock: c.Clock, logger: c.Logger},
+		policies:  NewPolicyStatus(c),
 	}
 	s.recorder = &recorder{api: c.API, clock: c.Clock, logger: c.Logger, evaluator: s.evaluator}
 	s.starter = &starter{api: c.API, clock: c.Clock, logger: c.Logger, counters: c.Counters, pacer: c.Pacer, recorder: s.recorder, cleaner: s.cleaner}
@@ -112,7 +113,7 @@ func New(c Config) *Scheduler {
 func (s *Scheduler) Sync(ctx context.Context, key queue.Key, priority queue.Priority) queue.Next {
 	e, ok := s.evaluator.evaluate(key)
 	if !ok {
-		return s.policies.sync(ctx, key, priority)
+		return s.policies.Sync(ctx, key, priority)
 	}
 	next := nextStep(e)
 	if next.action != noAction && next.item.Priority <= priority {
@@ -122,7 +123,7 @@ func (s *Scheduler) Sync(ctx context.Context, key queue.Key, priority queue.Prio
 		if next.action != sendNormal {
 			e, ok = s.evaluator.evaluate(key)
 			if !ok {
-				return s.policies.sync(ctx, key, queue.Evaluate)
+				return s.policies.Sync(ctx, key, queue.Evaluate)
 			}
 		}
 		next = nextStep(e)

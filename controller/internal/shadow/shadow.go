@@ -1,5 +1,5 @@
 // Package shadow compares the built-in controller's starts with Punctual's plans.
-// It reads a table and has no client, so no bug here can write to the cluster.
+// It reads a table and has no client, so no bug here can write a CronJob or a Job.
 package shadow
 
 import (
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
@@ -19,6 +20,18 @@ import (
 	"github.com/punctual-cron/punctual/internal/runner"
 )
 
+// Observer keeps the histories of the CronJobs that are compared.
+type Observer interface {
+	See(*plan.Input, *plan.Plan) time.Time
+	CronJobDeleted(namespace, name string, uid types.UID)
+}
+
+// followed is what is kept for one CronJob.
+type followed struct {
+	name       string
+	comparison Comparison
+}
+
 // Shadow takes the place of the scheduler. It is safe for concurrent use, provided
 // that each key is synced by one goroutine at a time.
 type Shadow struct {
@@ -27,14 +40,15 @@ type Shadow struct {
 	logger      klog.Logger
 	defaultZone *time.Location
 	tally       *tally
+	observer    Observer
 
-	// comparisons has a *Comparison for each key. Only the worker that holds the key uses it.
+	// comparisons has a *followed for each key. Only the worker that holds the key uses it.
 	comparisons sync.Map
 }
 
 // New returns a Shadow of the CronJobs that a table leaves to the built-in controller.
-func New(table *state.Table, clk clock.PassiveClock, logger klog.Logger, defaultZone *time.Location) *Shadow {
-	return &Shadow{table: table, clock: clk, logger: logger, defaultZone: defaultZone, tally: newTally()}
+func New(table *state.Table, observer Observer, clk clock.PassiveClock, logger klog.Logger, defaultZone *time.Location) *Shadow {
+	return &Shadow{table: table, observer: observer, clock: clk, logger: logger, defaultZone: defaultZone, tally: newTally()}
 }
 
 // Sync compares one CronJob. It makes no request, so it needs no priority.
@@ -42,25 +56,31 @@ func (s *Shadow) Sync(_ context.Context, key queue.Key, _ queue.Priority) queue.
 	known, ok := s.table.Snapshot(key)
 	// No stored record will ever show these Jobs, and a comparison needs them only once.
 	s.table.Row(key).ForgetGone(known.Jobs)
-	if !ok || known.Runner != runner.BuiltIn {
+	if !ok {
+		if last, ok := s.comparisons.LoadAndDelete(key); ok {
+			s.observer.CronJobDeleted(key.Namespace, last.(*followed).name, key.UID)
+		}
+		return queue.Next{}
+	}
+	now, cronJob, in := s.clock.Now(), &known.CronJob.Fields, known.Input(s.defaultZone)
+	observeAt := s.observer.See(&in, nil)
+	if known.Runner != runner.BuiltIn {
 		s.comparisons.Delete(key)
 		return queue.Next{}
 	}
-	comparison, ok := s.comparisons.Load(key)
+	kept, ok := s.comparisons.Load(key)
 	if !ok {
-		comparison = &Comparison{}
-		s.comparisons.Store(key, comparison)
+		kept = &followed{name: cronJob.Name}
+		s.comparisons.Store(key, kept)
 	}
-
-	now, cronJob := s.clock.Now(), &known.CronJob.Fields
-	verdicts, wakeAt := comparison.(*Comparison).Compare(known.Input(s.defaultZone), now)
+	verdicts, wakeAt := kept.(*followed).comparison.Compare(in, now)
 	for i := range verdicts {
 		checkSharedLimits(s.table.Row(key), known.Jobs, &verdicts[i])
 		s.tally.count(&verdicts[i])
 		s.log(cronJob, &verdicts[i])
 	}
 	summarizeAt := s.tally.summarize(s.logger, now, summaryEvery)
-	return queue.Next{WakeAt: plan.Earliest(wakeAt, summarizeAt)}
+	return queue.Next{WakeAt: plan.Earliest(wakeAt, observeAt, summarizeAt)}
 }
 
 // checkSharedLimits turns an agreement into a difference if other Jobs had filled a
@@ -100,7 +120,7 @@ func (s *Shadow) log(cronJob *plan.CronJob, v *Verdict) {
 }
 
 // Collectors returns the shadow's series. None of them says that CronJobs are
-// being run, so a shadow can neither fire nor silence those alerts.
+// being run, so a shadow cannot silence the alert that nobody runs them.
 func (s *Shadow) Collectors(inCharge *atomic.Bool) []prometheus.Collector {
 	leader := prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "punctual_shadow_leader",

@@ -9,6 +9,8 @@ import (
 	"k8s.io/klog/v2"
 	clocktesting "k8s.io/utils/clock/testing"
 
+	"github.com/punctual-cron/punctual/controller/internal/metrics"
+	"github.com/punctual-cron/punctual/controller/internal/observer"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/shadow"
 	"github.com/punctual-cron/punctual/controller/internal/state"
@@ -29,7 +31,7 @@ func TestAShadowForgetsDeletedJobsThatStatusNeverShows(t *testing.T) {
 
 	key := table.Keys()[0]
 	before, _ := table.Snapshot(key)
-	shadow.New(table, clock, klog.Logger{}, time.UTC).Sync(t.Context(), key, queue.Evaluate)
+	shadow.New(table, observer.New(observer.Config{Clock: clock, Counters: metrics.NewCounters(), Gauges: &metrics.Gauges{}, Enqueue: func(queue.Key) {}}), clock, klog.Logger{}, time.UTC).Sync(t.Context(), key, queue.Evaluate)
 	if after, _ := table.Snapshot(key); len(before.Jobs) != 1 || len(after.Jobs) != 0 {
 		t.Errorf("%d Jobs are kept before the comparison and %d after it, want 1 and 0", len(before.Jobs), len(after.Jobs))
 	}

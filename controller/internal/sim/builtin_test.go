@@ -94,6 +94,9 @@ func (w *world) builtInStarts(cronJob *batchv1.CronJob, status *batchv1.CronJobS
 	if !ok || !slot.After(ptr.Deref(status.LastScheduleTime, cronJob.CreationTimestamp).Time) {
 		return
 	}
+	if deadline := cronJob.Spec.StartingDeadlineSeconds; deadline != nil && w.clock.Now().Unix()-slot.Unix() > *deadline {
+		return
+	}
 	job, err := w.server.AddJob(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{
 		Namespace: cronJob.Namespace, Name: fmt.Sprintf("%s-%d", cronJob.Name, slot.Unix()/60),
 		Annotations:     map[string]string{batchv1.CronJobScheduledTimestampAnnotation: slot.Format(time.RFC3339)},

@@ -88,7 +88,7 @@ func (w *world) startReplica() *replica {
 	}
 	r.observer = observer.New(observer.Config{
 		Store: histories, KeepRuns: w.followsRuns, Pods: network{r}, Notifier: r.notifier,
-		Clock: w.clock, Logger: logr.Discard(), Counters: counters, Enqueue: enqueue,
+		Clock: w.clock, Logger: logr.Discard(), Counters: counters, Gauges: &metrics.Gauges{}, Enqueue: enqueue,
 	})
 	r.scheduler = scheduler.New(scheduler.Config{
 		Table: r.table, API: network{r}, PolicyAPI: network{r}, Clock: w.clock, Logger: logr.Discard(),

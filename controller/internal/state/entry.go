@@ -23,6 +23,8 @@ type entry struct {
 	// choice is the CronJob's policy, if chosen is set.
 	choice policy.Choice
 	chosen bool
+	// observed means that this process is in charge, so its observer has to see how each Job ended.
+	observed bool
 	// otherWrite is another controller's latest, to the CronJob or to one of its Jobs.
 	otherWrite Write
 }
@@ -92,7 +94,7 @@ func (e *entry) forgetIfRecorded(uid types.UID) {
 	if job == nil || !job.fields.Gone || e.cronJob == nil && !e.deleted {
 		return
 	}
-	if e.cronJob == nil || e.recordShows(&job.fields) {
+	if e.cronJob == nil || !e.observed && e.recordShows(&job.fields) {
 		delete(e.jobs.byUID, uid)
 	}
 }
@@ -106,8 +108,8 @@ func (e *entry) recordShows(job *plan.Job) bool {
 		if latest := e.jobs.latestSuccess(); latest.After(job.Finished) {
 			record.Status.LastSuccess = latest
 		}
-	} else if e.runner.IsPunctual() && e.records.planned != nil || job.Outcome != plan.Unfinished && !record.HasLedger() {
-		// The observer has to see how it ended. The leader forgets it after its next plan.
+	} else if job.Outcome != plan.Unfinished && !record.HasLedger() {
+		// No plan may have seen its end. The leader forgets it once one has.
 		return false
 	}
 	return record.Shows(job)

@@ -67,6 +67,9 @@ func (l Lister) List(ctx context.Context) error {
 	t.locked(func() {
 		if t.tookCharge.IsZero() {
 			t.tookCharge = t.clock.Now()
+			for _, e := range t.entries {
+				e.observed = true
+			}
 		}
 	})
 	return nil

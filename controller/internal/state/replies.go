@@ -88,10 +88,17 @@ func (r Row) MarkJobMissing(job plan.JobRef) {
 
 // ForgetGone drops the deleted Jobs among these, unless more has been learned of them.
 func (r Row) ForgetGone(jobs []plan.Job) {
+	r.forget(jobs, func(*entry, *plan.Job) bool { return true })
+}
+
+// ForgetRecorded drops only those that the stored record shows.
+func (r Row) ForgetRecorded(jobs []plan.Job) { r.forget(jobs, (*entry).recordShows) }
+
+func (r Row) forget(jobs []plan.Job, may func(*entry, *plan.Job) bool) {
 	for i := range jobs {
 		if job := &jobs[i]; job.Gone {
 			r.update(func(e *entry) {
-				if known := e.jobs.byUID[job.UID]; known != nil && known.fields == *job {
+				if known := e.jobs.byUID[job.UID]; known != nil && known.fields == *job && may(e, job) {
 					delete(e.jobs.byUID, job.UID)
 				}
 			})

@@ -39,6 +39,8 @@ type Table struct {
 	limits      queue.Limits
 	orphans     orphans
 	recreations recreations
+	// idle is what CountIdle last found.
+	idle map[idleKey]Idle
 	// takeOvers has the labelled namespaces.
 	takeOvers map[string]NamespaceTakeOver
 	// ownerless has the entries with a deleted Job and no CronJob, which may be a
@@ -166,6 +168,7 @@ func (t *Table) update(key queue.Key, change func(*entry)) {
 		e = &entry{jobs: jobSet{byUID: map[types.UID]*Job{}}}
 		t.entries[key] = e
 	}
+	e.observed = !t.tookCharge.IsZero()
 	change(e)
 	t.changed(key, e)
 }

@@ -366,7 +366,8 @@ spec:
                 description: |-
                   conditions has Ready. While that is False, its message names the bad field.
                   With the reason Invalid, a CronJobPolicy or CronJobFreeze holds the CronJobs
-                  that it chooses, and a ClusterCronJobPolicy is ignored.
+                  that it chooses, and a ClusterCronJobPolicy is ignored. InEffect is there, and False,
+                  while some fields have no effect on CronJobs that the built-in controller runs.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -177,10 +177,19 @@ spec:
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: atomic
+              schedule:
+                description: schedule is the one at through, for a CronJob that has
+                  no ledger to keep it.
+                maxLength: 256
+                type: string
               through:
                 description: through is a time up to which each slot has been recorded,
                   lies in a gap, or is in running.
                 format: date-time
+                type: string
+              timeZone:
+                description: timeZone is the one in which schedule is read.
+                maxLength: 256
                 type: string
               uid:
                 description: uid is the CronJob's.

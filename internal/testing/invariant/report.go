@@ -80,7 +80,6 @@ const (
 	ExcuseRunUnseen Excuse = "RunUnseen"
 	// ExcuseRunLost is a run or miss that is not in the history or was not sent. The leader stopped before it could
 	// store it, and the next one found neither the Job, which someone else deleted, nor the miss in the ledger. Its slot lies in a gap.
-	// It also covers a Job that was deleted while the built-in controller ran the CronJob.
 	ExcuseRunLost Excuse = "RunLost"
 	// ExcuseRestored is a slot from between a backup of etcd and its restore. What was stored about it
 	// is gone. It runs again only if no replica that knew of its Job is left, or its CronJob had been deleted.

@@ -24,6 +24,7 @@ func checkRuns(s *subject) {
 	filings, last := listFilings(s)
 	checkFiledOnce(s, filings)
 	checkTotals(s, filings, last)
+	checkWatchedMisses(s, filings)
 	for _, j := range s.cronJob.jobs {
 		checkJobFiled(s, j, filings, last)
 		if j.outcome == batchv1.JobFailed {
@@ -123,6 +124,24 @@ func checkTotals(s *subject, filings []filing, last *v1alpha1.CronJobHistory) {
 	}
 }
 
+// checkWatchedMisses judges those that no ledger has had. Punctual may still run such a slot after a take-over.
+func checkWatchedMisses(s *subject, filings []filing) {
+	for _, f := range filings {
+		if f.run.Cause.Reason != string(v1alpha1.ReasonNoJob) {
+			continue
+		}
+		for _, j := range s.cronJob.jobs {
+			if j.scheduled() && !j.createdByUs && !j.slot.Before(f.run.Slot.Time) && !j.slot.After(f.run.End.Time) {
+				excuse := twoControllers(s, j.created)
+				if s.history.Sweep && j.deleted < f.at || s.faults.eventsLost.overlap(span{j.deleted, f.at}) {
+					excuse = ExcuseRunUnseen
+				}
+				s.breach(RuleMiss, f.at, excuse, "the history says that %s got no Job", stamp(j.slot))
+			}
+		}
+	}
+}
+
 // filedAt returns the write that gave a history a Job's true outcome, or never.
 func filedAt(j *job, filings []filing) int {
 	want := v1alpha1.OutcomeSucceeded
@@ -158,7 +177,7 @@ func checkJobFiled(s *subject, j *job, filings []filing, last *v1alpha1.CronJobH
 	hasTrace := func(f filing) bool {
 		return f.run.Job == j.name || !f.run.Slot.After(j.slot) && !j.slot.After(f.run.End.Time) && f.run.Missed > 0
 	}
-	if j.scheduled() && j.createdByUs && !slices.ContainsFunc(filings, hasTrace) && !inGap(last, j.slot, j.endTime) {
+	if j.scheduled() && !slices.ContainsFunc(filings, hasTrace) && !inGap(last, j.slot, j.endTime) {
 		s.breach(RuleGap, j.finished, cmp.Or(gap(s, j, s.timeline.last()), twoControllers(s, j.created)), "nothing tells of %s", j.name)
 	}
 }
@@ -225,9 +244,7 @@ func runExcuse(s *subject, j *job) Excuse {
 	case j.deleted == never, j.deletedByUs && !wasReplaced(s, j) && !historyFailed(s, span{j.finished, j.deleted}):
 		return ""
 	}
-	untilSeen := span{j.finished, s.timeline.firstFrom(s.timeline.elapsed[j.deleted].Add(s.history.Lag))}
-	givenBack := slices.ContainsFunc(s.cronJob.specs, func(spec *spec) bool { return spec.givenBack && spec.inForce.overlaps(untilSeen) })
-	if during := untilFiled(s, j.finished); givenBack || during.contains(j.deleted) && s.faults.interruptions.overlap(span{j.deleted, untilFiled(s, j.deleted).to}) {
+	if during := untilFiled(s, j.finished); during.contains(j.deleted) && s.faults.interruptions.overlap(span{j.deleted, untilFiled(s, j.deleted).to}) {
 		return ExcuseRunLost
 	}
 	return ""

@@ -126,8 +126,12 @@ func (r Histories) Records(ctx context.Context, namespace, selector string) (all
 		for i := range page.Items {
 			whole := &page.Items[i]
 			kept := &batchv1.CronJob{
-				ObjectMeta: metav1.ObjectMeta{Namespace: whole.Namespace, Name: whole.Name, UID: whole.UID, CreationTimestamp: whole.CreationTimestamp},
-				Status:     batchv1.CronJobStatus{LastScheduleTime: whole.Status.LastScheduleTime},
+				ObjectMeta: metav1.ObjectMeta{
+					Namespace: whole.Namespace, Name: whole.Name, UID: whole.UID,
+					CreationTimestamp: whole.CreationTimestamp, Generation: whole.Generation,
+				},
+				Spec:   batchv1.CronJobSpec{Schedule: whole.Spec.Schedule, TimeZone: whole.Spec.TimeZone},
+				Status: batchv1.CronJobStatus{LastScheduleTime: whole.Status.LastScheduleTime},
 			}
 			if ledger, ok := whole.Annotations[v1alpha1.LedgerAnnotation]; ok {
 				metav1.SetMetaDataAnnotation(&kept.ObjectMeta, v1alpha1.LedgerAnnotation, ledger)
