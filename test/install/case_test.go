@@ -24,8 +24,8 @@ const (
 const usersChart = "test/install/testdata/reports"
 
 // newCase has a control plane of its own, with no node. Punctual goes in the namespace ops, and CronJobs in team.
-func newCase(t *testing.T, apiServerArgs ...string) *harness.Case {
-	plane := harness.Start(t, harness.Options{Options: cluster.Options{NoControllerManager: true, APIServer: cluster.Extra{Args: apiServerArgs}}})
+func newCase(t *testing.T) *harness.Case {
+	plane := harness.Start(t, harness.Options{Options: harness.Bare})
 	plane.CaseIn(t, "ops")
 	return plane.CaseIn(t, "team")
 }

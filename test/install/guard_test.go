@@ -88,11 +88,10 @@ func TestTheGuardRefusesOnlyTheBuiltInControllerWhileAnyReleaseIsLeft(t *testing
 	want(cluster.BuiltInCronJobUser, "team", 0)
 }
 
-func TestTheChartInstallsWhereNoGuardIsServed(t *testing.T) {
+func TestAReleaseWithNoGuardTakesOverSingleCronJobs(t *testing.T) {
 	t.Parallel()
-	c := newCase(t, "--disable-admission-plugins=ValidatingAdmissionPolicy",
-		"--runtime-config=admissionregistration.k8s.io/v1/validatingadmissionpolicies=false,admissionregistration.k8s.io/v1/validatingadmissionpolicybindings=false")
-	check.Contains(t, c.Do("helm install punctual deploy/chart -n ops"), "serves no ValidatingAdmissionPolicy", "take-over -n NAMESPACE NAME")
+	c := newCase(t)
+	check.Contains(t, c.Do("helm install punctual deploy/chart -n ops --set guard.create=false"), "guard.create is false", "take-over -n NAMESPACE NAME")
 	startReplica(c)
 	installCronJob(c, "tick", "schedule: '@every 10s'")
 	c.Do("kubectl punctual take-over -n team tick")
