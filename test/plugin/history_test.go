@@ -31,10 +31,6 @@ func testWithoutTheHistoryCRD(c *harness.Case) {
 	c.RunPlugin(0, "status", "All is well", "CRDs installed")
 }
 
-func historiesPath(namespace string) string {
-	return "/apis/" + v1alpha1.SchemeGroupVersion.String() + "/namespaces/" + namespace + "/" + v1alpha1.HistoryResource.Resource
-}
-
 // unending has Pods that run until the test sets their status.
 func unending(name, schedule string) *batchv1.CronJob {
 	return harness.NewCronJob(name, schedule, harness.Pods(kubelet.KeepRunning))
