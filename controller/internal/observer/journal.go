@@ -111,6 +111,10 @@ func (j *journal) begin(in *plan.Input, p *plan.Plan, now time.Time) {
 	j.left, j.passedOn = false, false
 	j.first = &firstSight{progress: history.ProgressOf(cronJob, p.Record.Ledger.TimeZone, now), mayBeUntold: stored.HasLedger()}
 	j.through = j.first.progress.Settled
+	if !stored.HasLedger() {
+		// Nothing says what became of the slots before an edit that the plan has had to guess.
+		j.first.progress.Settled = plan.Latest(j.through, settledEdit(&p.Record.Ledger))
+	}
 	if since := settledEdit(&stored.Ledger); !plan.FarAhead(since, now) {
 		j.through = plan.Latest(j.through, since)
 	}

@@ -33,7 +33,12 @@ func checkRuns(s *subject) {
 	}
 	for _, m := range s.ledgers.misses {
 		covers := func(f filing) bool {
-			return f.run.Outcome == v1alpha1.OutcomeMissed && !f.run.Slot.After(m.record.Last) && !m.record.Last.After(f.run.End.Time)
+			// Two leaders may date one edit differently, and the history keeps the first guess.
+			reaches := m.record.Last
+			if m.record.Reason == v1alpha1.ReasonScheduleUncertain && f.run.Cause.Reason == string(m.record.Reason) {
+				reaches = m.record.First
+			}
+			return f.run.Outcome == v1alpha1.OutcomeMissed && !f.run.Slot.After(m.record.Last) && !reaches.After(f.run.End.Time)
 		}
 		// A slot that ran after all is judged by checkMisses, and its Job by the loop above.
 		if s.cronJob.runs[m.record.Last] == nil && !slices.ContainsFunc(filings, covers) {
@@ -178,8 +183,22 @@ func checkJobFiled(s *subject, j *job, filings []filing, last *v1alpha1.CronJobH
 		return f.run.Job == j.name || !f.run.Slot.After(j.slot) && !j.slot.After(f.run.End.Time) && f.run.Missed > 0
 	}
 	if j.scheduled() && !slices.ContainsFunc(filings, hasTrace) && !inGap(last, j.slot, j.endTime) {
-		s.breach(RuleGap, j.finished, cmp.Or(gap(s, j, s.timeline.last()), twoControllers(s, j.created)), "nothing tells of %s", j.name)
+		s.breach(RuleGap, j.finished, traceExcuse(s, j), "nothing tells of %s", j.name)
 	}
+}
+
+// traceExcuse applies if no stored record could show the next leader that the slot had started, or which slots there were.
+func traceExcuse(s *subject, j *job) Excuse {
+	unaccounted := span{j.created, s.timeline.last()}
+	for at := j.deleted; at < unaccounted.to; at++ {
+		if h := s.history.Changes[at].History; h != nil && h.Name == s.cronJob.key.Name && !h.Observed.Through.Time.Before(j.slot) {
+			unaccounted.to = at
+		}
+	}
+	if j.deleted != never && j.slot.After(s.cronJob.stateAt(j.deleted).storedThrough) && s.faults.interruptions.overlap(unaccounted) {
+		return ExcuseGap
+	}
+	return cmp.Or(blankDuring(s, unaccounted), twoControllers(s, j.created))
 }
 
 // historyFailed reports whether a request failed that may have been a write of the history.
@@ -198,15 +217,15 @@ func checkSent(s *subject, j *job, filings []filing) {
 	excuse := runExcuse(s, j)
 	if filed := filedAt(j, filings); filed != never {
 		// The write that stores a failure also stores its notification.
-		excuse = cmp.Or(twoLeaders(s, filed), beforePunctual(s, j, filed), restoredSince(s, j.finished))
+		excuse = cmp.Or(twoLeaders(s, filed), blankDuring(s, span{j.finished, filed}), restoredSince(s, j.finished))
 	}
 	s.breach(RuleSent, j.finished, excuse, "nobody was told of %s", j.name)
 }
 
-// beforePunctual applies to a failure that a leader found with neither a ledger nor a history to say that it was news.
-func beforePunctual(s *subject, j *job, filed int) Excuse {
+// blankDuring applies if a leader found no true ledger. It could not tell what was news, or what had been missed.
+func blankDuring(s *subject, during span) Excuse {
 	for _, b := range s.ledgers.blanks {
-		if b.during.overlaps(span{j.finished, filed}) {
+		if b.during.overlaps(during) {
 			return b.excuse
 		}
 	}
@@ -255,5 +274,5 @@ func missExcuse(s *subject, miss v1alpha1.Miss, at int, last *v1alpha1.CronJobHi
 	if s.faults.interruptions.overlap(untilFiled(s, at)) && inGap(last, miss.Last, miss.Last) {
 		return ExcuseRunLost
 	}
-	return twoLeaders(s, at)
+	return cmp.Or(blankDuring(s, untilFiled(s, at)), twoLeaders(s, at))
 }

@@ -39,7 +39,7 @@ func (l *Loss) LossText() string {
 	if l.LosesPolicy != "" {
 		lost[0] = l.LosesPolicies.Agree("The policy ", "The policies ") + lost[0]
 	}
-	text := words.And(lost) + cronjob.Policies(lost).Agree(" stops applying", " stop applying")
+	text := words.And(lost) + lost.Agree(" stops applying", " stop applying")
 	runs := l.MonthlyRuns
 	if runs == nil {
 		return text + "."

@@ -35,9 +35,6 @@ type reporter struct {
 // fromCluster is true for an object that the API server has validated already.
 func (r *reporter) fromCluster() bool { return r.source == nil }
 
-// isSet reports whether the manifest gives a field a value, even a zero one.
-func (r *reporter) isSet(path string) bool { return r.source.written.Has(path) }
-
 // failedToDecode reports whether a field is empty only because it, or a parent, could not be decoded.
 func (r *reporter) failedToDecode(path string) bool {
 	return !r.fromCluster() && slices.ContainsFunc(r.source.decodeErrors, func(err manifest.FieldError) bool {
