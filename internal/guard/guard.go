@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
@@ -22,6 +23,10 @@ const Selector = v1alpha1.GuardLabel + "=true"
 func List(ctx context.Context, client kubernetes.Interface) ([]admissionv1.ValidatingAdmissionPolicy, error) {
 	api, labelled := client.AdmissionregistrationV1(), metav1.ListOptions{LabelSelector: Selector}
 	policies, err := api.ValidatingAdmissionPolicies().List(ctx, labelled)
+	if apierrors.IsNotFound(err) {
+		// A cluster may turn this API off.
+		return nil, nil
+	}
 	if err != nil {
 		return nil, fmt.Errorf("listing ValidatingAdmissionPolicies: %w", err)
 	}
