@@ -72,23 +72,25 @@ func permissions(o *options) []permission {
 	}
 	for _, resource := range policies {
 		follow(policyResource.Group, resource)
-		if o.shard.mode != controller.ModeShadow {
-			required(inShard(policyResource.Group, resource, "status"), "patch")
+		if status := inShard(policyResource.Group, resource, "status"); o.shard.mode == controller.ModeShadow {
+			optional(status, "patch", "policies and freezes get no status")
+		} else {
+			required(status, "patch")
 		}
 	}
 	if o.shard.mode != controller.ModeShadow {
 		required(inShard(batchv1.GroupName, "cronjobs", "status"), "patch")
 		required(jobs, "create", "delete", "patch")
 		required(events, "create")
-		optional(inShard(corev1.GroupName, "pods", ""), "list", "a failed Job's cause is not known, and startTimeout ends no Job")
-		if o.keepHistory {
-			for _, verb := range []string{"get", "list", "create", "update", "delete"} {
-				optional(inShard(v1alpha1.HistoryResource.Group, v1alpha1.HistoryResource.Resource, ""), verb, "no history of runs is kept")
-			}
-		}
 		optional(events, "patch", "a repeated event becomes a new Event, and does not raise the count of the first")
 		optional(inShard(batchv1.GroupName, "cronjobs", "finalizers"), "update",
 			"an API server with the admission plugin OwnerReferencesPermissionEnforcement, as on OpenShift, refuses every Job")
+	}
+	optional(inShard(corev1.GroupName, "pods", ""), "list", "a failed Job's cause is not known, and startTimeout ends no Job")
+	if o.keepHistory {
+		for _, verb := range []string{"get", "list", "create", "update", "delete"} {
+			optional(inShard(v1alpha1.HistoryResource.Group, v1alpha1.HistoryResource.Resource, ""), verb, "no history of runs is kept")
+		}
 	}
 	if o.shard.followsNamespaces() {
 		follow(admissionv1.GroupName, "validatingadmissionpolicies")

@@ -37,7 +37,18 @@ func TestAMissingOptionalPermissionIsLoggedAndDoesNotStopTheStart(t *testing.T) 
 		if log, err := preflightWithout(t, denied); err != nil || !strings.Contains(log, denied) {
 			t.Errorf("without %s: got the error %v and the log %q", denied, err, log)
 		}
-		if log, err := preflightWithout(t, denied, "--mode=shadow"); err != nil || log != "" {
+	}
+}
+
+func TestAShadowAsksForNoWriteToACronJobOrAJob(t *testing.T) {
+	for _, p := range permissions(mustParse(t, "--mode=shadow")) {
+		writes := !slices.Contains([]string{"get", "list", "watch"}, p.attributes.Verb)
+		if writes && (p.attributes.Group == "batch" || p.attributes.Group == "") {
+			t.Errorf("a shadow asks to %s", p)
+		}
+	}
+	for _, denied := range []string{"list pods", "update cronjobhistories", "patch cronjobpolicies/status", "patch clustercronjobpolicies/status"} {
+		if log, err := preflightWithout(t, denied, "--mode=shadow"); err != nil || !strings.Contains(log, denied) {
 			t.Errorf("a shadow without %s: got the error %v and the log %q", denied, err, log)
 		}
 	}

@@ -1,6 +1,7 @@
 # docs/install.md and docs/setups.md have the steps. values.schema.json refuses any other value.
 
-# shadow:    changes nothing, and reports where it would differ from the built-in controller.
+# Every mode keeps a history of each CronJob, and sends notifications.
+# shadow:    may write no CronJob or Job. It reports where it would differ from the built-in controller.
 # alongside: runs only the namespaces and CronJobs that are handed to it.
 # replace:   runs every CronJob. The built-in controller should be off.
 mode: alongside
@@ -79,7 +80,7 @@ metrics:
   # Serve HTTPS, and only to tokens that may get /punctual/metrics or /metrics.
   secure: true
   # A Secret with tls.crt, tls.key and ca.crt. Without one, the certificate is self-signed.
-  # Issue it for DEPLOYMENT.NAMESPACE.svc, such as punctual.kube-system.svc. A new one needs no restart.
+  # Issue it for DEPLOYMENT.NAMESPACE.svc, such as punctual.punctual.svc. A new one needs no restart.
   tlsSecret: ""
 
 # These two need the Prometheus Operator.

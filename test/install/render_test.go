@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
@@ -70,6 +71,35 @@ func TestABadValueIsNamed(t *testing.T) {
 		}
 		_, complaint, _ := strings.Cut(err.Error(), "\n")
 		check.Contains(t, complaint, cause)
+	}
+}
+
+func TestAShadowMayWriteOnlyHistoriesStatusesAndItsLease(t *testing.T) {
+	for values, more := range map[string][]string{
+		"":                     {"clustercronjobpolicies/status", "cronjobfreezes/status"},
+		",watchNamespace=team": nil,
+	} {
+		// The aggregated roles are for people.
+		out, err := render(t, "--set mode=shadow,rbac.aggregate=false,metrics.secure=false"+values)
+		check.NoError(t, err)
+		var written []string
+		for document := range strings.SplitSeq(out, "\n---\n") {
+			if !strings.Contains(document, "Role\nmetadata:") {
+				continue
+			}
+			var role rbacv1.ClusterRole
+			check.NoError(t, yaml.Unmarshal([]byte(document), &role))
+			for _, rule := range role.Rules {
+				if slices.ContainsFunc(rule.Verbs, func(verb string) bool { return verb != "get" && verb != "list" && verb != "watch" }) {
+					written = append(written, rule.Resources...)
+				}
+			}
+		}
+		slices.Sort(written)
+		want := slices.Concat(more, []string{"cronjobhistories", "cronjobpolicies/status", "leases"})
+		if written = slices.Compact(written); !slices.Equal(written, want) {
+			t.Errorf("with %q a shadow may write %q, want %q", values, written, want)
+		}
 	}
 }
 
@@ -186,7 +216,7 @@ func TestANetworkPolicyAdmitsOnlyThePeersThatAreNamed(t *testing.T) {
 func TestTheReceiversSecretIsMountedAndMayBeMissing(t *testing.T) {
 	for values, want := range map[string][]string{
 		"receiversSecret=null":                       nil,
-		"receiversSecret=hooks,mode=shadow":          nil,
+		"receiversSecret=hooks,mode=shadow":          {"hooks"},
 		"receiversSecret=hooks":                      {"hooks"},
 		"receiversSecret=hooks,metrics.tlsSecret=ca": {"ca", "hooks"},
 		"metrics.tlsSecret=ca":                       {"ca"},

@@ -54,6 +54,7 @@ func (s *nodeCase) describeFailure() {
 		"get cronjobs,jobs,pods,leases -A",
 		"events -A --types=Warning",
 		"logs -n kube-system -l app.kubernetes.io/name=punctual --prefix --tail=40",
+		"logs -n punctual -l app.kubernetes.io/name=punctual --prefix --tail=40",
 		"logs -n ops -l app.kubernetes.io/name=punctual --prefix --tail=40",
 	} {
 		out, err := s.node.Run(ctx, "kubectl", strings.Fields(line)...)

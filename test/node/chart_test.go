@@ -149,6 +149,7 @@ func (s *nodeCase) checkShadow() {
 	s.wantRights("ops", "punctual-trial", map[string]bool{
 		"watch cronjobs -A": true, "create jobs -A": false, "delete jobs -A": false, "create events -A": false,
 		"patch cronjobs --subresource=status -A": false, "update leases/punctual -n ops": false,
+		"patch jobs -A": false, "patch cronjobs -A": false, "list pods -A": true, "update cronjobhistories -A": true,
 	})
 
 	trust, token := trusting(s.T, certPEM, host), s.token("ops", "scraper")

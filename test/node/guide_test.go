@@ -22,12 +22,12 @@ func TestTheInstallGuideOnAManagedCluster(t *testing.T) {
 		page := s.openGuide("install.md", "2. ", strings.NewReplacer(
 			"billing", "team", "$REPOSITORY", "mine.invalid/ops/punctual", "$TAG", "v1", "https://hooks.slack.com", slack.url,
 		))
-		s.tryInShadowMode(page)
+		s.watchInShadowMode(page, slack)
 
 		s.Log("Take a namespace over")
 		page.run("mode=alongside")
-		replicas := s.rollOut("kube-system", "punctual")
-		leader := s.leads("kube-system", "punctual", "alongside")
+		replicas := s.rollOut("punctual", "punctual")
+		leader := s.leads("punctual", "punctual", "alongside")
 		check.NoError(s, s.Plane.ApplyPolicy(s.Context(), "team", "tick", "cronJobNames: [tick], missedRuns: RunAll, scheduledTimeEnv: SLOT"))
 		s.scheduleScript("tick", "@every "+tickInterval.String(), "echo $SLOT")
 		s.scheduleScript("export", "@every 15s", "echo The disk is full; exit 3")
@@ -53,10 +53,7 @@ func TestTheInstallGuideOnAManagedCluster(t *testing.T) {
 			s.Errorf("the built-in controller made %d Jobs after the take-over", count-reportsByBuiltIn)
 		}
 
-		s.Log("Get a notification")
-		page.run("receiversSecret")
-		page.run("trigger")
-		check.Eventually(s, "the notification", func() bool { return slack.got("CronJob team/report started") })
+		check.Eventually(s, "the notification", func() bool { return slack.got("team/export") })
 
 		s.Log("Give the namespace back, and uninstall")
 		giveBack, uninstall := page.next("check-rollback"), page.next("helm uninstall")
@@ -70,12 +67,27 @@ func TestTheInstallGuideOnAManagedCluster(t *testing.T) {
 	})
 }
 
-func (s *nodeCase) tryInShadowMode(page *guide) {
-	s.Log("Try it")
+func (s *nodeCase) watchInShadowMode(page *guide, slack *receiver) {
+	s.Log("Watch every CronJob")
+	s.scheduleScript("backup", "* * * * *", "echo No space is left >/dev/termination-log; exit 4")
 	s.pushImage("mine.invalid/ops/punctual:v1")
-	check.Contains(s, page.run("mode=shadow"), "Starting Punctual", "shadow")
-	s.rollOut("kube-system", "punctual")
-	s.leads("kube-system", "punctual-shadow", "shadow")
+	page.run("mode=shadow")
+	s.do("kubectl label namespace punctual pod-security.kubernetes.io/enforce=restricted")
+	s.rollOut("punctual", "punctual")
+	s.leads("punctual", "punctual-shadow", "shadow")
+	check.Contains(s, page.run("notify.yaml"), "report", "backup", "BuiltIn")
+
+	const cause = "No space is left"
+	check.Eventually(s, "the notification", func() bool { return slack.got("team/backup") && slack.got(cause) })
+	check.Eventually(s, "the failure to be stored", func() bool {
+		return strings.Contains(s.do("kubectl -n team get cronjobhistories -o jsonpath={..cause.message}"), cause)
+	})
+	check.Contains(s, s.do("kubectl punctual why backup -n team"), "Failing", "ops")
+	if written := s.do("kubectl -n team get cronjobs,jobs -o jsonpath={..managedFields[*].manager}"); slices.Contains(strings.Fields(written), byPunctual) {
+		s.Errorf("a shadow wrote a CronJob or a Job: %s", written)
+	}
+	s.do("kubectl -n team delete cronjob backup")
+	check.Contains(s, page.run("history"), "backup", "ExitCode")
 
 	check.Contains(s, s.logOf(s.awaitEnd("report", byBuiltIn, 0, batchv1.JobComplete)), "The report is ready")
 	// kube-controller-manager makes this account only to act as it.
@@ -94,10 +106,10 @@ func (s *nodeCase) failOver(leader string, replicas []corev1.Pod) {
 	container := strings.TrimPrefix(replicas[at].Status.ContainerStatuses[0].ContainerID, "containerd://")
 	s.do("ctr -n k8s.io tasks kill --signal SIGKILL " + container)
 	killed := time.Now()
-	s.do("kubectl -n kube-system delete pod " + leader)
-	check.Eventually(s, "another Pod to lead", func() bool { return s.leads("kube-system", "punctual", "alongside") != leader })
+	s.do("kubectl -n punctual delete pod " + leader)
+	check.Eventually(s, "another Pod to lead", func() bool { return s.leads("punctual", "punctual", "alongside") != leader })
 	s.Logf("Another Pod led after %s", time.Since(killed).Round(time.Second))
-	if count := len(s.rollOut("kube-system", "punctual")); count != len(replicas) {
+	if count := len(s.rollOut("punctual", "punctual")); count != len(replicas) {
 		s.Errorf("got %d replicas, want %d", count, len(replicas))
 	}
 }

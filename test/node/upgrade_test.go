@@ -28,7 +28,7 @@ func TestAnUpgradeAndARollback(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			onNode(t, func(s *nodeCase) {
 				u := newUpgrade(s, mode)
-				page := s.openGuide("upgrade.md", "Upgrade", strings.NewReplacer("$TAG", "next"))
+				page := s.openGuide("upgrade.md", "Upgrade", strings.NewReplacer("$TAG", "next", "$NAMESPACE", "kube-system"))
 
 				s.Log("The last release runs")
 				u.installLastRelease()

@@ -55,11 +55,9 @@ labels:
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [list, watch]
-{{- if ne .Values.mode "shadow" }}
 - apiGroups: [punctual.dev]
   resources: [clustercronjobpolicies/status, cronjobfreezes/status]
   verbs: [patch]
-{{- end }}
 {{- if ne .Values.mode "replace" }}
 # To see whether a guard exists.
 - apiGroups: [admissionregistration.k8s.io]
@@ -79,6 +77,11 @@ labels:
 - apiGroups: [batch]
   resources: [cronjobs/finalizers]
   verbs: [update]
+# A repeat raises the count of the first Event.
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
+{{- end }}
 - apiGroups: [punctual.dev]
   resources: [cronjobpolicies/status]
   verbs: [patch]
@@ -89,11 +92,6 @@ labels:
 - apiGroups: [punctual.dev]
   resources: [cronjobhistories]
   verbs: [get, list, create, update, delete]
-# A repeat raises the count of the first Event.
-- apiGroups: [""]
-  resources: [events]
-  verbs: [create, patch]
-{{- end }}
 {{- end }}
 
 {{- define "punctual.leaseRules" -}}

@@ -1,7 +1,7 @@
 {{- if and .Values.metrics.tlsSecret (not .Values.metrics.secure) }}
 {{- fail "metrics.tlsSecret needs metrics.secure" }}
 {{- end }}
-{{- $receivers := and (ne .Values.mode "shadow") .Values.receiversSecret -}}
+{{- $receivers := .Values.receiversSecret -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -91,6 +91,10 @@ rules:
   - apiGroups: [batch]
     resources: [cronjobs/finalizers]
     verbs: [update]
+  # A repeat raises the count of the first Event.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
   - apiGroups: [punctual.dev]
     resources: [cronjobpolicies/status]
     verbs: [patch]
@@ -101,10 +105,6 @@ rules:
   - apiGroups: [punctual.dev]
     resources: [cronjobhistories]
     verbs: [get, list, create, update, delete]
-  # A repeat raises the count of the first Event.
-  - apiGroups: [""]
-    resources: [events]
-    verbs: [create, patch]
 ---
 # Source: punctual/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -77,10 +77,23 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
+  - apiGroups: [punctual.dev]
+    resources: [clustercronjobpolicies/status, cronjobfreezes/status]
+    verbs: [patch]
   # To see whether a guard exists.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     verbs: [list, watch]
+  - apiGroups: [punctual.dev]
+    resources: [cronjobpolicies/status]
+    verbs: [patch]
+  # For a failed Job's cause and for startTimeout. No Pod is watched or kept.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [punctual.dev]
+    resources: [cronjobhistories]
+    verbs: [get, list, create, update, delete]
 ---
 # Source: punctual/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -18,6 +18,9 @@ import (
 	"github.com/punctual-cron/punctual/internal/cronjob"
 )
 
+// usualNamespace is the one that the install guide names.
+const usualNamespace = "punctual"
+
 // Loader loads CronJobs with their Jobs, policies, freezes, Leases and Namespaces.
 type Loader struct {
 	Client      *Client
@@ -94,7 +97,7 @@ func (l *Loader) readLeases(ctx context.Context) ([]coordinationv1.Lease, error)
 	if !apierrors.IsForbidden(err) {
 		return found, err
 	}
-	for _, namespace := range slices.Compact([]string{l.Client.Namespace, metav1.NamespaceSystem}) {
+	for _, namespace := range slices.Compact(slices.Sorted(slices.Values([]string{l.Client.Namespace, usualNamespace, metav1.NamespaceSystem}))) {
 		if some, err := l.listLeases(ctx, namespace); err == nil {
 			found = append(found, some...)
 		}

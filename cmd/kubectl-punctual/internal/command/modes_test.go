@@ -67,11 +67,13 @@ func TestWhySaysWhichControllerRunsACronJob(t *testing.T) {
 }
 
 func TestWhyDoesWithTheLeasesThatItMayRead(t *testing.T) {
-	s := newScene(t, hourly("report"), liveLease("kube-system", "replace"))
-	s.forbidLeaseLists("kube-system")
-	s.run(0, "why report").says("pod holds the Lease kube-system/punctual-replace")
+	for _, namespace := range []string{"punctual", "kube-system"} {
+		s := newScene(t, hourly("report"), liveLease(namespace, "replace"))
+		s.forbidLeaseLists(namespace)
+		s.run(0, "why report").says("pod holds the Lease " + namespace + "/punctual-replace")
+	}
 
-	s = newScene(t, hourly("report"), liveLease("tools", "replace"))
+	s := newScene(t, hourly("report"), liveLease("tools", "replace"))
 	s.forbidLeaseLists("shop")
 	s.run(0, "why report").says("Cannot tell", "you may not list all Leases", "--lease").lacks("Start the controller")
 	s.run(0, "why report --lease tools/punctual-replace -o json").says(`"state": "Held"`)
