@@ -4,19 +4,19 @@ groups:
     rules:
       # Each job and namespace is one release, which needs a leader of its own. A release with no Pod
       # has no series, so it is known from the last hour, or from the series that its chart records.
-      # A process in shadow mode never reports 1, so it cannot stand in for a leader.
+      # A shadow cannot stand in for such a leader. It counts only where nothing else is known.
       - alert: PunctualNoLeader
         expr: |
           (
             group by (job, namespace) (last_over_time(punctual_leader[1h]) or punctual:leader_expected)
             unless on (job, namespace) punctual_leader == 1
           )
-          or on () absent(punctual_leader)
+          or on () (absent(punctual_leader) unless on () punctual_shadow_leader == 1)
         for: 2m
         labels:
           severity: critical
         annotations:
-          summary: A Punctual release has no replica in charge, so its CronJobs do not start.
+          summary: A Punctual release has no replica in charge, so it starts no Job and tells nobody of a failure.
           runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualnoleader
 
       # Prometheus 3 stores the bucket as 60.0.

@@ -15,7 +15,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: p, severity: critical}
             exp_annotations: &no-leader
-              summary: A Punctual release has no replica in charge, so its CronJobs do not start.
+              summary: A Punctual release has no replica in charge, so it starts no Job and tells nobody of a failure.
               runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualnoleader
 
   - name: no replica answers
@@ -102,7 +102,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'punctual_leader{job="p", instance="a"}', values: 1x4 stale}
-      - {series: 'punctual_leader{job="p", instance="shadow"}', values: 0x10}
+      - {series: 'punctual_shadow_leader{job="p", instance="shadow"}', values: 1x10}
     alert_rule_test:
       - {alertname: PunctualNoLeader, eval_time: 4m, exp_alerts: []}
       - alertname: PunctualNoLeader
@@ -110,8 +110,21 @@ tests:
         exp_alerts:
           - exp_labels: {job: p, severity: critical}
             exp_annotations:
-              summary: A Punctual release has no replica in charge, so its CronJobs do not start.
+              summary: A Punctual release has no replica in charge, so it starts no Job and tells nobody of a failure.
               runbook_url: https://github.com/punctual-cron/punctual/blob/main/docs/monitoring.md#punctualnoleader
+
+  - name: a shadow alone is quiet until it stops
+    interval: 1m
+    input_series:
+      - {series: 'punctual_shadow_leader{job="p", instance="a"}', values: 1x9 stale}
+      - {series: 'punctual_shadow_leader{job="p", instance="b"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: PunctualNoLeader, eval_time: 9m, exp_alerts: []}
+      - alertname: PunctualNoLeader
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: *no-leader
 
   - name: a few late starts are quiet, and many are not
     interval: 1m

@@ -46,7 +46,7 @@ Only the leader serves these, and they vanish with the CronJob. ´--per-cronjob-
 ` + tableHead + `%s
 ## Shadow mode
 
-A [shadow](shadow.md) serves these. Of those above it has only ´punctual_clock_skew_seconds´, ´punctual_paused´ and ´punctual_sync_panics_total´.
+A [shadow](shadow.md) serves these. It also has those above, but for ´punctual_leader´ and those about starts, pacing, writes and the guard.
 
 ` + tableHead + `%s
 [Differences](shadow.md#differences) lists the values of ´kind´ and of this ´reason´.
