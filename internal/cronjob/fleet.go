@@ -69,10 +69,17 @@ func (v *View) explainInFleet(now time.Time) *explain.Explanation {
 
 // UnusedFleetObjects is FleetObjects for a CronJob whose controller ignores them.
 func (v *View) UnusedFleetObjects(now time.Time) []string {
-	if e := v.explainInFleet(now); e != nil {
-		return FleetObjects(e, now)
+	e := v.explainInFleet(now)
+	if e == nil {
+		return nil
 	}
-	return nil
+	names := FleetObjects(e, now)
+	for _, source := range e.ClusterSources() {
+		if !v.Lease.ignoresFleet() && v.worksInFull(e, source) {
+			names = slices.DeleteFunc(names, func(name string) bool { return name == source.String() })
+		}
+	}
+	return names
 }
 
 // UnusedFleetText says that such objects do nothing.

@@ -111,6 +111,8 @@ func (v *View) DescribeRunner() string {
 	switch {
 	case v.Runner == Unknown:
 		text = "Who runs this CronJob is not known. The built-in controller would ignore its policies, and all freezes. "
+	case v.Watched():
+		text = "The built-in controller runs this CronJob, and Punctual watches it. "
 	case v.Runner == BuiltIn:
 		text = "The built-in controller runs this CronJob. "
 	case runner.IsTakenOver(v.CronJob):

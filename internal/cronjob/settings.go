@@ -51,6 +51,12 @@ func Settings(v *View, e *explain.Explanation) []Setting {
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		settings = append(settings, Setting{name, fields[name], cmp.Or(e.Sources(name).String(), sourceDefault)})
 	}
+	watched, idle := PolicyFields(*e.Watched.Settings()), e.Watched.NeedTakeOver()
+	for _, name := range slices.Sorted(maps.Keys(watched)) {
+		if source := e.Watched.Sources(name).String(); source != "" && !slices.Contains(idle, name) {
+			settings = append(settings, Setting{name, watched[name], source})
+		}
+	}
 	if e.MaxTimeout() > 0 {
 		settings = append(settings, Setting{policy.MaxTimeoutField, e.MaxTimeout().String(), e.Sources(policy.MaxTimeoutField).String()})
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/history"
 )
 
 // View is a CronJob with all that a controller would decide by.
@@ -28,6 +29,8 @@ type View struct {
 
 	rules       *rules
 	defaultZone *time.Location
+	// past is nil unless a command has called Recall.
+	past *history.Summary
 }
 
 // Pods are by the UID of their Job. A Job whose Pods were not read has no entry.
@@ -77,19 +80,30 @@ func (v *View) In(namespace Namespace) *View {
 
 // Explain speaks for whichever controller runs the CronJob.
 func (v *View) Explain(at time.Time) *explain.Explanation {
+	speaker := v.ExplainPunctual
 	if v.Runner == BuiltIn {
-		return v.ExplainBuiltIn(at)
+		speaker = v.ExplainBuiltIn
 	}
-	return v.ExplainPunctual(at)
+	e := speaker(at)
+	if v.past != nil && v.NeedsHistory() {
+		e.Recall(v.past)
+	}
+	if v.Watched() {
+		e.Watch(v.policies())
+	}
+	return e
+}
+
+func (v *View) policies() explain.PolicySet {
+	if v.Lease.ignoresFleet() {
+		return v.rules.withoutFleet
+	}
+	return v.rules.withFleet
 }
 
 // ExplainPunctual speaks for Punctual, whoever runs the CronJob.
 func (v *View) ExplainPunctual(at time.Time) *explain.Explanation {
-	policies := v.rules.withFleet
-	if v.Lease.ignoresFleet() {
-		policies = v.rules.withoutFleet
-	}
-	return explain.Explain(v.CronJob, v.Jobs, policies, v.defaultZone, at)
+	return explain.Explain(v.CronJob, v.Jobs, v.policies(), v.defaultZone, at)
 }
 
 // ledger returns false unless the CronJob has one of its own that can be read.
@@ -109,12 +123,4 @@ func (v *View) ManualJob(name string, slot, now time.Time) *batchv1.Job {
 		return explain.Explain(v.CronJob, v.Jobs, v.rules.withoutFleet, v.defaultZone, now).ManualJob(name, slot)
 	}
 	return v.ExplainPunctual(now).ManualJob(name, slot)
-}
-
-// UnusedPolicies are those that would apply if Punctual ran the CronJob, and it does not.
-func (v *View) UnusedPolicies(now time.Time) Policies {
-	if v.Runner == BuiltIn {
-		return v.ExplainPunctual(now).PolicyNames()
-	}
-	return nil
 }

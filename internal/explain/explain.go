@@ -21,6 +21,8 @@ import (
 type Explanation struct {
 	// Choice has the CronJob's policies, freezes and settings, and the source of each.
 	policy.Choice
+	// Watched takes its place for a CronJob that the built-in controller runs. Most of its settings have no effect.
+	Watched policy.Choice
 
 	// Summary says what the controller does next, and why.
 	Summary string

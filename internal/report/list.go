@@ -90,6 +90,7 @@ func LineOf(v *cronjob.View, e *explain.Explanation, now time.Time) Line {
 	}
 	// The stored times outlive the Jobs that they came from.
 	line.addOutcome(cronjob.Succeeded, ptr.Deref(v.CronJob.Status.LastSuccessfulTime, metav1.Time{}).In(e.Zone))
+	line.addOutcome(cronjob.Succeeded, e.LastSuccess().In(e.Zone))
 	line.addOutcome(cronjob.Failed, e.Ledger.LastFailure.Time.In(e.Zone))
 	for _, run := range cronjob.Runs(e) {
 		line.addOutcome(run.Outcome, run.Finished)
@@ -184,6 +185,11 @@ func DescribeFreezes(lines []Line, zone *time.Location, now time.Time) (sentence
 		sentences = append(sentences, fmt.Sprintf("A freeze holds %s: %s.", words.Count(held[freeze], "CronJob"), freeze))
 	}
 	return sentences
+}
+
+// HistoriesUnreadText says what a List lacks when histories cannot be listed.
+func HistoriesUnreadText(unread error) string {
+	return fmt.Sprintf("For the built-in controller's CronJobs, failures and misses may be incomplete: %v.", unread)
 }
 
 // PodsUnreadText says what a List lacks when Pods cannot be listed.

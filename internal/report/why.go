@@ -49,6 +49,8 @@ type Why struct {
 	Settings     []cronjob.Setting     `json:"settings"`
 	Freezes      []cronjob.Freeze      `json:"freezes,omitempty"`
 	SharedLimits []cronjob.SharedLimit `json:"sharedLimits,omitempty"`
+	// NeedTakeOver names the settings that have no effect while Punctual only watches the CronJob.
+	NeedTakeOver []string `json:"needTakeOver,omitempty"`
 	// OtherController is the field manager of one that starts Jobs too, in replace mode or past the guard.
 	OtherController string `json:"otherController,omitempty"`
 	Advice          []Step `json:"advice,omitempty"`
@@ -112,7 +114,8 @@ func NewWhy(v *cronjob.View, in *WhyInput, at when.Span, now time.Time) *Why {
 	jobs := judgeUnfinished(v, e, in.Warnings, now)
 	w.Blocker, w.Troubles, w.Warnings = jobs.blocker, jobs.troubles, slices.Concat(e.Warnings, warnings(v, e, in, now), jobs.warnings)
 	w.Summary = w.summary(v, e)
-	w.describe(v, now)
+	w.NeedTakeOver = e.Watched.NeedTakeOver()
+	w.describe(v, e, now)
 	w.Advice = (&adviser{Why: w, view: v, explanation: e, jobs: jobs, past: past}).advice(in.History, now)
 	return w
 }
@@ -147,8 +150,8 @@ func (w *Why) summary(v *cronjob.View, e *explain.Explanation) string {
 	return text
 }
 
-func (w *Why) describe(v *cronjob.View, now time.Time) {
-	w.Text.Policy, w.Text.Runs = describePolicies(v, w.Policies, w.PolicySpec, now), w.runLines()
+func (w *Why) describe(v *cronjob.View, e *explain.Explanation, now time.Time) {
+	w.Text.Policy, w.Text.Runs = describePolicies(v, e, w.Policies, w.PolicySpec, now), w.runLines()
 	if w.Blocker != nil {
 		w.Text.InTheWay = w.Blocker.text(w.At)
 	}

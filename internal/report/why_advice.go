@@ -119,7 +119,7 @@ func (a *adviser) aboutMisses() []Step {
 		return []Step{say("To run the missed slots:"), a.command("punctual backfill", a.Name, between(asked.Slot.Time, asked.End.Time))}
 	case asked != nil && IsFailure(asked):
 		return []Step{say("To run that slot again:"), a.command("punctual backfill", a.Name, between(asked.Slot.Time, asked.Slot.Time), "--retry-failed")}
-	case len(a.Misses) > 0:
+	case asked == nil && len(a.Misses) > 0:
 		return []Step{say("To run missed slots, see kubectl punctual backfill --help.")}
 	default:
 		return nil

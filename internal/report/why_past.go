@@ -137,8 +137,10 @@ func describeSlotWithoutJob(v *cronjob.View, e *explain.Explanation, h *History,
 		return "has no Job now, and is not among the last five misses. It ran and its Job was deleted, unless a policy left it out at the time." + reach
 	case slot.After(ledger.LatestSlot) && (last == nil || slot.After(last.Time)):
 		return describeOpenSlot(e, slot)
+	case v.Runner == cronjob.BuiltIn && inHistory:
+		return "has no run or miss in the history. The schedule may have been another then."
 	case v.Runner == cronjob.BuiltIn:
-		return "has no Job now. The built-in controller keeps no record of whether it had one."
+		return "has no Job now, and no history says whether it had one." + reach
 	case inHistory:
 		return "has no run or miss in the history, which goes back further. Another controller may have run the CronJob then."
 	default:

@@ -9,12 +9,15 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/explain"
 	"github.com/punctual-cron/punctual/internal/when"
 	"github.com/punctual-cron/punctual/internal/words"
 )
 
-func describePolicies(v *cronjob.View, policies cronjob.Policies, spec *v1alpha1.CronJobPolicySpec, now time.Time) string {
+func describePolicies(v *cronjob.View, e *explain.Explanation, policies cronjob.Policies, spec *v1alpha1.CronJobPolicySpec, now time.Time) string {
 	switch unused := v.UnusedPolicies(now); {
+	case v.Watched():
+		return describeWatched(e)
 	case len(unused) > 0:
 		return unused.Names() + unused.Agree(" selects it, but has", " select it, but have") + " no effect: the built-in controller ignores policies."
 	case v.Runner == cronjob.BuiltIn:
@@ -27,6 +30,21 @@ func describePolicies(v *cronjob.View, policies cronjob.Policies, spec *v1alpha1
 		applies += ", if Punctual runs the CronJob"
 	}
 	return strings.Join(append([]string{applies + "."}, describeCalendar(&spec.Calendar)...), " ")
+}
+
+func describeWatched(e *explain.Explanation) string {
+	text := "No CronJobPolicy selects it."
+	if names := cronjob.Policies(e.Watched.PolicyNames()); len(names) > 0 {
+		text = names.Names() + names.Agree(" selects it.", " select it.")
+	}
+	switch idle := e.Watched.NeedTakeOver(); len(idle) {
+	case 0:
+		return text
+	case 1:
+		return text + " Without a take-over, " + idle[0] + " has no effect."
+	default:
+		return text + " Without a take-over, " + words.And(idle) + " have no effect."
+	}
 }
 
 func describeCalendar(calendar *v1alpha1.Calendar) (sentences []string) {

@@ -47,10 +47,10 @@ func warnings(v *cronjob.View, e *explain.Explanation, in *WhyInput, now time.Ti
 
 func noRecentSuccess(v *cronjob.View, e *explain.Explanation, now time.Time) string {
 	text := "No Job has succeeded since the CronJob was created, " + when.Age(v.CronJob.CreationTimestamp.Time, now) + " ago"
-	if last := v.CronJob.Status.LastSuccessfulTime; last != nil {
-		text = "No Job has succeeded for " + when.Age(last.Time, now)
+	if last := e.LastSuccess(); !last.IsZero() {
+		text = "No Job has succeeded for " + when.Age(last, now)
 	}
-	return fmt.Sprintf("%s. The policy's expectSuccessWithin, %s, has run out.", text, e.Settings().ExpectSuccessWithin.Duration)
+	return fmt.Sprintf("%s. The policy's expectSuccessWithin, %s, has run out.", text, e.ExpectSuccessWithin())
 }
 
 // claimWarnings tells of the Jobs that Punctual started in alongside mode and has failed to claim.

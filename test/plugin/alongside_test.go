@@ -26,7 +26,7 @@ func testTakeOver(c *harness.Case) {
 	c.StartBuiltIn()
 	c.RunPlugin(1, "take-over --all", "No controller holds", "--force")
 	startLeader(c, harness.Alongside)
-	c.RunPlugin(0, "why skips", "The built-in controller runs this CronJob", "in alongside mode", "rules selects it, but has no effect")
+	c.RunPlugin(0, "why skips", "The built-in controller runs this CronJob", "in alongside mode", "rules selects it. Without a take-over")
 
 	c.RunPlugin(0, "take-over --all", "owes taken over, and is paused", "2 taken over")
 	c.RunPlugin(0, "list", "Suspended Punctual")

@@ -12,9 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/report"
 )
 
@@ -50,6 +52,35 @@ func (r Histories) stored(ctx context.Context, name string) (*v1alpha1.CronJobHi
 		return nil, historyError(err)
 	}
 	return decodeHistory(object)
+}
+
+// AddTo gives the views that have no ledger their failures and misses. It makes one list, or none.
+// A cluster without the CRD is for status to warn of.
+func (r Histories) AddTo(ctx context.Context, views []cronjob.View, now time.Time) error {
+	wanted, namespace := map[types.NamespacedName]*cronjob.View{}, ""
+	for i := range views {
+		if v := &views[i]; v.NeedsHistory() {
+			if len(wanted) == 0 {
+				namespace = v.CronJob.Namespace
+			} else if namespace != v.CronJob.Namespace {
+				namespace = metav1.NamespaceAll
+			}
+			wanted[types.NamespacedName{Namespace: v.CronJob.Namespace, Name: v.CronJob.Name}] = v
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	err := r.Each(ctx, namespace, func(h *v1alpha1.CronJobHistory, _ int) error {
+		if v := wanted[types.NamespacedName{Namespace: h.Namespace, Name: h.Name}]; v != nil {
+			v.Recall(report.NewHistory(h, v.CronJob, v.Jobs, now).Runs)
+		}
+		return nil
+	})
+	if errors.Is(err, report.ErrNoHistoryCRD) {
+		return nil
+	}
+	return err
 }
 
 // Past is a CronJob with its Jobs and its history.

@@ -32,8 +32,9 @@ func (l *Loader) StatusInput(ctx context.Context, namespace string) (*report.Sta
 		in.Views, err = l.Related(ctx, in.Namespace, cronJobs, in.Leases)
 	}
 	in.ViewsUnread = err
-	// Without Pods, fewer Jobs are seen to be stuck. The user's rights say so.
+	// Without Pods, fewer Jobs are seen to be stuck, and without histories fewer to fail. The user's rights say so.
 	_ = client.Pods().AddTo(ctx, in.Views)
+	_ = client.Histories().AddTo(ctx, in.Views, l.Clock.Now())
 	in.Namespaces, in.Guard = client.Namespaces().TakeOvers(ctx, in.Namespace), client.Namespaces().Guard(ctx)
 	in.Fleet = client.Fleet().Read(ctx, in.Namespace)
 	in.Bypasses, in.BypassesUnread = client.Events().WithReason(ctx, in.Namespace, cronjob.ReasonGuardBypassed)

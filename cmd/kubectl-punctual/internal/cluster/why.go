@@ -19,6 +19,9 @@ func (c *Client) WhyInput(ctx context.Context, v *cronjob.View, now time.Time) *
 	if err := in.History.Unread; err != nil && !errors.Is(err, report.ErrNoHistoryCRD) {
 		in.Unread = append(in.Unread, "The history could not be read: "+err.Error()+".")
 	}
+	if in.History.Unread == nil {
+		v.Recall(in.History.Runs)
+	}
 	err := c.Fleet().CountSharedJobs(ctx, v, now)
 	if err != nil {
 		in.Unread = append(in.Unread, "A shared limit may be fuller than it shows: "+err.Error()+".")

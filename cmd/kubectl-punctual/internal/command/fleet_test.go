@@ -230,7 +230,7 @@ func TestEveryCommandShowsAllThePoliciesThatApply(t *testing.T) {
 		"(from CronJobPolicy/tell, CronJobPolicy/calendar)", "notify: [{receiver: ops}] (from CronJobPolicy/tell)",
 		"onlyOn: [1B] (from CronJobPolicy/calendar)", "priority: 5 (from CronJobPolicy/tell)")
 	s.run(0, "why report -o json").says(`"policy": "tell", "policies": [ "tell", "calendar" ]`, `"policySpec"`, `"missedRuns": "RunLatest"`, `"onlyOn"`)
-	s.run(0, "why plain").says("tell and calendar select it, but have no effect")
+	s.run(0, "why plain").says("tell and calendar select it. Without a take-over, except, onlyOn, priority and timeout have no effect")
 	s.run(0, "list -o wide").says("report", "tell,calendar")
 	s.run(0, "next report --count 1").says("The policies tell and calendar apply", "onlyOn comes from CronJobPolicy/calendar", "2026-07-02")
 	s.run(0, "check-rollback").says("The policies tell and calendar stop applying")

@@ -90,7 +90,7 @@ func TestPoliciesHaveNoEffectOnTheBuiltInControllersCronJobs(t *testing.T) {
 	s.run(0, "next plain --count 1").says("the policy rules has no effect", "13:00")
 	s.run(0, "next taken --count 1").says("14:00")
 	s.run(0, "load").says("71 starts of 3 CronJobs", "held: 2")
-	s.run(0, "why plain").says("starts at 2026-06-15 13:00", "rules selects it, but has no effect", "kubectl punctual take-over namespace/shop")
+	s.run(0, "why plain").says("starts at 2026-06-15 13:00", "rules selects it. Without a take-over, except has no effect", "kubectl punctual take-over namespace/shop")
 	s.run(0, "why reset").says("no effect without suspend: true")
 	s.run(0, "why typo").says(`"yes" is neither true nor paused`)
 	s.run(0, "backfill taken --from yesterday_12:00 --to yesterday_14:00 --dry-run").says("2 to start")

@@ -73,11 +73,15 @@ func (s *source) read(ctx context.Context) (*snapshot, error) {
 		return nil, err
 	}
 	podsUnread := client.Pods().AddTo(ctx, views)
+	historiesUnread := client.Histories().AddTo(ctx, views, clock.Now())
 	namespaces := client.Namespaces().TakeOvers(ctx, s.Namespace)
 
 	now := clock.Now().Truncate(time.Second).In(s.Zone)
 	read := &snapshot{fleet: page.NewFleet(views, now), noHistoryCRD: !served}
 	read.problems, read.doubts = report.Banners(views, leases, namespaces, now)
+	if historiesUnread != nil {
+		read.doubts = append(read.doubts, report.HistoriesUnreadText(historiesUnread))
+	}
 	if podsUnread != nil {
 		read.doubts = append(read.doubts, report.PodsUnreadText(podsUnread))
 	}

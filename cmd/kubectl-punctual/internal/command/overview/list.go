@@ -53,6 +53,7 @@ func runList(ctx context.Context, env *cli.Env, within cli.Scope) error {
 	}
 	podsUnread := client.Pods().AddTo(ctx, views)
 	now := env.Now()
+	historiesUnread := client.Histories().AddTo(ctx, views, now)
 	lines := report.List(views, now)
 	env.Printer.Alert(report.Alerts(views, now))
 	if len(lines) == 0 {
@@ -72,6 +73,9 @@ func runList(ctx context.Context, env *cli.Env, within cli.Scope) error {
 	}
 	if narrowed {
 		env.Printer.Note("-o wide shows the rest.")
+	}
+	if historiesUnread != nil {
+		env.Printer.Note(report.HistoriesUnreadText(historiesUnread))
 	}
 	if podsUnread != nil {
 		env.Printer.Note(report.PodsUnreadText(podsUnread))

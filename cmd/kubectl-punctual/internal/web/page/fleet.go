@@ -23,7 +23,7 @@ type Entry struct {
 	explanation *explain.Explanation
 }
 
-// NewFleet needs no history, which would be too much to read for every CronJob.
+// NewFleet needs no whole history, which would be too much to keep for every CronJob.
 func NewFleet(views []cronjob.View, now time.Time) *Fleet {
 	fleet := &Fleet{At: now}
 	for i := range views {
