@@ -62,7 +62,7 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 	// It stays a nil interface without a file, which a nil *Dispatcher would not be.
 	var notifier observer.Notifier
 	if options.ReceiversFile != "" {
-		c.dispatcher = notify.NewDispatcher(options.ReceiversFile, options.Clock, logger)
+		c.dispatcher = notify.NewDispatcher(options.ReceiversFile, options.ClusterName, options.Clock, logger)
 		notifier, collectors = c.dispatcher, append(collectors, c.dispatcher)
 	}
 	if historyAPI, isReal := c.api.Histories(); isReal && (options.KeepHistory || notifier != nil) {

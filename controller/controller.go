@@ -109,6 +109,10 @@ func (c *Controller) Problems() (problems []string) {
 	return problems
 }
 
+func (c *Controller) isWell() bool {
+	return !c.options.Paused() && c.Check(nil) == nil && len(c.Problems()) == 0
+}
+
 // PacedSlots returns how many slots are waiting because of Options.MaxUnstartedJobs.
 func (c *Controller) PacedSlots() int { return c.pacer.Stats().Waiting }
 
@@ -173,6 +177,7 @@ func (c *Controller) Run(ctx context.Context) {
 	if c.dispatcher != nil {
 		// It stops with the workers, so that the flush takes what it delivered out of the histories.
 		workers.Go(func() { c.dispatcher.Run(ctx, requests, func() { c.enqueueAll() }) })
+		workers.Go(func() { c.dispatcher.Beat(ctx, c.isWell) })
 	}
 	var background sync.WaitGroup
 	if c.histories != nil {

@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -67,6 +68,8 @@ type Options struct {
 	// ReceiversFile is the path of the file that names the receivers of notifications. Run follows
 	// its changes, and goes on if it is missing or invalid. By default there are none.
 	ReceiversFile string
+	// ClusterName appears in every notification. It has up to 100 letters, digits and the signs - _ . : /
+	ClusterName string
 	// Registerer receives the controller's metrics. By default none does.
 	Registerer prometheus.Registerer
 	// NoPerCronJobMetrics leaves out the gauges that have a series for each CronJob.
@@ -77,12 +80,18 @@ type Options struct {
 	Clock clock.WithTicker
 }
 
+// clusterName has no sign that a chat would take for a link or a mention.
+var clusterName = regexp.MustCompile(`^[-A-Za-z0-9_.:/]{0,100}$`)
+
 func (o Options) withDefaults() (Options, error) {
 	if o.Workers < 0 || o.FlushTimeout < 0 {
 		return o, fmt.Errorf("options may not be negative: Workers is %d and FlushTimeout is %s", o.Workers, o.FlushTimeout)
 	}
 	if o.MaxUnstartedJobs < 0 || !(o.NormalEventQPS >= 0) {
 		return o, fmt.Errorf("options may not be negative: MaxUnstartedJobs is %d and NormalEventQPS is %v", o.MaxUnstartedJobs, o.NormalEventQPS)
+	}
+	if !clusterName.MatchString(o.ClusterName) {
+		return o, fmt.Errorf("the cluster name must have up to 100 letters, digits and the signs - _ . : /, not %q", o.ClusterName)
 	}
 	o.Mode = cmp.Or(o.Mode, ModeReplace)
 	if !runner.Mode(o.Mode).IsValid() {

@@ -79,6 +79,9 @@ type Day struct {
 	// missed counts slots.
 	// +optional
 	Missed int64 `json:"missed,omitempty"`
+	// deleted counts the Jobs that were deleted before they finished.
+	// +optional
+	Deleted int64 `json:"deleted,omitempty"`
 	// seconds is how long the Jobs that succeeded or failed took, all together.
 	// +optional
 	Seconds int64 `json:"seconds,omitempty"`
@@ -148,6 +151,9 @@ type Observed struct {
 	// noSuccessSince is set once NoRecentSuccess has been told, to the time that it counted from.
 	// +optional
 	NoSuccessSince metav1.Time `json:"noSuccessSince,omitzero"`
+	// series is the trouble that has yet to end in a recovery. Only a CronJob with receivers gets one.
+	// +optional
+	Series *Series `json:"series,omitempty"`
 }
 
 // RunningJob is a Job that has yet to become a Run.

@@ -46,6 +46,7 @@ type options struct {
 	perCronJob     bool
 	keepHistory    bool
 	receiversFile  string
+	clusterName    string
 	profiling      bool
 	printVersion   bool
 
@@ -85,6 +86,7 @@ func (o *options) flags() *pflag.FlagSet {
 	fs.IntVar(&o.burst, "kube-api-burst", 100, "Requests that may be made at once above --kube-api-qps.")
 	fs.BoolVar(&o.keepHistory, "keep-history", true, "Record each run in a CronJobHistory, while that CRD is installed. If false, a history holds only the notifications that are yet to be sent.")
 	fs.StringVar(&o.receiversFile, "receivers-file", "", "YAML file that names the receivers of notifications. A change needs no restart, and a missing or invalid file stops no CronJob.")
+	fs.StringVar(&o.clusterName, "cluster-name", "", "Name of this cluster, which every notification gives. Up to 100 letters, digits and the signs - _ . : /")
 	fs.StringVar(&o.zoneName, "default-time-zone", "UTC", "IANA time zone of the CronJobs that name none.")
 	fs.DurationVar(&o.maxClockSkew, "max-clock-skew", 5*time.Minute, "Pause while the clock differs from the API server's by more than this. 0 never pauses.")
 	fs.StringVar(&o.metricsAddress, "metrics-bind-address", ":8080", `Address that serves /metrics. "0" turns it off.`)

@@ -66,6 +66,7 @@ func runController(ctx context.Context, o *options, restores *restoreGuard, pred
 		NamespaceClient:     clients.watches,
 		KeepHistory:         o.keepHistory,
 		ReceiversFile:       o.receiversFile,
+		ClusterName:         o.clusterName,
 		Registerer:          registry,
 		NoPerCronJobMetrics: !o.perCronJob,
 		Predecessor:         predecessor,

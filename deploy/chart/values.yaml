@@ -21,6 +21,9 @@ guard:
   users:
     - system:serviceaccount:kube-system:cronjob-controller
 
+# The name that every notification gives for this cluster, such as prod-eu.
+clusterName: ""
+
 # The zone of CronJobs that name none. Give the one that kube-controller-manager runs in.
 defaultTimeZone: UTC
 

@@ -61,6 +61,11 @@ spec:
                   description: date is YYYY-MM-DD.
                   format: date
                   type: string
+                deleted:
+                  description: deleted counts the Jobs that were deleted before they
+                    finished.
+                  format: int64
+                  type: integer
                 failed:
                   description: failed counts Jobs.
                   format: int64
@@ -182,6 +187,155 @@ spec:
                   no ledger to keep it.
                 maxLength: 256
                 type: string
+              series:
+                description: series is the trouble that has yet to end in a recovery.
+                  Only a CronJob with receivers gets one.
+                properties:
+                  failed:
+                    description: failed counts Jobs.
+                    format: int64
+                    type: integer
+                  inARow:
+                    description: inARow counts the failures since the last success.
+                    format: int64
+                    type: integer
+                  latest:
+                    description: latest is the time of its latest trouble. Only a
+                      success from then on ends it.
+                    format: date-time
+                    type: string
+                  missed:
+                    description: missed counts slots.
+                    format: int64
+                    type: integer
+                  since:
+                    description: since is when the trouble began.
+                    format: date-time
+                    type: string
+                  stuck:
+                    description: stuck is the id of the Job that was last stuck. The
+                      series lasts while that Job does.
+                    maxLength: 16
+                    type: string
+                  told:
+                    description: told has the receivers that have heard of it.
+                    items:
+                      description: Told is what one receiver has heard of a Series.
+                      properties:
+                        heard:
+                          description: heard has a key for each cause and each stuck
+                            Job, the most recent last.
+                          items:
+                            maxLength: 200
+                            type: string
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        receiver:
+                          description: receiver is a name in the operator's receivers
+                            file.
+                          maxLength: 63
+                          type: string
+                        remindAt:
+                          description: remindAt is the earliest time for a reminder.
+                          format: date-time
+                          type: string
+                        withheld:
+                          description: withheld is the latest failure or miss, if
+                            that was a repeat. It has none of a container's text.
+                          properties:
+                            cause:
+                              description: cause says why the Job failed, or why the
+                                slots were missed.
+                              properties:
+                                container:
+                                  description: container is the one that failed or
+                                    could not start.
+                                  maxLength: 63
+                                  type: string
+                                exitCode:
+                                  description: exitCode is the container's, if it
+                                    ran.
+                                  format: int32
+                                  type: integer
+                                index:
+                                  description: index is the completion index of that
+                                    container's Pod, in an Indexed Job.
+                                  maxLength: 10
+                                  type: string
+                                message:
+                                  description: |-
+                                    message is up to 256 bytes of the container's termination message, or of what
+                                    Kubernetes said. Whoever writes the container chooses this text.
+                                  maxLength: 256
+                                  type: string
+                                node:
+                                  description: node is that Pod's.
+                                  maxLength: 253
+                                  type: string
+                                pod:
+                                  description: pod is the Pod that does not stop,
+                                    if the reason is PodNotStopping.
+                                  maxLength: 253
+                                  type: string
+                                reason:
+                                  description: reason is one word, such as ExitCode
+                                    or ImagePull. For a miss, it is the ledger's reason.
+                                  maxLength: 64
+                                  type: string
+                              type: object
+                            end:
+                              description: end is when the Job ended, or the last
+                                of the slots that were missed.
+                              format: date-time
+                              type: string
+                            id:
+                              description: id tells the Job from any other of its
+                                name. A miss has none.
+                              maxLength: 16
+                              type: string
+                            job:
+                              description: job is the Job's name.
+                              maxLength: 253
+                              type: string
+                            log:
+                              description: |-
+                                log is the last 2 KiB of the log of the container that cause names. Under keepLog,
+                                the last three failures have it. Whoever writes the container chooses this text.
+                              maxLength: 2048
+                              type: string
+                            manual:
+                              description: manual means that someone started the Job
+                                by hand.
+                              type: boolean
+                            missed:
+                              description: missed is how many slots got no Job.
+                              format: int64
+                              minimum: 0
+                              type: integer
+                            outcome:
+                              description: outcome is Succeeded, Failed, Deleted (before
+                                it finished) or Missed.
+                              maxLength: 32
+                              type: string
+                            slot:
+                              description: |-
+                                slot is the scheduled time, or the first of those that were missed. A manual Job
+                                has one only if it was started for one, as by backfill.
+                              format: date-time
+                              type: string
+                            start:
+                              description: start is when the Job began.
+                              format: date-time
+                              type: string
+                          type: object
+                      required:
+                      - receiver
+                      type: object
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               through:
                 description: through is a time up to which each slot has been recorded,
                   lies in a gap, or is in running.
@@ -294,6 +448,10 @@ spec:
             items:
               description: Unsent is a notification that one receiver has yet to get.
               properties:
+                hasLog:
+                  description: hasLog means that the failed container's log could
+                    still be read, from its Pod or from the history.
+                  type: boolean
                 id:
                   description: id is the same each time that it is sent.
                   maxLength: 200
@@ -311,11 +469,20 @@ spec:
                   description: receiver is a name in the operator's receivers file.
                   maxLength: 63
                   type: string
+                reminder:
+                  description: reminder means that it only says that the trouble goes
+                    on.
+                  type: boolean
+                repeat:
+                  description: repeat means that a receiver for people does not get
+                    it, having heard of its cause.
+                  type: boolean
                 run:
                   description: |-
                     run has no end or outcome for Started. For NoRecentSuccess it has only start, the
                     last success or else the CronJob's creation, and end, when the time ran out.
                     For Recovered it has only end and outcome, if the success is known only from status.
+                    For Stuck it has no end, and start is since when. For Stopped it has only start and cause.
                   properties:
                     cause:
                       description: cause says why the Job failed, or why the slots
@@ -400,6 +567,22 @@ spec:
                       format: date-time
                       type: string
                   type: object
+                tally:
+                  description: tally is the series as it stood.
+                  properties:
+                    failed:
+                      description: failed counts Jobs.
+                      format: int64
+                      type: integer
+                    missed:
+                      description: missed counts slots.
+                      format: int64
+                      type: integer
+                    since:
+                      description: since is when the trouble began.
+                      format: date-time
+                      type: string
+                  type: object
                 when:
                   description: when says what happened. It is unset if omitted is
                     set.
@@ -408,6 +591,8 @@ spec:
                   - Succeeded
                   - Failed
                   - Missed
+                  - Stuck
+                  - Stopped
                   - NoRecentSuccess
                   - Recovered
                   type: string

@@ -222,6 +222,14 @@ spec:
                 items:
                   description: Notification says what to tell one receiver.
                   properties:
+                    afterFailures:
+                      description: |-
+                        afterFailures tells it of failures only from this many in a row. The default is 1.
+                        It holds back nothing but Failed, and nothing from a healthchecks receiver.
+                      format: int32
+                      maximum: 1000
+                      minimum: 1
+                      type: integer
                     receiver:
                       description: receiver is a name in the operator's receivers
                         file.
@@ -230,8 +238,8 @@ spec:
                       type: string
                     when:
                       description: |-
-                        when lists what to tell it. The default is Failed, Missed, NoRecentSuccess and
-                        Recovered. A healthchecks receiver always gets Started, Succeeded and Failed, and no more.
+                        when lists what to tell it. The default is Failed, Missed, Stuck, Stopped, NoRecentSuccess
+                        and Recovered. A healthchecks receiver always gets Started, Succeeded and Failed, and no more.
                       items:
                         description: When is something that a receiver can be told
                           of.
@@ -240,10 +248,12 @@ spec:
                         - Succeeded
                         - Failed
                         - Missed
+                        - Stuck
+                        - Stopped
                         - NoRecentSuccess
                         - Recovered
                         type: string
-                      maxItems: 6
+                      maxItems: 8
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: set

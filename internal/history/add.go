@@ -30,12 +30,16 @@ func Add(h *v1alpha1.CronJobHistory, entries []Entry, now time.Time) (changed bo
 			continue
 		}
 		if deleted := indexOf(h.Runs, entry.ID); deleted >= 0 {
+			totals := dayOf(h, beginningOf(&h.Runs[deleted]))
+			totals.Deleted = max(0, totals.Deleted-1)
 			h.Runs = slices.Delete(h.Runs, deleted, deleted+1)
 		}
 		h.Runs, changed = append(h.Runs, entry.Run), true
 		countInDays(h, &entry, oldestDay)
 	}
-	h.Days = slices.DeleteFunc(h.Days, func(d v1alpha1.Day) bool { return d.Date < oldestDay.Format(time.DateOnly) })
+	h.Days = slices.DeleteFunc(h.Days, func(d v1alpha1.Day) bool {
+		return d.Date < oldestDay.Format(time.DateOnly) || d == v1alpha1.Day{Date: d.Date}
+	})
 	h.Days = h.Days[max(0, len(h.Days)-daysKept):]
 	return changed
 }
@@ -43,8 +47,7 @@ func Add(h *v1alpha1.CronJobHistory, entries []Entry, now time.Time) (changed bo
 func countInDays(h *v1alpha1.CronJobHistory, run *Entry, oldestDay time.Time) {
 	switch run.Outcome {
 	case v1alpha1.OutcomeSucceeded, v1alpha1.OutcomeFailed:
-		// A Job counts on the day that it began, so a nightly one that ends near midnight is one a day.
-		totals, seconds := dayOf(h, cmp.Or(run.Start.Time, run.End.Time)), int64(run.Duration()/time.Second)
+		totals, seconds := dayOf(h, beginningOf(&run.Run)), int64(run.Duration()/time.Second)
 		totals.Seconds, totals.Longest = totals.Seconds+seconds, max(totals.Longest, seconds)
 		if run.Outcome == v1alpha1.OutcomeFailed {
 			totals.Failed++
@@ -59,8 +62,12 @@ func countInDays(h *v1alpha1.CronJobHistory, run *Entry, oldestDay time.Time) {
 			}
 		}
 	case v1alpha1.OutcomeDeleted:
+		dayOf(h, beginningOf(&run.Run)).Deleted++
 	}
 }
+
+// beginningOf gives the day on which a Job counts, so a nightly one that ends near midnight is one a day.
+func beginningOf(run *v1alpha1.Run) time.Time { return cmp.Or(run.Start.Time, run.End.Time) }
 
 func dayOf(h *v1alpha1.CronJobHistory, t time.Time) *v1alpha1.Day {
 	date := t.UTC().Format(time.DateOnly)

@@ -56,6 +56,10 @@ func TestAJobThatFinishesWhileItIsDeletedIsThereOnce(t *testing.T) {
 	if !slices.Equal(h.Runs, []v1alpha1.Run{succeeded}) {
 		t.Errorf("the runs are %+v", h.Runs)
 	}
+	add(h, []v1alpha1.Run{ran(2, v1alpha1.OutcomeDeleted, midnight, time.Hour)}, midnight)
+	if want := []v1alpha1.Day{{Date: "2027-03-01", Succeeded: 1, Deleted: 1, Seconds: 60, Longest: 60}}; !slices.Equal(h.Days, want) {
+		t.Errorf("the days are %+v", h.Days)
+	}
 }
 
 func TestSlotsThatAreFoundAgainAreThereOnce(t *testing.T) {

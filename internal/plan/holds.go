@@ -38,13 +38,38 @@ func reportHold(in *Input, before *previous, slots *account, out *Plan) {
 		first, ok := slots.oldestOwed()
 		out.wakeBy(first, slots.now)
 		if ok && !first.After(slots.now) {
-			out.warnOnce(before, Warning(EventPolicyRequired, fmt.Sprintf(
-				"No Job will start until %s selects this CronJob, because it has the label %s=%s",
-				in.CronJob.DescribeRequiredPolicy(), v1alpha1.PolicyLabel, in.CronJob.RequiredPolicy)))
+			out.warnOnce(before, Warning(EventPolicyRequired, "No Job will start "+untilPolicy(in.CronJob)))
 		}
 	case v1alpha1.ReasonTooManyFailures:
-		out.warnOnce(before, Warning(EventTooManyFailures, fmt.Sprintf(
-			"No Job will start, because %d Jobs failed in a row; change the Job template, or start a manual Job that succeeds", in.Settings().StopAfterFailures)))
+		out.warnOnce(before, Warning(EventTooManyFailures, "No Job will start, because "+tooManyFailures(in)))
+	}
+}
+
+func untilPolicy(c *CronJob) string {
+	return fmt.Sprintf("until %s selects this CronJob, because it has the label %s=%s", c.DescribeRequiredPolicy(), v1alpha1.PolicyLabel, c.RequiredPolicy)
+}
+
+func tooManyFailures(in *Input) string {
+	return fmt.Sprintf("%d Jobs failed in a row; change the Job template, or start a manual Job that succeeds", in.Settings().StopAfterFailures)
+}
+
+// DescribeStop says why nothing will start until someone acts, given a plan's ledger.
+// It is empty for any other hold, such as one that somebody chose.
+func DescribeStop(in *Input, ledger *v1alpha1.Ledger, now time.Time) string {
+	if in.CronJob.Suspend || in.CronJob.Deleting {
+		return ""
+	}
+	switch ledger.Hold.Reason {
+	case v1alpha1.ReasonTooManyFailures:
+		return tooManyFailures(in)
+	case v1alpha1.ReasonPolicyRequired:
+		return "it waits " + untilPolicy(in.CronJob)
+	case v1alpha1.ReasonInvalidPolicy:
+		return ReadTimetable(in, ledger, now).Problem
+	case v1alpha1.ReasonInvalidSchedule:
+		return ReadTimetable(in, ledger, now).scheduleProblem
+	default:
+		return ""
 	}
 }
 

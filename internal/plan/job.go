@@ -69,6 +69,8 @@ type jobDetails struct {
 	// ownTTL is the template's.
 	ownTTL int32
 	ttl    ttlState
+	// losesPods means that the Job has failed in a way that leaves no Pod.
+	losesPods bool
 	// expired is set by expireSuspendedJobs.
 	expired bool
 }
@@ -200,6 +202,7 @@ func NewJob(in *batchv1.Job) Job {
 	if out.Outcome != Unfinished {
 		details.failingSince = time.Time{}
 	}
+	details.losesPods = out.Outcome == Failed && losesPods(in, details.failure)
 	if details != (jobDetails{}) {
 		out.details = unique.Make(details)
 	}

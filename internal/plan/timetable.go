@@ -23,6 +23,8 @@ type Timetable struct {
 	Problem string
 	// Warnings are all that stand, whether or not they were sent before.
 	Warnings []Event
+	// scheduleProblem says why the schedule or the time zone is invalid.
+	scheduleProblem string
 }
 
 // ReadTimetable parses a CronJob's schedule and applies its policy. A CronJob
@@ -49,7 +51,7 @@ func (t *Timetable) readSchedule(in *Input) {
 	if name := in.CronJob.TimeZone; name != "" {
 		named, err := schedule.LoadZone(name)
 		if err != nil {
-			t.Hold = v1alpha1.ReasonInvalidSchedule
+			t.Hold, t.scheduleProblem = v1alpha1.ReasonInvalidSchedule, err.Error()
 			t.warn(EventUnknownTimeZone, "No Job will start: "+err.Error())
 			return
 		}
@@ -57,7 +59,7 @@ func (t *Timetable) readSchedule(in *Input) {
 	}
 	base, err := schedule.Parse(in.CronJob.Schedule, zone)
 	if err != nil {
-		t.Hold = v1alpha1.ReasonInvalidSchedule
+		t.Hold, t.scheduleProblem = v1alpha1.ReasonInvalidSchedule, err.Error()
 		t.warn(EventUnparseableSchedule, "No Job will start: "+err.Error())
 		return
 	}

@@ -64,7 +64,7 @@ func DecodeFreeze(in *unstructured.Unstructured) (_ *v1alpha1.CronJobFreeze, err
 	return typed, append(errs, others...)
 }
 
-// decode returns an object even with errors. Of the spec it then has only what that selects.
+// decode returns an object even with errors. Of the spec it then has only what that selects, and whom it tells.
 func decode[T any](in *unstructured.Unstructured, complaint string) (_ *T, errs field.ErrorList) {
 	convert, typed := runtime.DefaultUnstructuredConverter.FromUnstructured, new(T)
 	err := convert(in.Object, typed)
@@ -73,13 +73,16 @@ func decode[T any](in *unstructured.Unstructured, complaint string) (_ *T, errs 
 	}
 	in, typed = in.DeepCopy(), new(T)
 	if spec, ok := in.Object["spec"].(map[string]any); ok {
+		kept := map[string]any{"cronJobNames": spec["cronJobNames"], "selector": spec["selector"], "namespaceSelector": spec["namespaceSelector"]}
 		// The converter does not say which field it failed on.
 		for _, name := range slices.Sorted(maps.Keys(spec)) {
 			if err := convert(map[string]any{"spec": map[string]any{name: spec[name]}}, new(T)); err != nil {
 				errs = append(errs, invalid("spec."+name, fmt.Sprintf("%s: %v", complaint, err))...)
+			} else if name == "notify" {
+				kept[name] = spec[name]
 			}
 		}
-		in.Object["spec"] = map[string]any{"cronJobNames": spec["cronJobNames"], "selector": spec["selector"], "namespaceSelector": spec["namespaceSelector"]}
+		in.Object["spec"] = kept
 	}
 	if len(errs) == 0 {
 		errs = invalid("spec", fmt.Sprintf("%s: %v", complaint, err))

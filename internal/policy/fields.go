@@ -77,13 +77,28 @@ func mergeNotify(into, from *spec) bool {
 		if i < 0 {
 			into.Notify = append(into.Notify, added)
 		} else {
-			into.Notify[i].When = union(WantedBy(into.Notify[i]), WantedBy(added))
+			into.Notify[i] = addUpNotification(into.Notify[i], added)
 		}
 	}
 	return true
 }
 
-var defaultWhen = []v1alpha1.When{v1alpha1.WhenFailed, v1alpha1.WhenMissed, v1alpha1.WhenNoRecentSuccess, v1alpha1.WhenRecovered}
+// addUpNotification tells a receiver all that either entry would.
+func addUpNotification(sum, added v1alpha1.Notification) v1alpha1.Notification {
+	switch {
+	case !slices.Contains(WantedBy(added), v1alpha1.WhenFailed):
+	case !slices.Contains(WantedBy(sum), v1alpha1.WhenFailed):
+		sum.AfterFailures = added.AfterFailures
+	default:
+		sum.AfterFailures = min(sum.AfterFailures, added.AfterFailures)
+	}
+	sum.When = union(WantedBy(sum), WantedBy(added))
+	return sum
+}
+
+var defaultWhen = []v1alpha1.When{
+	v1alpha1.WhenFailed, v1alpha1.WhenMissed, v1alpha1.WhenStuck, v1alpha1.WhenStopped, v1alpha1.WhenNoRecentSuccess, v1alpha1.WhenRecovered,
+}
 
 // WantedBy returns what an entry of notify asks to be told of.
 func WantedBy(notification v1alpha1.Notification) []v1alpha1.When {

@@ -53,6 +53,7 @@ type Day struct {
 	Missed         int64  `json:"missed"`
 	MeanSeconds    int64  `json:"meanSeconds"`
 	LongestSeconds int64  `json:"longestSeconds"`
+	Deleted        int64  `json:"deleted"`
 }
 
 // Rows counts its runs or days.
@@ -128,7 +129,7 @@ func (q *HistoryQuery) days(h *History) []Day {
 	days := []Day{}
 	for _, stored := range h.Days {
 		if midnight, err := time.Parse(time.DateOnly, stored.Date); err == nil && wanted(midnight) {
-			d := Day{Date: stored.Date, Succeeded: stored.Succeeded, Failed: stored.Failed, Missed: stored.Missed, LongestSeconds: stored.Longest}
+			d := Day{Date: stored.Date, Succeeded: stored.Succeeded, Failed: stored.Failed, Missed: stored.Missed, Deleted: stored.Deleted, LongestSeconds: stored.Longest}
 			d.MeanSeconds = stored.Seconds / max(1, d.Jobs())
 			days = append(days, d)
 		}

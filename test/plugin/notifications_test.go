@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
@@ -216,6 +217,57 @@ func (n *notifying) nothingShowsAURL() {
 			n.Errorf("a URL is shown: %s", line)
 		}
 	}
+}
+
+func TestPeopleAreToldOnceOfEachProblem(t *testing.T) {
+	harness.Slow(t)
+	const never, count = "0 0 30 2 *", 12
+	plane := harness.Start(t, harness.Options{CRDs: true})
+	n := &notifying{Case: plane.CaseIn(t, "shop"), inbox: newInbox(t)}
+	n.writeReceivers(append(receiverEntries, "{name: alive, type: heartbeat, url: URL/alive}")...)
+	n.start("--cluster-name=prod-eu")
+	n.await(&n.accepted, "/alive Punctual is well in cluster prod-eu")
+	n.ApplyPolicy("beats", "cronJobNames: [none], notify: [{receiver: alive}]")
+	n.awaitReady("beats", "False .*is a heartbeat")
+
+	n.ApplyPolicy("all", "selector: {}, notify: [{receiver: ops}, {receiver: audit}]")
+	n.awaitReady("all", "True")
+	often := n.Create("often", never, harness.Pods(kubelet.Fail))
+	for i := range count {
+		if i == count/2 {
+			n.await(&n.accepted, "/slack .*shop/often failed in cluster prod-eu")
+			check.Eventually(n, "the first half to be stored", func() bool { return len(n.History("often").Runs) == i && len(n.History("often").Unsent) == 0 })
+			check.NoError(n, n.punctual.Stop())
+			n.start("--cluster-name=prod-eu")
+		}
+		n.CreateJob(harness.ManualJob(often, fmt.Sprint("often-", i)))
+	}
+	n.await(&n.accepted, `/events .*"cluster":"prod-eu".*"failed":12`)
+	n.ApplyPolicy("limit", "cronJobNames: [often], stopAfterFailures: 12")
+	// One CronJob's messages arrive in order.
+	n.await(&n.accepted, "/slack .*shop/often is stopped.*12 Jobs failed in a row.*In all: 12 failed Jobs since")
+	if posts := n.matching(&n.accepted, "/slack .*shop/often failed"); len(posts) != 1 || strings.Count(posts[0], "shop/often failed") != 2 {
+		n.Errorf("want one failure, in text and in a block:\n%s", strings.Join(posts, "\n"))
+	}
+	mended := harness.ManualJob(often, "mended")
+	mended.Spec.Template.Annotations = kubelet.Script(kubelet.Succeed, 0)
+	n.CreateJob(mended)
+	n.await(&n.accepted, "/slack .*shop/often recovered.*In all: 12 failed Jobs")
+
+	n.ApplyPolicy("typo", `cronJobNames: [typo], alsoAt: ["61 * * * *"], notify: [{receiver: ops}]`)
+	n.Create("typo", never)
+	n.await(&n.accepted, "/slack .*shop/typo is stopped.*the policy typo is invalid")
+
+	// No Job controller follows this one, so it stays as it would on a node that is down.
+	job := harness.ManualJob(n.Create("lingers", never), "lingers-1")
+	job.Spec.ManagedBy = new("example.com/nobody")
+	n.CreateJob(job)
+	status := fmt.Sprintf(`{"status": {"conditions": [{"type": "FailureTarget", "status": "True", "reason": "DeadlineExceeded", "lastTransitionTime": %q}]}}`,
+		time.Now().Add(-10*time.Minute).Format(time.RFC3339))
+	_, err := n.Jobs().Patch(n.Context(), job.Name, types.MergePatchType, []byte(status), metav1.PatchOptions{}, "status")
+	check.NoError(n, err)
+	n.await(&n.accepted, "/slack .*shop/lingers has a stuck Job.*unable to end")
+	n.await(&n.accepted, "/events .*dev.punctual.cronjob.stuck")
 }
 
 func TestAThousandFailuresReachSlackAsDigests(t *testing.T) {

@@ -66,6 +66,8 @@ type backlog struct {
 	inFlight    int
 	failures    int
 	pausedUntil time.Time
+	// retired means that it has asked for no more messages.
+	retired bool
 }
 
 // attempt is a request, and the lines that it took from.
@@ -75,12 +77,23 @@ type attempt struct {
 	lines    []*line
 }
 
-// setReceiver gives a new URL a fresh start.
+// setReceiver gives a new URL or token a fresh start.
 func (b *backlog) setReceiver(r *receiver) {
-	if r == nil || b.receiver == nil || r.url.String() != b.receiver.url.String() {
-		b.failures, b.pausedUntil = 0, time.Time{}
+	if r == nil || b.receiver == nil || !r.isAt(b.receiver) {
+		b.failures, b.pausedUntil, b.retired = 0, time.Time{}, false
 	}
 	b.receiver = r
+	for _, l := range b.lines {
+		for _, it := range l.items {
+			b.withholdLog(it)
+		}
+	}
+}
+
+func (b *backlog) withholdLog(it *item) {
+	if b.receiver == nil || !b.receiver.logs {
+		it.message.Run.Log = ""
+	}
 }
 
 func (b *backlog) add(it *item) bool {
@@ -96,6 +109,7 @@ func (b *backlog) add(it *item) bool {
 		l = &line{cronJob: cronJob}
 		b.lines[cronJob], b.ready = l, append(b.ready, l)
 	}
+	b.withholdLog(it)
 	l.items = append(l.items, it)
 	b.size++
 	return true
@@ -107,6 +121,8 @@ func (b *backlog) next(now time.Time) (_ *attempt, wakeAt time.Time) {
 		b.ready, b.resting = append(b.ready, b.resting[0]), b.resting[1:]
 	}
 	switch {
+	case b.retired:
+		return nil, time.Time{}
 	case len(b.ready) == 0 && len(b.resting) > 0:
 		return nil, b.resting[0].restUntil
 	// A receiver in trouble gets one request at a time.
@@ -127,8 +143,10 @@ func (b *backlog) next(now time.Time) (_ *attempt, wakeAt time.Time) {
 func (b *backlog) settle(a *attempt, r reply, now time.Time) (ended []ending) {
 	b.inFlight--
 	pause := a.request.pause
-	oneCheck := r.verdict == rateLimited && r.retryAfter == 0 && a.receiver.service.takesPings
+	oneCheck := r.verdict == rateLimited && r.retryAfter == 0 && a.receiver.service.audience == Checks
 	switch {
+	case r.verdict == retired:
+		b.retired = b.retired || b.receiver != nil && b.receiver.isAt(a.receiver)
 	case r.verdict == delivered || r.verdict == refused:
 		b.failures = 0
 	case !oneCheck:
@@ -188,6 +206,9 @@ func (b *backlog) prune(now time.Time) (ended []ending) {
 func (b *backlog) dropStale(ended []ending, l *line, now time.Time) []ending {
 	if !b.receiver.admits(l.cronJob.Namespace) {
 		return b.end(ended, l, reasonRemoved, func(int) bool { return true })
+	}
+	if b.retired {
+		return b.end(ended, l, reasonRefused, func(int) bool { return true })
 	}
 	return b.end(ended, l, reasonExpired, func(i int) bool { return now.Sub(l.items[i].queued) > maxAge })
 }

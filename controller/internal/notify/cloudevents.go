@@ -25,14 +25,16 @@ type event struct {
 
 // eventData is read by other people's programs, so it only gains fields.
 type eventData struct {
-	Namespace string        `json:"namespace"`
-	CronJob   string        `json:"cronJob"`
-	When      v1alpha1.When `json:"when"`
-	Run       v1alpha1.Run  `json:"run"`
-	Omitted   int64         `json:"omitted,omitempty"`
-	Summary   string        `json:"summary"`
-	Detail    string        `json:"detail"`
-	Command   string        `json:"command"`
+	Cluster   string         `json:"cluster,omitempty"`
+	Namespace string         `json:"namespace"`
+	CronJob   string         `json:"cronJob"`
+	When      v1alpha1.When  `json:"when"`
+	Run       v1alpha1.Run   `json:"run"`
+	Series    v1alpha1.Tally `json:"series,omitzero"`
+	Omitted   int64          `json:"omitted,omitempty"`
+	Summary   string         `json:"summary"`
+	Detail    string         `json:"detail"`
+	Command   string         `json:"command"`
 }
 
 func cloudEvent(base *url.URL, m *Message) request {
@@ -45,7 +47,7 @@ func cloudEvent(base *url.URL, m *Message) request {
 		Source:  "/apis/batch/v1/namespaces/" + m.Namespace + "/cronjobs/" + m.CronJob,
 		Subject: m.Run.Job, Time: metav1.NewTime(plan.Latest(m.Run.Start.Time, m.Run.End.Time)), DataContentType: "application/json",
 		Data: eventData{
-			Namespace: m.Namespace, CronJob: m.CronJob, When: m.When, Run: m.Run, Omitted: m.Omitted,
+			Cluster: m.cluster, Namespace: m.Namespace, CronJob: m.CronJob, When: m.When, Run: m.Run, Series: m.Tally, Omitted: m.Omitted,
 			Summary: m.headline(), Detail: m.detail(), Command: m.command(),
 		},
 	})

@@ -21,6 +21,7 @@ const reloadEvery = 5 * time.Second
 // Dispatcher follows a receivers file, and delivers messages to those that it names.
 type Dispatcher struct {
 	file    file
+	cluster string
 	clock   clock.WithTicker
 	logger  klog.Logger
 	client  *http.Client
@@ -38,33 +39,36 @@ type Dispatcher struct {
 	backlogs map[string]*backlog
 }
 
-// NewDispatcher returns one that has no receivers until Reload is called.
-func NewDispatcher(path string, clk clock.WithTicker, logger klog.Logger) *Dispatcher {
+// NewDispatcher returns one that has no receivers until Reload is called. The cluster's name may be empty.
+func NewDispatcher(path, cluster string, clk clock.WithTicker, logger klog.Logger) *Dispatcher {
 	return &Dispatcher{
-		file: file{path: path}, clock: clk, logger: logger, client: newClient(), metrics: newMetrics(),
+		file: file{path: path}, cluster: cluster, clock: clk, logger: logger, client: newClient(), metrics: newMetrics(),
 		changed: make(chan struct{}, 1), backlogs: map[string]*backlog{},
 	}
 }
 
 // Check implements observer.Notifier.
-func (d *Dispatcher) Check(name, namespace string) (takesPings bool, err error) {
+func (d *Dispatcher) Check(name, namespace string) (Traits, error) {
 	all := d.receivers.Load()
 	if all == nil {
-		return false, errors.New("the controller's receivers file is missing or invalid, and its log says why")
+		return Traits{}, errors.New("the controller's receivers file is missing or invalid, and its log says why")
 	}
 	switch r := (*all)[name]; {
 	case r == nil:
-		return false, fmt.Errorf("the controller's receivers file has no receiver named %q", name)
+		return Traits{}, fmt.Errorf("the controller's receivers file has no receiver named %q", name)
+	case r.service == heartbeat:
+		return Traits{}, fmt.Errorf("the receiver %q is a heartbeat, which gets no notifications", name)
 	case namespace != "" && !r.admits(namespace): // a cluster policy has none
-		return false, fmt.Errorf("the controller's receivers file does not let the namespace %q use the receiver %q", namespace, name)
+		return Traits{}, fmt.Errorf("the controller's receivers file does not let the namespace %q use the receiver %q", namespace, name)
 	default:
-		return r.service.takesPings, nil
+		return Traits{Audience: r.service.audience, Logs: r.logs}, nil
 	}
 }
 
 // Send never blocks. It returns false if the receiver's queue is full, or if Check would fail.
 // Otherwise another goroutine calls done once the message is delivered or given up, and never if Run ends first.
 func (d *Dispatcher) Send(name string, message Message, done func()) bool {
+	message.cluster = d.cluster
 	it := &item{message: message.bounded(), queued: d.clock.Now(), done: done}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -193,7 +197,7 @@ func (d *Dispatcher) await(ctx context.Context, wakeAt time.Time) {
 }
 
 func (d *Dispatcher) deliver(ctx context.Context, b *backlog, a *attempt) {
-	r := post(ctx, d.client, a.request, d.clock.Now())
+	r := post(ctx, d.client, a.receiver, a.request, d.clock.Now())
 	if r.verdict == failed && ctx.Err() != nil {
 		return // the next leader sends it
 	}
@@ -211,17 +215,20 @@ func (d *Dispatcher) deliver(ctx context.Context, b *backlog, a *attempt) {
 }
 
 func (d *Dispatcher) prune() {
-	ended := map[string][]ending{}
+	ended, problems := map[string][]ending{}, map[string]error{}
 	d.mu.Lock()
 	for name, b := range d.backlogs {
 		ended[name] = b.prune(d.clock.Now())
+		if b.retired {
+			problems[name] = errRetired
+		}
 		if b.receiver == nil && b.size == 0 {
 			delete(d.backlogs, name)
 		}
 	}
 	d.mu.Unlock()
 	for name, endings := range ended {
-		d.finish(name, endings, nil)
+		d.finish(name, endings, problems[name])
 	}
 }
 

@@ -20,6 +20,7 @@ const tick = 250 * time.Millisecond
 func TestSlackIsToldWhatHappenedAndWhatToRun(t *testing.T) {
 	badImage := failure("report")
 	badImage.Run.Cause = v1alpha1.Cause{Reason: v1alpha1.CauseImagePull, Container: "main", Message: "a.invalid/b: not found"}
+	badImage.HasLog = false
 	missed := news(v1alpha1.WhenMissed, "report", 1)
 	missed.Run.Missed, missed.Run.Cause.Reason = 2, string(v1alpha1.ReasonBlocked)
 	cases := []struct {
@@ -86,6 +87,7 @@ func TestAStormReachesSlackAsAFewDigestsThatNameEveryCronJob(t *testing.T) {
 			t.Fatalf("%s is named %d times", m.name(), count)
 		}
 	}
+	wantPhrases(t, slack.got()[0].text, "Failed (exited with code 100):\nshop/report-00000\n")
 	wantPhrases(t, all, "Failed (exited with code 3):\nshop/report-00030, shop/report-00031", "kubectl punctual history -A --failed")
 	if count := len(slack.got()); count > 4 {
 		t.Errorf("1,000 failures took %d messages", count)

@@ -31,7 +31,7 @@ func ping(base *url.URL, m *Message) request {
 	query.Set("create", cmp.Or(query.Get("create"), "1"))
 	query.Set("rid", uuid.NewSHA1(uuid.NameSpaceURL, []byte("https://punctual.dev/runs/"+m.Run.ID)).String())
 	target.RawQuery = query.Encode()
-	return request{url: target, contentType: "text/plain; charset=utf-8", body: fmt.Appendf(nil, "%s\n%s\n%s\n", m.headline(), m.detail(), m.command())}
+	return request{url: target, contentType: "text/plain; charset=utf-8", body: []byte(joinLines(m.headline(), m.detail(), m.Run.Log, m.command()) + "\n")}
 }
 
 // slug differs for each CronJob, since no name has an underscore and no namespace has a dot.

@@ -1,17 +1,20 @@
 // Package notify delivers notifications to the operator's receivers.
 //
-// A receiver's URL is a secret. No error or log line here quotes the receivers
-// file, a reply, or an error from the network, since each of them can hold it.
+// A receiver's URL and token are secrets. No error or log line here quotes the receivers
+// file, a reply, or an error from the network, since each of them can hold them.
 package notify
 
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/history"
 	"github.com/punctual-cron/punctual/internal/plan"
+	"github.com/punctual-cron/punctual/internal/words"
 )
 
 // Message is one notification for one receiver.
@@ -20,19 +23,25 @@ type Message struct {
 	ID                 string
 	When               v1alpha1.When
 	Namespace, CronJob string
-	// Run and Omitted are as in v1alpha1.Unsent. A tenant can choose all of the run's text.
-	Run     v1alpha1.Run
-	Omitted int64
+	// These are as in v1alpha1.Unsent. A tenant can choose all of the run's text.
+	Run              v1alpha1.Run
+	Omitted          int64
+	Tally            v1alpha1.Tally
+	Reminder, HasLog bool
+	// Deleted means that the CronJob is gone, and NoHistory that its runs are not kept.
+	Deleted, NoHistory bool
+
+	cluster string
 }
 
 // WhenOmitted is for a message that stands for those which there was no room for.
 const WhenOmitted v1alpha1.When = "Omitted"
 
-// NewMessage returns a CronJob's notification as a message.
-func NewMessage(namespace, cronJob string, unsent v1alpha1.Unsent) Message {
-	return Message{
-		ID: unsent.ID, When: cmp.Or(unsent.When, WhenOmitted), Namespace: namespace, CronJob: cronJob, Run: unsent.Run, Omitted: unsent.Omitted,
-	}
+// With returns a notification as a message. m says only what is true of its CronJob.
+func (m Message) With(unsent v1alpha1.Unsent) Message {
+	m.ID, m.When, m.Run, m.Omitted = unsent.ID, cmp.Or(unsent.When, WhenOmitted), unsent.Run, unsent.Omitted
+	m.Tally, m.Reminder, m.HasLog = unsent.Tally, unsent.Reminder, unsent.HasLog
+	return m
 }
 
 // bounded cuts each text to its limit in the history's schema.
@@ -49,18 +58,76 @@ var verbs = map[v1alpha1.When]string{
 	v1alpha1.WhenSucceeded:       "succeeded",
 	v1alpha1.WhenFailed:          "failed",
 	v1alpha1.WhenMissed:          "missed a run",
+	v1alpha1.WhenStuck:           "has a stuck Job",
+	v1alpha1.WhenStopped:         "is stopped",
 	v1alpha1.WhenNoRecentSuccess: "had no recent success",
 	v1alpha1.WhenRecovered:       "recovered",
 	WhenOmitted:                  "had more news than could be kept",
 }
 
-func (m *Message) verb() string { return cmp.Or(verbs[m.When], "had news") }
+var reminderVerbs = map[v1alpha1.When]string{
+	v1alpha1.WhenFailed:  "is still failing",
+	v1alpha1.WhenMissed:  "is still missing runs",
+	v1alpha1.WhenStuck:   "still has a stuck Job",
+	v1alpha1.WhenStopped: "is still stopped",
+}
 
-// headline has only names that the API server has validated.
-func (m *Message) headline() string { return "CronJob " + m.name() + " " + m.verb() }
+func (m *Message) verb() string {
+	if verb := reminderVerbs[m.When]; m.Reminder && verb != "" {
+		return verb
+	}
+	return cmp.Or(verbs[m.When], "had news")
+}
 
-// detail says what happened and why. It ends with the cause, which may have a container's own words.
+func inCluster(name string) string {
+	if name == "" {
+		return ""
+	}
+	return " in cluster " + name
+}
+
+// joinLines leaves out those that are empty.
+func joinLines(lines ...string) string {
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+}
+
+// headline has only names that the API server has validated, or the operator has chosen.
+func (m *Message) headline() string {
+	return "CronJob " + m.name() + " " + m.verb() + inCluster(m.cluster)
+}
+
+// detail says what happened and why, since when and how often. The cause may have a container's own words.
 func (m *Message) detail() string {
+	var tally, deleted string
+	if counts := m.counts(); counts != "" {
+		tally = "In all: " + counts + "."
+	}
+	if m.Deleted {
+		deleted = "The CronJob has been deleted."
+	}
+	return joinLines(m.event(), tally, deleted)
+}
+
+// counts is empty if the series has no more than the message's own run.
+func (m *Message) counts() string {
+	var parts []string
+	if m.Tally.Failed > 0 {
+		parts = append(parts, words.Count(int(m.Tally.Failed), "failed Job"))
+	}
+	if m.Tally.Missed > 0 {
+		parts = append(parts, words.Count(int(m.Tally.Missed), "missed slot"))
+	}
+	own := m.Run.Missed
+	if m.When == v1alpha1.WhenFailed {
+		own = 1
+	}
+	if len(parts) == 0 || m.Tally.Failed+m.Tally.Missed <= own {
+		return ""
+	}
+	return strings.Join(parts, " and ") + " since " + stamp(m.Tally.Since.Time)
+}
+
+func (m *Message) event() string {
 	run := &m.Run
 	job := "Job " + run.Job
 	if run.Manual {
@@ -83,6 +150,15 @@ func (m *Message) detail() string {
 			slots = fmt.Sprintf("%d slots, from %s to %s,", run.Missed, stamp(run.Slot.Time), end)
 		}
 		return fmt.Sprintf("%s got no Job.\nCause: %s", slots, plan.DescribeCause(run.Cause))
+	case v1alpha1.WhenStuck:
+		unable := "start"
+		if run.Cause.Reason == v1alpha1.CausePodNotStopping {
+			unable = "end"
+		}
+		return fmt.Sprintf("%s has been unable to %s since %s.\nCause: %s", job, unable, start, plan.DescribeCause(run.Cause))
+	case v1alpha1.WhenStopped:
+		cause := cmp.Or(run.Cause.Message, plan.DescribeCause(run.Cause))
+		return fmt.Sprintf("No Job will start until someone acts. It stopped at %s.\nCause: %s", start, cause)
 	case v1alpha1.WhenNoRecentSuccess:
 		return fmt.Sprintf("No Job has succeeded since %s. The policy expected one by %s.", start, end)
 	case WhenOmitted:
@@ -92,18 +168,20 @@ func (m *Message) detail() string {
 	}
 }
 
-// command is what the reader should run next.
+// command is what the reader should run next. It is empty if none would work.
 func (m *Message) command() string {
 	target := m.CronJob + " -n " + m.Namespace
-	switch m.When {
-	case v1alpha1.WhenFailed:
-		if m.Run.Cause.Reason == v1alpha1.CauseExitCode || m.Run.Cause.Reason == v1alpha1.CauseOOMKilled {
-			return "kubectl punctual logs " + target + " --failed"
-		}
-	case v1alpha1.WhenSucceeded, v1alpha1.WhenRecovered, WhenOmitted:
+	isOver := m.When == v1alpha1.WhenSucceeded || m.When == v1alpha1.WhenRecovered || m.When == WhenOmitted
+	switch {
+	case m.Deleted && m.NoHistory:
+		return ""
+	case m.Deleted, isOver && !m.NoHistory:
 		return "kubectl punctual history " + target
+	case m.HasLog:
+		return "kubectl punctual logs " + target + " --failed"
+	default:
+		return "kubectl punctual why " + target
 	}
-	return "kubectl punctual why " + target
 }
 
 func stamp(t time.Time) string { return plan.Stamp(t.UTC()) }

@@ -29,6 +29,8 @@ const (
 	delivered verdict = iota
 	refused
 	failed
+	// retired is refused, for all later messages too.
+	retired
 	rateLimited
 )
 
@@ -39,6 +41,8 @@ type reply struct {
 	// retryAfter is 0 unless the receiver named a delay.
 	retryAfter time.Duration
 }
+
+var errRetired = errors.New("it answered 410 Gone, so it gets nothing more until its url or token changes, or the leader does")
 
 // knownRefusals are the only bodies that a log may quote: Slack's, and then Healthchecks'.
 var knownRefusals = []string{
@@ -62,13 +66,16 @@ func newClient() *http.Client {
 	}
 }
 
-func post(ctx context.Context, client *http.Client, r request, now time.Time) reply {
+func post(ctx context.Context, client *http.Client, to *receiver, r request, now time.Time) reply {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url.String(), bytes.NewReader(r.body))
 	if err != nil {
 		return reply{verdict: refused, problem: errors.New("its URL cannot be used")}
 	}
 	req.Header.Set("Content-Type", r.contentType)
 	req.Header.Set("User-Agent", "punctual")
+	if to.token != "" {
+		req.Header.Set("Authorization", "Bearer "+to.token)
+	}
 	response, err := client.Do(req)
 	if err != nil {
 		return reply{verdict: failed, problem: errors.New(describeFailure(err))}
@@ -76,7 +83,14 @@ func post(ctx context.Context, client *http.Client, r request, now time.Time) re
 	defer response.Body.Close()
 	// The status stands, even if the body breaks off.
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
-	return judge(response.StatusCode, strings.TrimSpace(string(body)), retryAfter(response.Header.Get("Retry-After"), now))
+	judged := judge(response.StatusCode, strings.TrimSpace(string(body)), retryAfter(response.Header.Get("Retry-After"), now))
+	switch {
+	case response.StatusCode == http.StatusGone && to.service.retires:
+		return reply{verdict: retired, problem: errRetired}
+	case response.StatusCode == http.StatusNotFound && to.service.notFound != "":
+		judged.problem = fmt.Errorf("%w; %s", judged.problem, to.service.notFound)
+	}
+	return judged
 }
 
 func judge(status int, body string, wait time.Duration) reply {

@@ -18,6 +18,7 @@ const (
 	maxReceivers  = 100
 	maxNamespaces = 1000
 	maxURLBytes   = 2048
+	maxTokenBytes = 8192
 )
 
 // receiver is one entry of the receivers file. It never changes.
@@ -25,13 +26,20 @@ type receiver struct {
 	name    string
 	service *service
 	url     *url.URL
+	// token is as secret as the URL.
+	token string
+	logs  bool
 	// namespaces is nil if all may use it.
 	namespaces sets.Set[string]
 }
 
 // admits is false for a nil receiver, which is one that the file does not name.
 func (r *receiver) admits(namespace string) bool {
-	return r != nil && (r.namespaces == nil || r.namespaces.Has(namespace))
+	return r != nil && r.service != heartbeat && (r.namespaces == nil || r.namespaces.Has(namespace))
+}
+
+func (r *receiver) isAt(other *receiver) bool {
+	return r.url.String() == other.url.String() && r.token == other.token
 }
 
 // receivers is a good receivers file, by name.
@@ -96,7 +104,7 @@ func onlyDocument(content []byte) (root *yaml.Node, _ error) {
 }
 
 func parseReceiver(entry *yaml.Node) (*receiver, error) {
-	fields, err := fieldsOf(entry, "name", "type", "url", "namespaces")
+	fields, err := fieldsOf(entry, "name", "type", "url", "namespaces", "token", "logs")
 	if err != nil {
 		return nil, err
 	}
@@ -105,12 +113,23 @@ func parseReceiver(entry *yaml.Node) (*receiver, error) {
 		return nil, faultAt(fields["name"], "name must be 1 to 63 lower-case letters, digits and inner hyphens")
 	}
 	if r.service == nil {
-		return nil, faultAt(fields["type"], "type must be slack, healthchecks or cloudevents")
+		return nil, faultAt(fields["type"], "type must be slack, healthchecks, cloudevents or heartbeat")
 	}
 	address := fields["url"].Value
 	r.url, err = url.Parse(address)
 	if err != nil || r.url.Scheme != "http" && r.url.Scheme != "https" || r.url.Hostname() == "" || len(address) > maxURLBytes {
 		return nil, faultAt(fields["url"], "url must be an http:// or https:// URL of at most %d bytes", maxURLBytes)
+	}
+	if err := r.setToken(fields["token"]); err != nil {
+		return nil, err
+	}
+	for _, key := range []string{"logs", "namespaces"} {
+		if r.service == heartbeat && fields[key].Kind != absent {
+			return nil, faultAt(fields[key], "a heartbeat takes no %s, since it gets no notifications", key)
+		}
+	}
+	if logs := fields["logs"]; logs.Kind != absent && (logs.Tag != "!!bool" || logs.Decode(&r.logs) != nil) {
+		return nil, faultAt(logs, "logs must be true or false")
 	}
 	list := fields["namespaces"]
 	if list.Kind == absent {
@@ -128,6 +147,23 @@ func parseReceiver(entry *yaml.Node) (*receiver, error) {
 		r.namespaces.Insert(resolved(item).Value)
 	}
 	return r, nil
+}
+
+var bearerToken = regexp.MustCompile(`^[!-~]+$`)
+
+func (r *receiver) setToken(token *yaml.Node) error {
+	switch {
+	case token.Kind == absent:
+	case !r.service.takesToken:
+		return faultAt(token, "only the types cloudevents and heartbeat take a token")
+	case token.Tag == "!!null" || !bearerToken.MatchString(token.Value) || len(token.Value) > maxTokenBytes:
+		return faultAt(token, `token must be 1 to %d ASCII characters with no space or line break; leave out the word "Bearer"`, maxTokenBytes)
+	case r.url.User != nil:
+		return faultAt(token, "give either a token, or a user and password in the url")
+	default:
+		r.token = token.Value
+	}
+	return nil
 }
 
 // absent is the kind of a field that its map lacks.

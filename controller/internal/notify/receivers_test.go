@@ -36,7 +36,7 @@ func TestABadFileIsExplainedWithoutItsText(t *testing.T) {
 		one("type: slack, url: URL"):             "line 2, column 3: name must be",
 		one("name: URL, type: slack"):            "name must be",
 		one("name: null, type: slack"):           "name must be",
-		one("name: ops, type: URL"):              "type must be slack, healthchecks or cloudevents",
+		one("name: ops, type: URL"):              "type must be slack, healthchecks, cloudevents or heartbeat",
 		one("name: ops, type: slack"):            "url must be",
 		one("name: a, type: slack, url: [URL]"):  "url must be",
 		one("name: a, type: slack, url: xURL"):   "url must be",
@@ -47,6 +47,12 @@ func TestABadFileIsExplainedWithoutItsText(t *testing.T) {
 		one(good + ", namespaces: null"):         "leave it out to allow all",
 		one(good + ", namespaces: shop"):         "namespaces must be a list",
 		one(good + ", namespaces: [URL]"):        "not a namespace's name",
+
+		one(good + ", logs: URL"):                                           "logs must be true or false",
+		one(good + ", token: URL"):                                          "only the types cloudevents and heartbeat",
+		one("name: a, type: heartbeat, url: URL, logs: true"):               "a heartbeat takes no logs",
+		one("name: a, type: cloudevents, url: URL, token: Bearer URL"):      "token must be",
+		one("name: a, type: cloudevents, url: 'https://a:b@c', token: URL"): "either a token",
 
 		one(good + ", namespaces: [" + strings.Repeat("a,", 1001) + "]"): "1 to 1000 names",
 		"receivers: [" + strings.Repeat("{},", 101) + "]":                "over 100 receivers",
@@ -85,9 +91,9 @@ func TestOnlyAKnownAndPermittedReceiverCanBeUsed(t *testing.T) {
 			t.Errorf("%s took a message", name)
 		}
 	}
-	for name, want := range map[string]bool{"ops": false, "pings": true} {
-		if takesPings, err := r.dispatcher.Check(name, "billing"); err != nil || takesPings != want {
-			t.Errorf("%s: %t, %v", name, takesPings, err)
+	for name, want := range map[string]Audience{"ops": People, "pings": Checks} {
+		if traits, err := r.dispatcher.Check(name, "billing"); err != nil || traits != (Traits{Audience: want}) {
+			t.Errorf("%s: %+v, %v", name, traits, err)
 		}
 	}
 }

@@ -46,7 +46,7 @@ func newRig(t *testing.T, entries ...string) *rig {
 		defer r.mu.Unlock()
 		r.lines = append(r.lines, line)
 	}, funcr.Options{Verbosity: 10})
-	r.dispatcher = NewDispatcher(filepath.Join(r.dir, "receivers.yaml"), r.clock, logger)
+	r.dispatcher = NewDispatcher(filepath.Join(r.dir, "receivers.yaml"), "", r.clock, logger)
 	must(t, os.Symlink("..data/receivers.yaml", r.dispatcher.file.path))
 	if len(entries) > 0 {
 		r.list(entries...)
@@ -153,7 +153,7 @@ func news(when v1alpha1.When, cronJob string, run int) Message {
 		m.Run.End, m.Run.Outcome = metav1.NewTime(nine.Add(90*time.Second)), v1alpha1.OutcomeSucceeded
 	}
 	if when == v1alpha1.WhenFailed {
-		m.Run.Outcome = v1alpha1.OutcomeFailed
+		m.Run.Outcome, m.HasLog = v1alpha1.OutcomeFailed, true
 		m.Run.Cause = v1alpha1.Cause{Reason: v1alpha1.CauseExitCode, Container: "main", ExitCode: 3, Message: "disk full"}
 	}
 	return m

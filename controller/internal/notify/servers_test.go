@@ -97,7 +97,7 @@ func (s *server[T]) hang() {
 }
 
 // slackPost has a message's blocks by their type of text.
-type slackPost struct{ all, plain, marked string }
+type slackPost struct{ all, plain, marked, text string }
 
 var unescaped = regexp.MustCompile(`[<>]|&($|[^alg])`)
 
@@ -116,8 +116,10 @@ func serveSlack(r *rig) *server[slackPost] {
 				}
 			}
 		}
+		// Slack cuts text at 40,000 characters, and Mattermost splits it at 16,383.
 		valid := json.Unmarshal(body, &message) == nil && req.Header.Get("Content-Type") == "application/json" &&
-			message.Text != "" && len(message.Text) <= 4000 && !unescaped.MatchString(message.Text) && len(message.Blocks) <= 50
+			message.Text != "" && len(message.Text) <= 16_000 && !unescaped.MatchString(message.Text) && len(message.Blocks) <= 50
+		post.text = message.Text
 		for _, block := range message.Blocks {
 			text := block.Text
 			valid = valid && block.Type == "section" && text.Text != "" && len(text.Text) <= 3000 && !unescaped.MatchString(text.Text)

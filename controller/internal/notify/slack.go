@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 
@@ -21,10 +23,13 @@ const (
 	maxSectionBytes = 3000
 	maxDigestBytes  = 10_000
 	maxDigestGroups = 20
+	// These let fullUpTo notifications fit.
+	maxDetailBytes = 2400
+	maxLogBytes    = 1000
 )
 
 type slackMessage struct {
-	// Text is shown in a phone's notification, in place of the blocks.
+	// Text is shown in a phone's notification, in place of the blocks. Mattermost shows only this, so it has all the facts.
 	Text        string       `json:"text"`
 	Markdown    bool         `json:"mrkdwn"`
 	UnfurlLinks bool         `json:"unfurl_links"`
@@ -48,7 +53,7 @@ var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 // plainBlock cannot format, link or mention. All text that a tenant can choose goes in one.
 func plainBlock(text string) slackBlock {
-	return slackBlock{Type: "section", Text: slackText{Type: "plain_text", Text: escapedWithin(text, maxSectionBytes), Emoji: new(false)}}
+	return slackBlock{Type: "section", Text: slackText{Type: "plain_text", Text: slackEscaper.Replace(within(text, maxSectionBytes)), Emoji: new(false)}}
 }
 
 // markedBlock is verbatim so that a name with a dot does not become a link.
@@ -56,12 +61,12 @@ func markedBlock(mark, text string) slackBlock {
 	return slackBlock{Type: "section", Text: slackText{Type: "mrkdwn", Text: mark + slackEscaper.Replace(text) + mark, Verbatim: true}}
 }
 
-func escapedWithin(text string, maxBytes int) string {
-	escaped := slackEscaper.Replace(text)
-	if len(escaped) > maxBytes {
-		return slackEscaper.Replace(plan.Shorten(text, maxBytes/len("&amp;")))
+// within shortens a text that would be too long once it is escaped.
+func within(text string, maxBytes int) string {
+	if len(slackEscaper.Replace(text)) > maxBytes {
+		return plan.Shorten(text, maxBytes/len("&amp;"))
 	}
-	return escaped
+	return text
 }
 
 func composeSlack(base *url.URL, waiting []*line) request {
@@ -84,17 +89,48 @@ func composeSlack(base *url.URL, waiting []*line) request {
 }
 
 func inFull(waiting []*line) slackMessage {
-	var headlines []string
+	var texts []string
 	var blocks []slackBlock
 	for _, l := range waiting {
 		l.taken = len(l.items)
 		for _, item := range l.items {
 			m := &item.message
-			headlines = append(headlines, m.headline())
-			blocks = append(blocks, markedBlock("*", m.headline()), plainBlock(m.detail()), markedBlock("`", m.command()))
+			detail, log, command := within(m.detail(), maxDetailBytes), endOfLog(m.Run.Log), m.command()
+			blocks = append(blocks, markedBlock("*", m.headline()), plainBlock(detail))
+			if log != "" {
+				blocks = append(blocks, plainBlock(log))
+			}
+			if command != "" {
+				blocks = append(blocks, markedBlock("`", command))
+			}
+			texts = append(texts, m.headline(), fenced(detail, log, command))
 		}
 	}
-	return slackMessage{Text: slackEscaper.Replace(strings.Join(headlines, "; ")), Blocks: blocks}
+	return slackMessage{Text: slackEscaper.Replace(joinLines(texts...)), Blocks: blocks}
+}
+
+// fenced is a block of code, in which a service that reads Markdown makes no link or mention.
+func fenced(lines ...string) string {
+	return "```\n" + strings.ReplaceAll(joinLines(lines...), "`", "'") + "\n```"
+}
+
+// endOfLog returns as much of a log's end as fits, under a heading.
+func endOfLog(log string) string {
+	var lines []string
+	for line := range strings.Lines(strings.TrimSpace(log)) {
+		lines = append(lines, plan.Shorten(strings.TrimRight(line, "\r\n"), len(line)))
+	}
+	if len(lines) == 0 {
+		return ""
+	}
+	text, size := []rune(strings.Join(lines, "\n")), 0
+	for i, r := range slices.Backward(text) {
+		if size += len(slackEscaper.Replace(string(r))); size > maxLogBytes {
+			text = append([]rune("..."), text[i+1:]...)
+			break
+		}
+	}
+	return "The end of its log:\n" + string(text)
 }
 
 // digest names as many CronJobs as fit, under what happened to them. It takes only one
@@ -109,7 +145,9 @@ func digest(waiting []*line) slackMessage {
 			repeats++
 		}
 		name := l.cronJob.String()
-		if repeats > 1 {
+		if counts := l.items[repeats-1].message.counts(); counts != "" {
+			name += " (" + counts + ")"
+		} else if repeats > 1 {
 			name += fmt.Sprintf(" (%d times)", repeats)
 		}
 		size += len(name) + len(", ")
@@ -127,9 +165,11 @@ func digest(waiting []*line) slackMessage {
 		count += repeats
 	}
 
-	headline := fmt.Sprintf("Digest of CronJob notifications: %d", count)
+	headline := fmt.Sprintf("Digest of CronJob notifications%s: %d", inCluster(waiting[0].items[0].message.cluster), count)
 	blocks := []slackBlock{markedBlock("*", headline)}
+	var lines []string
 	for _, title := range titles {
+		lines = append(lines, title, strings.Join(names[title], ", "))
 		text, separator := title, "\n"
 		for _, name := range names[title] {
 			if len(slackEscaper.Replace(text))+len(separator)+len(name) > maxSectionBytes {
@@ -139,15 +179,17 @@ func digest(waiting []*line) slackMessage {
 		}
 		blocks = append(blocks, plainBlock(text))
 	}
-	blocks = append(blocks, markedBlock("`", "kubectl punctual history -A --failed"), markedBlock("`", "kubectl punctual why NAME -n NAMESPACE"))
-	return slackMessage{Text: headline, Blocks: blocks}
+	for _, command := range []string{"kubectl punctual history -A --failed", "kubectl punctual why NAME -n NAMESPACE"} {
+		blocks, lines = append(blocks, markedBlock("`", command)), append(lines, command)
+	}
+	return slackMessage{Text: slackEscaper.Replace(joinLines(headline, fenced(lines...))), Blocks: blocks}
 }
 
 // digestTitle leaves out what is one container's own, so that like causes fall together.
 func digestTitle(m *Message) string {
 	title := strings.ToUpper(m.verb()[:1]) + m.verb()[1:]
 	if cause := m.Run.Cause; cause.Reason != "" {
-		cause.Container, cause.Message = "", ""
+		cause = v1alpha1.Cause{Reason: cause.Reason, ExitCode: cause.ExitCode}
 		title += " (" + plan.DescribeCause(cause) + ")"
 	}
 	return title + ":"

@@ -19,12 +19,9 @@ func (j *journal) isBlind(m mode) bool { return m != storing || j.problem() != n
 
 // announce decides who is told what, and returns the runs whose end is news. It keeps their
 // order, so all that follows a failure waits for its cause. The notifier is nil if there are no receivers.
-func (j *journal) announce(m mode, notifier Notifier, now time.Time) (ended []v1alpha1.Run) {
-	tell := func(when v1alpha1.When, run v1alpha1.Run) {
-		if notifier != nil && j.mail.add(notifier, j.key.Namespace, j.uid, when, run, now) && !isRoutine(when) {
-			j.storeBy(now.Add(soon))
-		}
-	}
+func (j *journal) announce(m mode, notifier Notifier, keepsRuns bool, now time.Time) (ended []v1alpha1.Run) {
+	t := teller{journal: j, notifier: notifier, keepsRuns: keepsRuns && m == storing, now: now}
+	j.wakeAt = time.Time{}
 	defer j.pending.remove(func(run *pendingRun) bool { return run.announced && run.isStart() })
 
 	mustRead := j.first != nil && !j.isBlind(m)
@@ -43,18 +40,13 @@ func (j *journal) announce(m mode, notifier Notifier, now time.Time) (ended []v1
 		if run.job != "" && !run.isStart() && !run.counted {
 			ended = append(ended, run.Run)
 		}
-		if when := whenOf[run.Outcome]; when != "" && !run.silent {
-			tell(when, run.Run)
-		}
+		t.tellRun(run)
 		if run.Outcome == v1alpha1.OutcomeFailed && !run.silent {
 			j.trouble.failedAt = plan.Latest(j.trouble.failedAt, run.End.Time)
 		}
 	}
 	if !mustRead {
-		if when, run := j.trouble.next(); when != "" {
-			j.trouble.hasTold = true
-			tell(when, run)
-		}
+		t.tellState()
 	}
 	return ended
 }

@@ -25,6 +25,12 @@ func (j *journal) read(h *v1alpha1.CronJobHistory, now time.Time) {
 	j.pending.remove(func(run *pendingRun) bool { return run.inherited && !j.settle(run, h, wasOurs, now) })
 	j.mail.adopt(h.Unsent)
 
+	// A recovery that was told meanwhile has ended the stored series.
+	if !j.hasStoredSeries && (j.series != nil || !j.trouble.hasTold || !j.trouble.noSuccessSince.IsZero()) {
+		j.series = j.series.after(h.Observed.Series)
+	}
+	j.hasStoredSeries = true
+
 	history.Adopt(h, j.uid, j.created)
 	through := h.Observed.Through.Time
 	switch {
@@ -82,6 +88,7 @@ type update struct {
 	// through is zero unless the entries are all that is pending.
 	through, created         time.Time
 	failedAt, noSuccessSince time.Time
+	series                   *v1alpha1.Series
 	// told goes back to the mailbox if the write fails.
 	told bool
 }
@@ -90,7 +97,7 @@ type update struct {
 func (j *journal) takeUpdate() *update {
 	u := &update{
 		gaps: j.gaps, unsent: j.mail.take(), through: j.through, created: j.created,
-		failedAt: j.trouble.failedAt, noSuccessSince: j.trouble.noSuccessSince, told: j.mail.told,
+		failedAt: j.trouble.failedAt, noSuccessSince: j.trouble.noSuccessSince, series: j.series.stored(), told: j.mail.told,
 	}
 	j.due, j.mail.told = time.Time{}, false
 	if j.watched != nil {
@@ -139,11 +146,11 @@ func (u *update) apply(h, before *v1alpha1.CronJobHistory, keepRuns bool, now ti
 		observed.Through.Time, observed.Schedule, observed.TimeZone = plan.Latest(observed.Through.Time, u.through), u.schedule, u.timeZone
 	}
 	observed.FailedAt.Time, observed.NoSuccessSince.Time = u.failedAt, u.noSuccessSince
-	h.Unsent = u.unsent
+	h.Unsent, observed.Series = u.unsent, u.series
 
 	if h.ResourceVersion == "" {
 		// A CronJob to which nothing has happened needs none.
-		return added || len(h.Gaps)+len(h.Unsent) > 0 || observed.Through.After(u.created) || !observed.NoSuccessSince.IsZero()
+		return added || len(h.Gaps)+len(h.Unsent) > 0 || observed.Through.After(u.created) || !observed.NoSuccessSince.IsZero() || u.series != nil
 	}
 	same := equality.Semantic.DeepEqual
 	return added || !same(before.Gaps, h.Gaps) || !same(before.Unsent, h.Unsent) || !same(before.Observed, h.Observed)

@@ -32,6 +32,11 @@ type journal struct {
 	pending pendingRuns
 	trouble trouble
 	mail    mailbox
+	// series is nil unless there is trouble. hasStoredSeries means that it has what the history had.
+	series          *series
+	hasStoredSeries bool
+	// wakeAt is when there will be something to tell, if nothing changes.
+	wakeAt time.Time
 
 	// through is the Observed.Through that the history gets once nothing is pending.
 	through time.Time
@@ -87,7 +92,7 @@ func (j *journal) see(in *plan.Input, p *plan.Plan, now time.Time) {
 	slices.SortStableFunc(j.pending[known:], func(a, b pendingRun) int { return timeOf(&a.Run).Compare(timeOf(&b.Run)) })
 
 	j.followSlots(cronJob, p, now)
-	j.trouble.see(cronJob, p, len(j.mail.wanted) > 0)
+	j.trouble.see(in, p, now)
 }
 
 // shows reports whether a stored record is from after a change.
@@ -108,6 +113,9 @@ func (j *journal) begin(in *plan.Input, p *plan.Plan, now time.Time) {
 	}
 	stored := &cronJob.Stored
 	j.uid, j.created, j.jobs = cronJob.UID, cronJob.Created, jobs{}
+	if j.passedOn {
+		j.series, j.hasStoredSeries = nil, false
+	}
 	j.left, j.passedOn = false, false
 	j.first = &firstSight{progress: history.ProgressOf(cronJob, p.Record.Ledger.TimeZone, now), mayBeUntold: stored.HasLedger()}
 	j.through = j.first.progress.Settled
@@ -135,6 +143,7 @@ func (j *journal) cronJobDeleted(now time.Time) {
 
 func (j *journal) enterJob(c *change, inherited, counted bool, now time.Time) {
 	run := pendingRun{Entry: history.NewEntry(history.Bounded(c.run)), job: c.job.UID, seen: now, inherited: inherited, counted: counted}
+	run.keepsPods = c.job.KeepsPods()
 	if run.isStart() && (counted || len(j.mail.wanted) == 0) {
 		return
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller/internal/notify"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
-	"github.com/punctual-cron/punctual/internal/policy"
 )
 
 const (
@@ -34,9 +33,8 @@ var (
 
 // Notifier delivers notifications in the background.
 type Notifier interface {
-	// Check returns an error if a namespace cannot use a receiver. takesPings
-	// means that it must hear of every start and end, and of nothing else.
-	Check(receiver, namespace string) (takesPings bool, err error)
+	// Check returns an error if a namespace cannot use a receiver.
+	Check(receiver, namespace string) (notify.Traits, error)
 	// Send never blocks. It returns false if the message cannot be taken now. Otherwise
 	// another goroutine calls done, once, when the message is delivered or given up.
 	Send(receiver string, message notify.Message, done func()) bool
@@ -45,8 +43,8 @@ type Notifier interface {
 // noReceivers lets the notifications that an earlier leader left expire.
 type noReceivers struct{}
 
-func (noReceivers) Check(string, string) (bool, error) {
-	return false, errors.New("there is no receivers file")
+func (noReceivers) Check(string, string) (notify.Traits, error) {
+	return notify.Traits{}, errors.New("there is no receivers file")
 }
 
 func (noReceivers) Send(string, notify.Message, func()) bool { return false }
@@ -78,31 +76,25 @@ func (m *mailbox) index(d delivery) int {
 	return slices.IndexFunc(m.letters, func(l letter) bool { return l.delivery() == d })
 }
 
-// add reports whether a receiver wants to know. That includes one which cannot be used, since it may be a typo away from working.
-func (m *mailbox) add(notifier Notifier, namespace string, cronJob types.UID, when v1alpha1.When, run v1alpha1.Run, now time.Time) (wanted bool) {
-	for _, notification := range m.wanted {
-		whens := policy.WantedBy(notification)
-		if takesPings, _ := notifier.Check(notification.Receiver, namespace); takesPings {
-			whens = pingWhens
-		}
-		if slices.Contains(whens, when) {
-			m.addFor(notification.Receiver, cronJob, when, run, now)
-			wanted, m.told = true, true
-		}
+// add completes a letter's ID, which need not be given if the run tells it from others.
+func (m *mailbox) add(cronJob types.UID, l v1alpha1.Unsent, now time.Time) {
+	// Receivers drop repeats by the ID, so every leader must give the same.
+	l.ID = fmt.Sprintf("%s.%s.%s", cronJob, l.When, cmp.Or(l.ID, l.Run.ID, strconv.FormatInt(l.Run.End.Unix(), 10)))
+	if l.Made = metav1.NewTime(now); m.index(delivery{l.Receiver, l.ID}) < 0 {
+		m.letters = append(m.letters, letter{Unsent: l})
 	}
-	return wanted
 }
 
-func (m *mailbox) addFor(receiver string, cronJob types.UID, when v1alpha1.When, run v1alpha1.Run, now time.Time) {
-	// Receivers drop repeats by the ID, so every leader must give the same.
-	id := fmt.Sprintf("%s.%s.%s", cronJob, when, cmp.Or(run.ID, strconv.FormatInt(run.End.Unix(), 10)))
-	if m.index(delivery{receiver, id}) < 0 {
-		m.letters = append(m.letters, letter{Unsent: v1alpha1.Unsent{ID: id, Receiver: receiver, Made: metav1.NewTime(now), When: when, Run: run}})
+// suits is asked again at hand-over, since a receiver's type may have been unknown, or have changed.
+func suits(l *v1alpha1.Unsent, audience notify.Audience) bool {
+	if audience == notify.People {
+		return !l.Repeat
 	}
+	return !l.Reminder && (audience != notify.Checks || slices.Contains(pingWhens, l.When))
 }
 
 // handOver gives the notifier what it will take, in order, and returns those that are given up.
-func (m *mailbox) handOver(notifier Notifier, key queue.Key, done func(delivery), now time.Time) (expired []letter) {
+func (m *mailbox) handOver(notifier Notifier, about notify.Message, done func(delivery), now time.Time) (expired []letter) {
 	var waiting []letter
 	var refused sets.Set[string]
 	for _, l := range m.letters {
@@ -110,19 +102,19 @@ func (m *mailbox) handOver(notifier Notifier, key queue.Key, done func(delivery)
 			waiting = append(waiting, l)
 			continue
 		}
-		takesPings, err := notifier.Check(l.Receiver, key.Namespace)
+		traits, err := notifier.Check(l.Receiver, about.Namespace)
 		switch {
 		// The operator's trust is in the policy, not in what was stored.
 		case !slices.ContainsFunc(m.wanted, func(n v1alpha1.Notification) bool { return n.Receiver == l.Receiver }):
 			continue
-		case takesPings && !slices.Contains(pingWhens, l.When):
+		case err == nil && !suits(&l.Unsent, traits.Audience):
 			continue
 		case err != nil && now.Sub(l.Made.Time) >= keptFor:
 			expired = append(expired, l)
 			continue
 		case err == nil && !refused.Has(l.Receiver):
 			d := l.delivery()
-			l.taken = notifier.Send(l.Receiver, notify.NewMessage(key.Namespace, key.History, l.Unsent), func() { done(d) })
+			l.taken = notifier.Send(l.Receiver, about.With(l.Unsent), func() { done(d) })
 		}
 		if !l.taken {
 			refused = refused.Union(sets.New(l.Receiver))

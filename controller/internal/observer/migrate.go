@@ -28,7 +28,7 @@ func (j *journal) takeOverLedger(ledger *v1alpha1.Ledger, now time.Time) {
 	for _, notice := range ledger.Notices {
 		for _, receiver := range notice.To {
 			if slices.Contains(allWhens, notice.When) {
-				j.mail.addFor(receiver, j.uid, notice.When, withCause(notice.Run), now)
+				j.mail.add(j.uid, v1alpha1.Unsent{Receiver: receiver, When: notice.When, Run: withCause(notice.Run)}, now)
 			}
 		}
 	}

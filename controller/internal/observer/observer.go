@@ -18,6 +18,7 @@ import (
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/controller/internal/metrics"
+	"github.com/punctual-cron/punctual/controller/internal/notify"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/internal/plan"
 	"github.com/punctual-cron/punctual/internal/runner"
@@ -176,7 +177,7 @@ func (o *Observer) withJournal(key queue.Key, create bool, change func(*journal,
 func (o *Observer) advance(j *journal) step {
 	c, m, exactly := &o.config, o.modeOf(j), o.config.Clock.Now()
 	now := plan.WholeSeconds(exactly)
-	for _, run := range j.announce(m, c.Notifier, now) {
+	for _, run := range j.announce(m, c.Notifier, c.KeepRuns, now) {
 		c.Counters.CountEnd(&run)
 		c.Logger.Info("A run ended", "cronJob", j.logRef(), "job", run.Job, "outcome", run.Outcome, "slot", stampOrEmpty(run.Slot.Time),
 			"start", stampOrEmpty(run.Start.Time), "seconds", int64(run.Duration().Seconds()), "manual", run.Manual,
@@ -193,7 +194,8 @@ func (o *Observer) advance(j *journal) step {
 
 func (o *Observer) send(j *journal, now time.Time) {
 	waiting := len(j.mail.letters)
-	expired := j.mail.handOver(cmp.Or[Notifier](o.config.Notifier, noReceivers{}), j.key, func(d delivery) {
+	about := notify.Message{Namespace: j.key.Namespace, CronJob: j.key.History, Deleted: j.left, NoHistory: !o.config.KeepRuns || o.modeOf(j) != storing}
+	expired := j.mail.handOver(cmp.Or[Notifier](o.config.Notifier, noReceivers{}), about, func(d delivery) {
 		o.withJournal(j.key, false, func(j *journal, now time.Time) {
 			if j.mail.delivered(d) {
 				j.storeBy(now.Add(soon))

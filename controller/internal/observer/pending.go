@@ -40,6 +40,8 @@ type pendingRun struct {
 	counted bool
 	// fromLedger means that it is one of Ledger.Runs.
 	fromLedger bool
+	// keepsPods means that the Job keeps its Pods after a failure.
+	keepsPods bool
 	// silent means that no receiver is to hear of it.
 	silent bool
 

@@ -343,7 +343,14 @@ func (r *rig) hears(when string, want ...string) {
 	r.runUntil(when)
 	var got []string
 	for _, sent := range r.receivers.take() {
-		got = append(got, fmt.Sprint(sent.receiver, " ", sent.When, " ", describe(&sent.Run)))
+		what := describe(&sent.Run)
+		switch {
+		case sent.Reminder:
+			what = fmt.Sprintf("still, with %d failed and %d missed since %s", sent.Tally.Failed, sent.Tally.Missed, short(sent.Tally.Since.Time))
+		case sent.When == v1alpha1.WhenStopped:
+			what = sent.Run.Cause.Reason
+		}
+		got = append(got, fmt.Sprint(sent.receiver, " ", sent.When, " ", what))
 	}
 	if !slices.Equal(got, want) {
 		r.t.Errorf("at %s:\n got %q\nwant %q", when, got, want)
@@ -363,7 +370,7 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
-// receivers has any name. The one called pings takes pings.
+// receivers has any name. The one called pings takes pings, and chat is for people.
 type receivers struct {
 	// Each of these names one: that does not answer, whose queue is full, or that the file lacks.
 	down, full, unknown string
@@ -376,11 +383,11 @@ type sending struct {
 	done     func()
 }
 
-func (rs *receivers) Check(receiver, _ string) (bool, error) {
+func (rs *receivers) Check(receiver, _ string) (notify.Traits, error) {
 	if receiver == rs.unknown {
-		return false, errors.New("there is no such receiver")
+		return notify.Traits{}, errors.New("there is no such receiver")
 	}
-	return receiver == "pings", nil
+	return notify.Traits{Audience: map[string]notify.Audience{"pings": notify.Checks, "chat": notify.People}[receiver]}, nil
 }
 
 func (rs *receivers) Send(receiver string, message notify.Message, done func()) bool {

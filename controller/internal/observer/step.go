@@ -27,7 +27,7 @@ type step struct {
 
 // nextStep chooses the most urgent action that need not wait. It changes nothing.
 func (j *journal) nextStep(m mode, now time.Time) step {
-	next := step{wakeAt: j.mail.retry.NotBefore(now)}
+	next := step{wakeAt: plan.Earliest(j.mail.retry.NotBefore(now), j.wakeAt)}
 	if len(j.unreadCauses(m)) > 0 {
 		wait := j.causeRetry.NotBefore(now)
 		if wait.IsZero() {

@@ -1,16 +1,25 @@
 package observer
 
 import (
+	"cmp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/history"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 
-// trouble decides when to tell of NoRecentSuccess, and of a recovery.
+const (
+	// policyGrace lets a chart make a CronJob before the policy that it requires.
+	policyGrace = 5 * time.Minute
+	// maxStuck is well within maxHeard, so that no Job is forgotten while it is stuck.
+	maxStuck = 10
+)
+
+// trouble is what is wrong with a CronJob now. It decides when to tell of NoRecentSuccess, and of a recovery.
 type trouble struct {
 	// These are the history's Observed.FailedAt and Observed.NoSuccessSince.
 	failedAt, noSuccessSince time.Time
@@ -18,7 +27,13 @@ type trouble struct {
 	hasTold bool
 
 	// The rest is from the latest plan.
-	failing bool
+	inARow          int64
+	lastFailed      string
+	keepsFailedJobs bool
+	// stop is nil unless nothing will start until someone acts. It is news from stopDue.
+	stop    *news
+	stopDue time.Time
+	stuck   []news
 	// since is what expectSuccessWithin counts from. overdueAt is zero until it has run out.
 	lastSuccess, since, overdueAt time.Time
 	// success is nil if the Job is not known. The built-in controller may store a success before a watch shows it.
@@ -37,11 +52,18 @@ func troubleIn(cronJob *plan.CronJob, failedAt time.Time) trouble {
 	return t
 }
 
-func (t *trouble) see(cronJob *plan.CronJob, p *plan.Plan, hasReceivers bool) {
-	ledger := &p.Record.Ledger
-	t.failing, t.lastSuccess, t.since = ledger.FailuresInARow > 0, p.Record.Status.LastSuccess, p.Record.SuccessOrCreation(cronJob)
+func (t *trouble) see(in *plan.Input, p *plan.Plan, now time.Time) {
+	cronJob, ledger, hasReceivers := in.CronJob, &p.Record.Ledger, len(in.Settings().Notify) > 0
+	t.lastFailed, t.keepsFailedJobs = ledger.LastFailure.Job, ptr.Deref(cronJob.FailedLimit, 1) > 0
+	if hasReceivers {
+		t.seeStop(in, ledger, now)
+		t.seeStuck(p.Stuck)
+	} else {
+		t.stop, t.stuck = nil, nil
+	}
+	t.inARow, t.lastSuccess, t.since = ledger.FailuresInARow, p.Record.Status.LastSuccess, p.Record.SuccessOrCreation(cronJob)
 	t.overdueAt, t.success = time.Time{}, nil
-	if t.failing {
+	if t.inARow > 0 {
 		t.failedAt = plan.Latest(t.failedAt, ledger.LastFailure.Time)
 	}
 	if ledger.NoRecentSuccess {
@@ -56,8 +78,34 @@ func (t *trouble) see(cronJob *plan.CronJob, p *plan.Plan, hasReceivers bool) {
 	}
 }
 
-// next returns what to tell now, if anything. Call it only once every failure has been told.
-func (t *trouble) next() (v1alpha1.When, v1alpha1.Run) {
+func (t *trouble) seeStop(in *plan.Input, ledger *v1alpha1.Ledger, now time.Time) {
+	why, reason := plan.DescribeStop(in, ledger, now), ledger.Hold.Reason
+	if why == "" {
+		t.stop = nil
+		return
+	}
+	since := cmp.Or(ledger.Hold.From, now)
+	if t.stop != nil && t.stop.run.Cause.Reason == string(reason) {
+		since = t.stop.run.Start.Time
+	}
+	run := v1alpha1.Run{Start: metav1.NewTime(plan.Earliest(since, now)), Cause: v1alpha1.Cause{Reason: string(reason), Message: why}}
+	t.stop, t.stopDue = &news{when: v1alpha1.WhenStopped, run: history.Bounded(run)}, time.Time{}
+	if reason == v1alpha1.ReasonPolicyRequired {
+		t.stopDue = run.Start.Add(policyGrace)
+	}
+}
+
+func (t *trouble) seeStuck(all []plan.Stuck) {
+	t.stuck = nil
+	for _, stuck := range all[:min(len(all), maxStuck)] {
+		run := history.RunOf(&stuck.Job)
+		run.Start.Time, run.Cause = stuck.Since, stuck.Cause
+		t.stuck = append(t.stuck, news{when: v1alpha1.WhenStuck, run: history.Bounded(run)})
+	}
+}
+
+// next returns what to tell now, if anything. The series may be nil. While it is held up, a success does not end it.
+func (t *trouble) next(s *series, isHeldUp bool) (v1alpha1.When, v1alpha1.Run) {
 	if !t.overdueAt.IsZero() {
 		if t.noSuccessSince.Equal(t.since) {
 			return "", v1alpha1.Run{}
@@ -68,8 +116,12 @@ func (t *trouble) next() (v1alpha1.When, v1alpha1.Run) {
 	// An edit of expectSuccessWithin can end the trouble too, and is no recovery.
 	recovered := !t.noSuccessSince.IsZero() && t.lastSuccess.After(t.noSuccessSince)
 	t.noSuccessSince = time.Time{}
-	if !t.failedAt.IsZero() {
-		recovered = !t.failing && !t.lastSuccess.Before(t.failedAt)
+	latest := t.failedAt
+	if s != nil {
+		latest = plan.Latest(latest, s.Latest.Time)
+	}
+	if !latest.IsZero() {
+		recovered = t.inARow == 0 && !isHeldUp && !t.lastSuccess.Before(latest)
 	}
 	if !recovered {
 		return "", v1alpha1.Run{}

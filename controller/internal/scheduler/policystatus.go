@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/controller/internal/notify"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/state"
 	"github.com/punctual-cron/punctual/internal/plan"
@@ -30,7 +31,7 @@ type PolicyAPI interface {
 // Receivers is the operator's receivers of notifications.
 type Receivers interface {
 	// Check returns an error if a namespace cannot use a receiver.
-	Check(receiver, namespace string) (takesPings bool, err error)
+	Check(receiver, namespace string) (notify.Traits, error)
 }
 
 // PolicyStatus keeps each policy's conditions true. A shadow has one too.
@@ -87,7 +88,7 @@ func (s *PolicyStatus) Sync(ctx context.Context, key queue.Key, priority queue.P
 		return queue.Next{WakeAt: retry.Until}
 	}
 	s.retries.Delete(key)
-	if notify, _ := policy.Notify(); len(notify) > 0 || wasIdle || found.idle.CronJobs > 0 {
+	if receivers, _ := policy.Notify(); len(receivers) > 0 || wasIdle || found.idle.CronJobs > 0 {
 		s.written.Store(key, found)
 	}
 	return queue.Next{}
@@ -116,8 +117,8 @@ func setInEffect(status *v1alpha1.CronJobPolicyStatus, idle state.Idle, now meta
 
 // receiverProblem names the first receiver that the policy cannot use, if any.
 func (s *PolicyStatus) receiverProblem(policy *state.Policy) string {
-	notify, field := policy.Notify()
-	for i, wanted := range notify {
+	receivers, field := policy.Notify()
+	for i, wanted := range receivers {
 		err := errors.New("the controller has no --receivers-file")
 		if s.receivers != nil {
 			_, err = s.receivers.Check(wanted.Receiver, policy.Key.Namespace)

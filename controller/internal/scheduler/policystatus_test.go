@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/controller/internal/notify"
 	"github.com/punctual-cron/punctual/controller/internal/queue"
 	"github.com/punctual-cron/punctual/controller/internal/scheduler"
 )
@@ -95,11 +96,11 @@ func TestAPolicyThatCannotBeDecodedHoldsOnlyItsOwnCronJobs(t *testing.T) {
 // allBut is a receivers file that lacks one name.
 type allBut struct{ unknown string }
 
-func (a *allBut) Check(receiver, _ string) (bool, error) {
+func (a *allBut) Check(receiver, _ string) (notify.Traits, error) {
 	if receiver == a.unknown {
-		return false, fmt.Errorf("there is no receiver named %q", receiver)
+		return notify.Traits{}, fmt.Errorf("there is no receiver named %q", receiver)
 	}
-	return false, nil
+	return notify.Traits{}, nil
 }
 
 func TestReadyFollowsTheReceiversAndTheCronJobRunsAnyway(t *testing.T) {

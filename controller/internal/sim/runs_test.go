@@ -28,7 +28,7 @@ type queuedMessage struct {
 	done    func()
 }
 
-func (n *notifier) Check(string, string) (bool, error) { return false, nil }
+func (n *notifier) Check(string, string) (notify.Traits, error) { return notify.Traits{}, nil }
 
 func (n *notifier) Send(_ string, message notify.Message, done func()) bool {
 	if !n.w.calm && n.w.chance(0.05) {

@@ -55,6 +55,9 @@ spec:
             {{- if $receivers }}
             - --receivers-file=/etc/punctual/receivers/receivers.yaml
             {{- end }}
+            {{- with .Values.clusterName }}
+            - {{ printf "--cluster-name=%s" . | quote }}
+            {{- end }}
             - --default-time-zone={{ .Values.defaultTimeZone }}
             - --leader-elect-resource-namespace={{ .Values.watchNamespace | default "$(POD_NAMESPACE)" }}
             - --leader-elect-resource-name={{ include "punctual.leaseName" . }}

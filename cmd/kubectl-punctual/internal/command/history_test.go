@@ -189,15 +189,15 @@ func TestHistoryAndWhyTellOfGaps(t *testing.T) {
 func TestHistoryByDayShowsGapsAndSlowdowns(t *testing.T) {
 	history := historyOf("report")
 	for date, seconds := range map[string]int64{"09": 60, "10": 60, "11": 60, "13": 300, "14": 300, "15": 300} {
-		history.Days = append(history.Days, v1alpha1.Day{Date: "2026-06-" + date, Succeeded: 2, Seconds: 2 * seconds, Longest: seconds})
+		history.Days = append(history.Days, v1alpha1.Day{Date: "2026-06-" + date, Succeeded: 2, Deleted: 4, Seconds: 2 * seconds, Longest: seconds})
 	}
 	slices.SortFunc(history.Days, func(a, b v1alpha1.Day) int { return strings.Compare(a.Date, b.Date) })
 	history.Days[0].Failed = 1
 	s := newScene(t, hourly("report")).withHistories(history)
-	s.run(0, "history report --by-day").says("2026-06-09 2 1 0 40s 60s", "2026-06-12 0 0 0 - -", "2026-06-13 2 0 0 5m 5m",
+	s.run(0, "history report --by-day").says("2026-06-09 2 1 0 40s 60s", "2026-06-12 0 0 0 - -", "2026-06-13 2 0 0 5m 5m 4",
 		"shop/report is getting slower: from 60s to 5m").lacks("2026-06-08 0")
 	s.run(0, "history --by-day --failed").says("report 2026-06-09").lacks("2026-06-10")
-	s.run(0, "history --by-day -o csv").says("shop,report,2026-06-15,2,0,0,300,300,true")
+	s.run(0, "history --by-day -o csv").says("shop,report,2026-06-15,2,0,0,300,300,true,4")
 }
 
 func TestHistoryOfManyHasDeletedCronJobsUnlessItSelects(t *testing.T) {
