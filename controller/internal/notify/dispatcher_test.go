@@ -96,7 +96,7 @@ func TestAMessageThatAlwaysFailsBlocksOnlyItsCronJobAndExpires(t *testing.T) {
 }
 
 func TestARefusalIsGivenUpAndARedirectIsNotFollowed(t *testing.T) {
-	for _, status := range []int{301, 302, 307, 400, 403, 404, 401} {
+	for _, status := range []int{301, 302, 307, 400, 401, 403, 404} {
 		r := newRig(t)
 		sink, elsewhere := only(r, serveCloudEvents), serveCloudEvents(r)
 		sink.answer(1, status, "Location", elsewhere.url)
