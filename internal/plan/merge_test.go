@@ -62,11 +62,11 @@ func TestExceptionsReceiversAndSharedLimitsAddUp(t *testing.T) {
 	choice := addedUp(first, spec{Calendar: dates("14", "15"), MaxActiveTotal: 2, Notify: []v1alpha1.Notification{{Receiver: "ops"}, {Receiver: "team"}}})
 
 	equal(t, "the dates", fmt.Sprint(choice.Settings().Except), fmt.Sprint(dates("13", "14", "15").Except))
-	equal(t, "the receivers", fmt.Sprint(choice.Settings().Notify), "[{ops [Started Failed Missed NoRecentSuccess Recovered]} {team []}]")
+	equal(t, "the receivers", fmt.Sprint(choice.Settings().Notify), "[{ops [Started Failed Missed Stuck Stopped NoRecentSuccess Recovered] 0} {team [] 0}]")
 	equal(t, "the limits", fmt.Sprint(choice.SharedLimits()), "[{ CronJobPolicy/p0 5} { CronJobPolicy/p1 2}]")
 	equal(t, "the policies with dates", fmt.Sprint(choice.Sources("except").Names()), "[p0 p1]")
 	equal(t, "the conflicts", len(choice.Conflicts()), 0)
-	equal(t, "the first policy's own receivers", fmt.Sprint(choice.Policies()[0].Spec.Notify), "[{ops [Started]}]")
+	equal(t, "the first policy's own receivers", fmt.Sprint(choice.Policies()[0].Spec.Notify), "[{ops [Started] 0}]")
 }
 
 func TestOnlyDifferentValuesConflictAndTheBetterPolicyWins(t *testing.T) {
