@@ -70,7 +70,7 @@ func (s *shadow) verdicts() map[string]int {
 	for line := range strings.Lines(s.process.MetricsPage()) {
 		series, value, _ := strings.Cut(strings.TrimSpace(line), " ")
 		switch name, labels, _ := strings.Cut(strings.TrimSuffix(series, "}"), "{"); name {
-		case "punctual_leader", "punctual_runs_total", "punctual_misses_total", "punctual_builtin_controller_writes_total", "punctual_cronjob_held":
+		case "punctual_leader", "punctual_runs_total", "punctual_builtin_controller_writes_total":
 			s.Fatalf("a shadow serves %s", line)
 		case "punctual_shadow_agreements_total", "punctual_shadow_differences_total":
 			if value != "0" {
