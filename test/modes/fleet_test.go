@@ -45,7 +45,8 @@ func TestWithOnlyARoleTheClustersKindsAreOffAndTheLogSaysSo(t *testing.T) {
 
 func TestAShadowReportsFreezesHolidaysAndSharedLimits(t *testing.T) {
 	harness.Quick(t)
-	c := caseWithRole(t, readRules)
+	// The cluster's kinds need the whole cluster's role, with which a shadow would write the status of other tests' policies.
+	c := harness.Start(t, harness.Options{CRDs: true, BuiltIn: true, Record: true}).Case(t)
 	today := time.Now().UTC()
 	govern(c, cluster.Freeze, "freeze", "cronJobNames: [frozen]")
 	govern(c, cluster.ClusterPolicy, "holiday", fmt.Sprintf("selector: {matchLabels: {name: closed}}, except: [{from: %q, to: %q}]",
@@ -54,11 +55,10 @@ func TestAShadowReportsFreezesHolidaysAndSharedLimits(t *testing.T) {
 	names := []string{"free", "frozen", "closed", "first", "second"}
 	for _, name := range names {
 		create(c, name, "* * * * *", harness.Suspended, harness.Pods(kubelet.KeepRunning), func(cronJob *batchv1.CronJob) {
-			cronJob.Labels = map[string]string{"tenant": c.Namespace, "name": name}
+			cronJob.Labels = map[string]string{"name": name}
 		})
 	}
-	// The cluster's kinds need the whole cluster's role, so a selector keeps this shadow from the other tests' CronJobs.
-	s := &shadow{c, c.StartController("--mode=shadow", "--cronjob-selector=tenant="+c.Namespace, harness.NoElection, "-v=2")}
+	s := &shadow{c, c.StartController("--mode=shadow", harness.NoElection, "-v=2")}
 	s.awaitFirstLook()
 
 	s.setSuspend(false, "free", "frozen", "closed", "first")

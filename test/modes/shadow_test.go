@@ -10,6 +10,7 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
@@ -21,22 +22,22 @@ import (
 
 const differsLine = "The built-in controller differs"
 
-// shadow is a controller in shadow mode, under a Role that can only read and keep a Lease.
+// shadow is a controller in shadow mode, under a Role that cannot write a CronJob or a Job.
 type shadow struct {
 	*harness.Case
 	process *harness.Controller
 }
 
-// eachShadow runs a test with the gate on and off, and then checks that nothing was written.
+// eachShadow runs a test with the gate on and off, and then checks what was written.
 func eachShadow(t *testing.T, prepare func(*harness.Case), test func(*shadow)) {
 	eachGate(t, func(t *testing.T, gate string) {
-		s := &shadow{Case: caseWithRole(t, readRules)}
+		s := &shadow{Case: caseWithRole(t, watchRules)}
 		prepare(s.Case)
 		s.process = start(s.Case, "--mode=shadow", gate, "-v=2")
 		s.awaitFirstLook()
 		test(s)
 		check.NoError(s, s.process.Stop())
-		s.checkOnlyTheLeaseWasWritten()
+		s.checkOnlyItsOwnWasWritten()
 	})
 }
 
@@ -46,10 +47,10 @@ func (s *shadow) awaitFirstLook() {
 	time.Sleep(2 * time.Second)
 }
 
-func (s *shadow) checkOnlyTheLeaseWasWritten() {
+func (s *shadow) checkOnlyItsOwnWasWritten() {
 	for _, request := range s.process.Requests(proxy.Writes) {
 		// A review asks what the role allows, and stores nothing.
-		if request.Resource != "leases" && request.Resource != "selfsubjectaccessreviews" {
+		if request.Resource != "leases" && request.Resource != "selfsubjectaccessreviews" && !strings.HasPrefix(request.Path, "/apis/punctual.dev/") {
 			s.Errorf("the shadow tried to %s %s", request.Method, request.Path)
 		}
 	}
@@ -180,8 +181,11 @@ func TestAShadowReportsPoliciesAndManualJobs(t *testing.T) {
 
 		policy, err := s.Plane.Policy(s.Context(), s.Namespace, "freeze")
 		check.NoError(s, err)
-		if len(policy.Status.Conditions) > 0 || metav1.HasAnnotation(s.Get("busy").ObjectMeta, v1alpha1.LedgerAnnotation) {
-			s.Error("a policy's status or a ledger was stored")
+		if !meta.IsStatusConditionFalse(policy.Status.Conditions, v1alpha1.ConditionInEffect) {
+			s.Errorf("a policy that stops no run has the conditions %+v", policy.Status.Conditions)
+		}
+		if metav1.HasAnnotation(s.Get("busy").ObjectMeta, v1alpha1.LedgerAnnotation) {
+			s.Error("a ledger was stored")
 		}
 	})
 }

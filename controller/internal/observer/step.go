@@ -80,6 +80,8 @@ func (j *journal) writeDue(now time.Time) (due time.Time, _ queue.Priority) {
 		case run.Outcome == v1alpha1.OutcomeFailed && !run.inherited:
 			by(run.seen.Add(soon), queue.Record)
 		case j.left, j.isIrreplaceable(run), misses > missesThatWait, len(j.pending) > runsPerWrite,
+			// No ledger has the miss of a watched CronJob.
+			j.watched != nil && misses > 0,
 			// No schedule would show the next leader that a manual Job is missing.
 			run.Manual, run.Outcome == v1alpha1.OutcomeFailed:
 			by(run.seen.Add(soon), queue.History)
