@@ -110,6 +110,9 @@ type Series struct {
 	// latest is the time of its latest trouble. Only a success from then on ends it.
 	// +optional
 	Latest metav1.Time `json:"latest,omitzero"`
+	// lastMiss is the latest slot that was missed. A Job from before it does not end the series.
+	// +optional
+	LastMiss metav1.Time `json:"lastMiss,omitzero"`
 	// inARow counts the failures since the last success.
 	// +optional
 	InARow int64 `json:"inARow,omitempty"`

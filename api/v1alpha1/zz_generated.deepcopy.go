@@ -715,6 +715,7 @@ func (in *Series) DeepCopyInto(out *Series) {
 	*out = *in
 	in.Tally.DeepCopyInto(&out.Tally)
 	in.Latest.DeepCopyInto(&out.Latest)
+	in.LastMiss.DeepCopyInto(&out.LastMiss)
 	if in.Told != nil {
 		in, out := &in.Told, &out.Told
 		*out = make([]Told, len(*in))

@@ -49,6 +49,7 @@ func TestABadValueIsNamed(t *testing.T) {
 		"replicaCount=3":              "replicaCount",
 		"receiversSecret=https://a":   "receiversSecret",
 		"replicas=-1":                 "replicas",
+		"clusterName=@all":            "clusterName",
 		"watchNamespace=Team_A":       "watchNamespace",
 		"resources.limits.memory=1.5": "memory",
 		"extraArgs={profiling}":       "extraArgs",

@@ -139,6 +139,7 @@ func (s *series) after(stored *v1alpha1.Series) *series {
 		return earlier
 	}
 	s.note(earlier.Since.Time, earlier.Latest.Time)
+	s.LastMiss.Time = plan.Latest(s.LastMiss.Time, earlier.LastMiss.Time)
 	s.Failed, s.Missed, s.InARow = s.Failed+earlier.Failed, s.Missed+earlier.Missed, max(s.InARow, earlier.InARow)
 	for _, told := range earlier.Told {
 		if s.toldOf(told.Receiver) == nil {

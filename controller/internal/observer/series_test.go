@@ -81,7 +81,9 @@ func TestMissesAreASeries(t *testing.T) {
 	r.hears("09:59", "chat Missed at 08:50")
 	r.hears("10:05", "chat Missed still, with 0 failed and 7 missed since 08:50")
 	r.succeed("10:06")
-	r.hears("10:06", "chat Recovered 08:40")
+	r.hears("10:06") // that Job was the cause
+	r.succeed("10:08")
+	r.hears("10:08", "chat Recovered 10:00")
 }
 
 func TestAfterFailuresHoldsBackTheFirstAndTheirRecovery(t *testing.T) {

@@ -94,7 +94,8 @@ func (t *teller) tellRun(run *pendingRun) {
 		}
 		n.hasLog = run.Log != "" && t.keepsRuns || t.hasPod(run)
 	case v1alpha1.WhenMissed:
-		t.inTrouble(run.Slot.Time, run.seen).Missed += run.Missed
+		s := t.inTrouble(run.Slot.Time, run.seen)
+		s.Missed, s.LastMiss.Time = s.Missed+run.Missed, plan.Latest(s.LastMiss.Time, run.End.Time)
 	case v1alpha1.WhenSucceeded:
 		if s := t.series; s != nil && s.InARow > 0 && !run.End.Time.Before(t.trouble.failedAt) {
 			s.InARow, t.mail.told = 0, true
@@ -149,6 +150,10 @@ func (t *teller) knowsOfTrouble(to *listener, hadFailed bool) bool {
 func (t *teller) isHeldUp() bool {
 	if t.series == nil {
 		return false
+	}
+	// A Job that always overruns would otherwise recover from each miss that it causes.
+	if success := t.trouble.success; success != nil && success.Start.Time.Before(t.series.LastMiss.Time) {
+		return true
 	}
 	for uid := range t.jobs.running {
 		if t.series.Stuck != "" && history.RunID(uid) == t.series.Stuck {

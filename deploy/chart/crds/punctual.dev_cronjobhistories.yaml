@@ -199,6 +199,11 @@ spec:
                     description: inARow counts the failures since the last success.
                     format: int64
                     type: integer
+                  lastMiss:
+                    description: lastMiss is the latest slot that was missed. A Job
+                      from before it does not end the series.
+                    format: date-time
+                    type: string
                   latest:
                     description: latest is the time of its latest trouble. Only a
                       success from then on ends it.
