@@ -27,8 +27,8 @@ func TestAWatchedCronJobsFailuresAndMissesComeFromItsHistory(t *testing.T) {
 		s := newScene(t, liveLease("punctual", mode), hourly("report", byBuiltIn), hourly("well", byBuiltIn)).withHistories(badMorning())
 		s.run(0, "list").says("report", "failed 3 0 Failing BuiltIn", "well", "0 0 Waiting BuiltIn")
 		s.run(0, "why report").says("Failing", "disk full", "3 Jobs have failed in a row", "Missed 2 slots", "(NoJob)", "Punctual watches it")
-		s.run(0, "why report --at 09:00").says("was missed (NoJob)", "backfill")
-		s.run(0, "why report --at 05:00").says("has no run or miss in the history").lacks("keeps no record")
+		s.run(0, "why report --at today_09:00").says("was missed (NoJob)", "backfill")
+		s.run(0, "why report --at today_05:00").says("has no run or miss in the history").lacks("keeps no record")
 		s.run(0, "status").says("Jobs fail or cannot start for shop/report.")
 	}
 }
