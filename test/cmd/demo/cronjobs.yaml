@@ -69,7 +69,7 @@ spec:
               image: busybox:stable
               command: [sh, -c, "date; sleep 35"]
 ---
-# It runs again after one failure, and its policy stops it after the second.
+# It runs again after a failure, and its policy stops it after the third.
 apiVersion: batch/v1
 kind: CronJob
 metadata:

@@ -3,10 +3,12 @@ package main
 import (
 	"bufio"
 	"context"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 )
@@ -30,7 +32,8 @@ func TestTheDemoRunsAJobAppliesAPolicyAndCleansUpOnInterrupt(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	lines := bufio.NewScanner(stdout)
+	var printed strings.Builder
+	lines := bufio.NewScanner(io.TeeReader(stdout, &printed))
 	for _, pattern := range []string{
 		`no container runs`,
 		`export KUBECONFIG=` + regexp.QuoteMeta(tempDir),
@@ -43,6 +46,13 @@ func TestTheDemoRunsAJobAppliesAPolicyAndCleansUpOnInterrupt(t *testing.T) {
 		if !scanUntil(t, lines, regexp.MustCompile(pattern)) {
 			t.Fatalf("no line matched %q before the demo ended: %v", pattern, demo.Wait())
 		}
+	}
+	const stop = "MESSAGE    CronJob default/broken-export is stopped"
+	if !strings.Contains(printed.String(), stop) && !scanUntil(t, lines, regexp.MustCompile(stop)) {
+		t.Fatal("no message told of the stop")
+	}
+	if all := printed.String(); strings.Count(all, "MESSAGE") != 2 || !strings.Contains(all, "MESSAGE    CronJob default/broken-export failed") {
+		t.Error("want one message for the three failures, and one for the stop")
 	}
 
 	if err := demo.Process.Signal(os.Interrupt); err != nil {

@@ -14,8 +14,9 @@ import (
 )
 
 const instructions = `
-The CronJobPolicy stop-failing will stop broken-export after its second failure.
-The cause of each failure is read from its CronJobHistory.
+broken-export fails each time, and its CronJobHistory keeps the cause.
+A stand-in for Slack prints each MESSAGE: one for the first failure, none for the repeats,
+and one when the CronJobPolicy stop-failing stops it after the third.
 
 %s
 Ctrl-C stops everything and removes the cluster. The first Job is due within 10 s.

@@ -65,7 +65,12 @@ func run(ctx context.Context, c *cluster.Cluster, access func(*cluster.Punctual)
 	if err := c.Apply(ctx, examplePolicies); err != nil {
 		return err
 	}
-	punctual, err := c.StartPunctual(cluster.PunctualOptions{Args: []string{"--feature-gates=CronJobControllerV2=true"}})
+	receiversFile, stopReceiver, err := startReceiver(c.Dir, feed{os.Stdout})
+	if err != nil {
+		return err
+	}
+	defer stopReceiver()
+	punctual, err := c.StartPunctual(cluster.PunctualOptions{Args: []string{"--feature-gates=CronJobControllerV2=true", "--receivers-file=" + receiversFile}})
 	if err != nil {
 		return err
 	}

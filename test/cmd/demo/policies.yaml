@@ -5,4 +5,6 @@ metadata:
   name: stop-failing
 spec:
   cronJobNames: [broken-export]
-  stopAfterFailures: 2
+  stopAfterFailures: 3
+  notify:
+    - {receiver: ops}
