@@ -111,6 +111,16 @@ var contenders = []contender{
 		isPunctual: true, targets: sharedLimitTargets, start: punctualWith(gateOn),
 	},
 	{name: fleetFreeze, about: "Punctual with a freeze across the slot", isPunctual: true, targets: freezeTargets, start: punctualWith(gateOn)},
+	{name: causesBlind, about: "Punctual with no right to Pods", isPunctual: true, start: punctualWith(gateOn)},
+	{name: causesWatch, about: "Punctual, watching Pods; compared with " + causesBlind, isPunctual: true, targets: watchTargets, start: punctualWith(gateOn)},
+	{
+		name: causesCrowd, about: "with 4 Pods of other workloads for each CronJob; compared with " + causesWatch,
+		isPunctual: true, targets: crowdTargets, start: punctualWith(gateOn),
+	},
+	{
+		name: causesFail, about: "that fifth fails, under keepLog, with logs of 10 MB; compared with " + causesWatch,
+		isPunctual: true, targets: failTargets, start: punctualWith(gateOn),
+	},
 	{name: guardNothingDue, about: "taken over, and none is due", start: chartWith(unpaced)},
 	{name: guardStarted, about: "taken over, and Punctual starts all at once", start: chartWith(unpaced)},
 	{name: guardSpread, about: "taken over, with --spread", policies: spreadPolicies, start: chartWith(unpaced)},

@@ -22,6 +22,7 @@ type options struct {
 	repeats    int
 
 	baseline       string
+	histories      bool
 	calendar       bool
 	patience       float64
 	tail           time.Duration
@@ -52,6 +53,7 @@ func parseOptions(args []string) (*options, error) {
 	fs.IntSliceVar(&o.sizes, "sizes", nil, "Numbers of CronJobs, if not the scenario's. Larger bursts are compared with the smallest.")
 	fs.IntSliceVar(&o.namespaces, "namespaces", nil, "Numbers of namespaces, if not the scenario's. A burst in 1 adds a CronJob in a quiet namespace.")
 	fs.IntVar(&o.history, "history", 3, "Finished Jobs of each CronJob.")
+	fs.BoolVar(&o.histories, "histories", false, "Install the CronJobHistory CRD, and give each CronJob a full history.")
 	fs.IntVar(&o.repeats, "repeats", 1, "How often to measure everything.")
 	fs.BoolVar(&o.calendar, "calendar", false, `Schedule with "M H * * *", not "@every 24h". Each turn then waits for a round minute. The pods scenario always does.`)
 	fs.Float64Var(&o.patience, "patience", 1, "Multiplies the time allowed for seeding and start-up before the slot.")
@@ -106,6 +108,8 @@ func (o *options) choose(scenarioName string, names []string) error {
 			return errors.New("the sustained scenario reads Punctual's metrics, so it takes no other contender")
 		case (o.scenario.name == guard) != slices.Contains(guardContenders, name):
 			return errors.New("the guard scenario takes the contenders whose names begin with guard-, and no other does")
+		case (o.scenario.name == causes) != slices.Contains(causesContenders, name):
+			return errors.New("the causes scenario takes the contenders whose names begin with causes-, and no other does")
 		case (o.scenario.name == pods) != (contenders[i].jobController != noJobController):
 			return errors.New("the pods scenario, which is the default, takes the contenders with a Job controller, and no other --scenario does")
 		case o.scenario.name == runs && !slices.Contains(o.scenario.contenders, name), o.scenario.name != runs && name == withRuns:

@@ -60,7 +60,7 @@ func measureRuns(ctx context.Context, s *stage) (report.Run, error) {
 		return report.Run{}, err
 	}
 	s.contender.start = punctualWith(gateOn, "--receivers-file="+file)
-	if err := errors.Join(seed.Histories(ctx, s.etcd, s.population(), time.Now()), s.InstallHistoryCRD(ctx)); err != nil {
+	if err := s.seedHistories(ctx); err != nil {
 		return report.Run{}, err
 	}
 	seeded, err := s.etcd.Get(ctx, seed.HistoryKeys)

@@ -13,6 +13,7 @@ const (
 	guard     = "guard"
 	runs      = "runs"
 	fleet     = "fleet"
+	causes    = "causes"
 )
 
 type scenario struct {
@@ -48,6 +49,11 @@ var scenarios = []scenario{
 		name: fleet, about: "a burst under cluster policies, under one shared limit, and in a freeze",
 		load: report.Case{CronJobs: 5000, Namespaces: 500}, contenders: append([]string{punctual}, fleetContenders...),
 		measure: measureFleet, targets: noTargets,
+	},
+	{
+		name: causes, about: "a burst whose Jobs get Pods and end; a fifth of them end in mid-burst",
+		load: report.Case{CronJobs: 5000, Namespaces: 500}, contenders: causesContenders,
+		measure: measureCauses,
 	},
 	{
 		name: "lone", about: "each due alone, on an idle cluster",
@@ -121,6 +127,10 @@ const (
 	freezeWritesEach report.Figure = "writes per CronJob as a freeze begins and holds a slot"
 	thawWritesEach   report.Figure = "status writes per CronJob as it ends, the start's included"
 
+	apiServerCPU   report.Figure = "API server CPU (s)"
+	logReadsEach   report.Figure = "log reads per failure"
+	largestLogRead report.Figure = "largest log read (KiB)"
+
 	refusedRequests  report.Figure = "refused requests"
 	populationStarts report.Figure = "starts but the bystanders'"
 )
@@ -132,6 +142,7 @@ var figureOrder = []report.Figure{
 	queueDepth, unprunedJobs, serverCPU, createsEach, statusesEach, reads, conflicts, otherRequests, earlyWrites,
 	historyWritesEach, historyBytes, refusedRequests, populationStarts,
 	cpuEach, mostUnfinished, frozenStarts, freezeWritesEach, thawWritesEach,
+	apiServerCPU, logReadsEach, largestLogRead,
 }
 
 type figures = map[report.Figure]float64

@@ -54,7 +54,17 @@ func openStage(ctx context.Context, t turn) (*stage, error) {
 	if err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}
-	return &stage{turn: t, Cluster: c, etcd: etcd}, nil
+	s := &stage{turn: t, Cluster: c, etcd: etcd}
+	if t.histories {
+		if err := s.seedHistories(ctx); err != nil {
+			return nil, errors.Join(err, s.close())
+		}
+	}
+	return s, nil
+}
+
+func (s *stage) seedHistories(ctx context.Context) error {
+	return errors.Join(seed.Histories(ctx, s.etcd, s.population(), time.Now()), s.InstallHistoryCRD(ctx))
 }
 
 func (s *stage) close() error {
