@@ -51,7 +51,7 @@ func TestTheDemoRunsAJobAppliesAPolicyAndCleansUpOnInterrupt(t *testing.T) {
 	if !strings.Contains(printed.String(), stop) && !scanUntil(t, lines, regexp.MustCompile(stop)) {
 		t.Fatal("no message told of the stop")
 	}
-	if all := printed.String(); strings.Count(all, "MESSAGE") != 2 || !strings.Contains(all, "MESSAGE    CronJob default/broken-export failed") {
+	if all := printed.String(); strings.Count(all, "  MESSAGE  ") != 2 || !strings.Contains(all, "MESSAGE    CronJob default/broken-export failed") {
 		t.Error("want one message for the three failures, and one for the stop")
 	}
 
