@@ -87,7 +87,7 @@ func (s *nodeCase) watchInShadowMode(page *guide, slack *receiver) {
 		s.Errorf("a shadow wrote a CronJob or a Job: %s", written)
 	}
 	s.do("kubectl -n team delete cronjob backup")
-	check.Contains(s, page.run("history"), "backup", "ExitCode")
+	check.Contains(s, page.run("history"), "backup", "exited with code 4", cause)
 
 	check.Contains(s, s.logOf(s.awaitEnd("report", byBuiltIn, 0, batchv1.JobComplete)), "The report is ready")
 	// kube-controller-manager makes this account only to act as it.
