@@ -46,6 +46,7 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 	}
 	c.watcher = state.Watcher{Table: c.table, Enqueue: c.enqueue, Pacer: c.pacer}
 	c.lister = state.Lister{Table: c.table, API: c.api, Watched: watched, Enqueue: c.enqueue}
+	c.pods = &podFollower{api: kube.New(cmp.Or(options.NamespaceClient, client), options.Namespace, options.Clock), watcher: c.watcher, watched: watched, sleep: c.sleep}
 	if options.PolicyClient != nil {
 		c.policies = &policyFollower{client: options.PolicyClient, namespace: options.Namespace, watcher: c.watcher, clock: options.Clock}
 		c.lister.PolicyAPI, c.lister.ClusterKinds = policyAPI, options.Namespace == ""
@@ -69,7 +70,7 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 		c.histories = observer.NewStore(historyAPI, options.Clock, logger)
 	}
 	c.observer = observer.New(observer.Config{
-		Store: c.histories, KeepRuns: options.KeepHistory, Pods: c.api, Notifier: notifier,
+		Store: c.histories, KeepRuns: options.KeepHistory, Pods: c.api, MaxReaders: options.Workers / 4, Notifier: notifier,
 		Clock: options.Clock, Logger: logger, Counters: c.counters, Gauges: c.gauges, Enqueue: c.enqueue,
 	})
 	config := scheduler.Config{

@@ -46,6 +46,7 @@ type Controller struct {
 	policies *policyFollower
 	// takeOvers is nil unless namespaces can be taken over.
 	takeOvers *takeOverFollower
+	pods      *podFollower
 	// histories is nil unless they are to be written.
 	histories *observer.Store
 	observer  *observer.Observer
@@ -145,6 +146,7 @@ func (c *Controller) Run(ctx context.Context) {
 	if !c.driver.waitForSync(ctx) || !c.takeCharge(ctx) {
 		return
 	}
+	defer c.pods.start(ctx)()
 	if c.histories != nil {
 		if err := c.histories.Probe(ctx); err != nil {
 			logger.Error(err, "Cannot tell whether the CronJobHistory CRD is installed")

@@ -60,7 +60,7 @@ type Options struct {
 	// CronJobPolicies. Their CRDs need not be installed. Without it, they are all ignored.
 	PolicyClient dynamic.Interface
 	// NamespaceClient reads which Namespaces are taken over, and the guard, unless there
-	// is a Namespace or the mode is ModeReplace. The default is the controller's own client.
+	// is a Namespace or the mode is ModeReplace. It also watches the Pods of Jobs. The default is the controller's own client.
 	NamespaceClient kubernetes.Interface
 	// KeepHistory records each run in a CronJobHistory, while that CRD is installed. Without it, a
 	// history holds only the notifications that are yet to be sent. With a fake client there is none.

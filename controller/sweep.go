@@ -47,6 +47,7 @@ func (d *sweepDriver) run(ctx context.Context) {
 		}
 		switch err := d.c.list(ctx); {
 		case err == nil:
+			d.c.pods.sweep(ctx)
 			d.c.enqueueAll()
 		case d.c.Restored():
 			return

@@ -71,8 +71,16 @@ func ledgerWithHolds() v1alpha1.Ledger {
 	}
 }
 
+// withLog has the later fields of a run. Punctual stores them only in a history.
+const withLog = `{"version":1,"uid":"6f1c","revision":1,"runs":[{"cause":{"index":"2","pod":"report-2-abcde","node":"node-1"},"log":"No space\n"}]}`
+
+func ledgerWithLog() v1alpha1.Ledger {
+	run := v1alpha1.Run{Cause: v1alpha1.Cause{Index: "2", Pod: "report-2-abcde", Node: "node-1"}, Log: "No space\n"}
+	return v1alpha1.Ledger{UID: "6f1c", Revision: 1, Runs: []v1alpha1.Run{run}}
+}
+
 func TestLaterLedgersAreReadWholeAndWrittenBack(t *testing.T) {
-	for stored, want := range map[string]v1alpha1.Ledger{withRuns: ledgerWithRuns(), withHolds: ledgerWithHolds()} {
+	for stored, want := range map[string]v1alpha1.Ledger{withRuns: ledgerWithRuns(), withHolds: ledgerWithHolds(), withLog: ledgerWithLog()} {
 		got, err := v1alpha1.ParseLedger(stored)
 		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, %v", got, err)
@@ -112,7 +120,7 @@ func TestALedgerIsWrittenAsEarlierReleasesReadIt(t *testing.T) {
 }
 
 func TestTheLedgerSampleHasEveryField(t *testing.T) {
-	if unset := unsetFields(versionOneLedger(), ledgerWithRuns(), ledgerWithHolds()); len(unset) > 0 {
+	if unset := unsetFields(versionOneLedger(), ledgerWithRuns(), ledgerWithHolds(), ledgerWithLog()); len(unset) > 0 {
 		t.Errorf("no sample pins the stored form of %v", unset)
 	}
 }

@@ -15,7 +15,7 @@ const (
 	runsKept     = 100
 	failuresKept = 20
 	daysKept     = 62
-	// maxBytes bounds the runs and the days.
+	// maxBytes bounds the runs and the days. The logs have their own bound.
 	maxBytes = 31 << 10
 	day      = 24 * time.Hour
 )
@@ -83,6 +83,7 @@ func dayOf(h *v1alpha1.CronJobHistory, t time.Time) *v1alpha1.Day {
 func Trim(h *v1alpha1.CronJobHistory) {
 	const shortMessage = 64
 	keep(h, runsKept)
+	dropOldLogs(h.Runs)
 	excess := size(h) - maxBytes
 	for i := 0; excess > 0 && i < len(h.Runs); i++ {
 		cause := &h.Runs[i].Cause
@@ -112,6 +113,10 @@ func keep(h *v1alpha1.CronJobHistory, latest int) {
 }
 
 func size(h *v1alpha1.CronJobHistory) int {
-	text, _ := json.Marshal(v1alpha1.CronJobHistory{Runs: h.Runs, Days: h.Days}) // this type always encodes
+	runs := slices.Clone(h.Runs)
+	for i := range runs {
+		runs[i].Log = ""
+	}
+	text, _ := json.Marshal(v1alpha1.CronJobHistory{Runs: runs, Days: h.Days}) // this type always encodes
 	return len(text)
 }

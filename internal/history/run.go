@@ -52,6 +52,6 @@ func Bounded(run v1alpha1.Run) v1alpha1.Run {
 	run.Outcome = v1alpha1.Outcome(plan.Shorten(string(run.Outcome), 32))
 	cause.Reason, cause.Container = plan.Shorten(cause.Reason, 64), plan.Shorten(cause.Container, 63)
 	cause.Index, cause.Pod, cause.Node = plan.Shorten(cause.Index, 10), plan.Shorten(cause.Pod, 253), plan.Shorten(cause.Node, 253)
-	cause.Message = plan.Shorten(cause.Message, 256)
+	cause.Message, run.Log = plan.Shorten(cause.Message, 256), EndOfLog(run.Log)
 	return run
 }

@@ -147,3 +147,11 @@ func TestALongMessageKeepsItsEndAndStaysText(t *testing.T) {
 		}
 	}
 }
+
+func probedSidecar(c container) podOption {
+	return func(pod *corev1.Pod) {
+		c.Started = new(false)
+		sidecar(c)(pod)
+		pod.Spec.InitContainers[0].StartupProbe = &corev1.Probe{}
+	}
+}

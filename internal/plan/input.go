@@ -45,6 +45,8 @@ type Input struct {
 	// TookCharge is when this controller became the leader.
 	TookCharge time.Time
 
+	// Pods has an entry for each Job that has not succeeded. It is nil while Pods cannot be read.
+	Pods map[types.UID]Pods
 	// Inspections has what this controller has found in the Pods of each Job that may be stuck.
 	Inspections map[types.UID]Inspection
 	// History is how far the observer has got.

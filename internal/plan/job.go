@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
+	"regexp"
 	"strings"
 	"time"
 	"unique"
@@ -60,8 +62,17 @@ type Job struct {
 type jobDetails struct {
 	// failure is the reason of the Failed or FailureTarget condition.
 	failure string
-	// failingSince is when an unfinished Job got that condition.
+	// failingSince is when the Job first got such a condition.
 	failingSince time.Time
+	// failedPod is the one that a podFailurePolicy names. It and the indexes are set only with a failure.
+	failedPod, failedIndexes, completedIndexes string
+	// lateStart and deadline count from the creation of an unfinished Job, so that many Jobs share them.
+	// lateStart is 0 unless the Job was suspended or the Job controller was slow, and deadline if there is none.
+	lateStart, deadline time.Duration
+	// progressed means that a Pod has succeeded and the Job has not.
+	progressed bool
+	// These are set only for an unfinished Job.
+	parallel, resuming, managedByOther bool
 	// endedFor is the Cause in CauseAnnotation.
 	endedFor v1alpha1.Cause
 	// namedSlot is the slot that a manual Job was started for.
@@ -192,15 +203,16 @@ func NewJob(in *batchv1.Job) Job {
 			out.Outcome = Succeeded
 			out.Finished = firstSet(in.Status.CompletionTime, &condition.LastTransitionTime, &in.CreationTimestamp)
 		case batchv1.JobFailureTarget:
-			details.failure = cmp.Or(condition.Reason, v1alpha1.CauseUnknown)
-			details.failingSince = firstSet(&condition.LastTransitionTime, &in.CreationTimestamp)
+			details.readFailure(in, condition)
 		case batchv1.JobFailed:
-			out.Outcome, details.failure = Failed, cmp.Or(condition.Reason, v1alpha1.CauseUnknown)
+			out.Outcome = Failed
+			details.readFailure(in, condition)
 			out.Finished = firstSet(&condition.LastTransitionTime, in.Status.StartTime, &in.CreationTimestamp)
 		}
 	}
-	if out.Outcome != Unfinished {
-		details.failingSince = time.Time{}
+	details.progressed = in.Status.Succeeded > 0 && out.Outcome != Succeeded
+	if out.Outcome == Unfinished {
+		details.readUnfinished(in)
 	}
 	details.losesPods = out.Outcome == Failed && losesPods(in, details.failure)
 	if details != (jobDetails{}) {
@@ -211,6 +223,40 @@ func NewJob(in *batchv1.Job) Job {
 		out.Started = firstSet(in.Status.StartTime, &in.CreationTimestamp)
 	}
 	return out
+}
+
+// policyPod finds the Pod in the message of a Job that its podFailurePolicy failed.
+var policyPod = regexp.MustCompile(`\b[Pp]od [-a-z0-9]+/([-.a-z0-9]{1,253}) `)
+
+func (d *jobDetails) readFailure(job *batchv1.Job, condition *batchv1.JobCondition) {
+	d.failure = cmp.Or(condition.Reason, v1alpha1.CauseUnknown)
+	d.failingSince = Earliest(d.failingSince, firstSet(&condition.LastTransitionTime, &job.CreationTimestamp))
+	d.failedIndexes, d.completedIndexes = boundIndexes(ptr.Deref(job.Status.FailedIndexes, "")), boundIndexes(job.Status.CompletedIndexes)
+	if named := policyPod.FindStringSubmatch(condition.Message); named != nil && d.failure == batchv1.JobReasonPodFailurePolicy {
+		d.failedPod = named[1]
+	}
+}
+
+func (d *jobDetails) readUnfinished(job *batchv1.Job) {
+	// A smaller delay is left out, which spares a sync for each Job.
+	const prompt = 2 * time.Second
+	spec := &job.Spec
+	d.parallel, d.resuming = ptr.Deref(spec.Parallelism, 1) > 1, isResuming(job)
+	d.managedByOther = ptr.Deref(spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName
+	if start := job.Status.StartTime; start != nil && start.Sub(job.CreationTimestamp.Time) > prompt {
+		d.lateStart = start.Sub(job.CreationTimestamp.Time)
+	}
+	if limit := ptr.Deref(spec.ActiveDeadlineSeconds, 0); limit > 0 && limit < math.MaxInt32 {
+		d.deadline = d.lateStart + time.Duration(limit)*time.Second
+	}
+}
+
+// Deadline is when an unfinished Job runs out of time, or up to 2 seconds before. It is zero if it never does.
+func (j *Job) Deadline() time.Time {
+	if deadline := j.detail().deadline; deadline > 0 && !j.Suspended {
+		return j.Created.Add(deadline)
+	}
+	return time.Time{}
 }
 
 func firstSet(times ...*metav1.Time) time.Time {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -32,7 +33,7 @@ func listInspections(in *Input, out *Plan, now time.Time) {
 	var underWay []string
 	for _, job := range in.JobsWhere(func(job *Job) bool { return timeout != nil && job.Active() && !job.Failing() }) {
 		switch found := in.Inspections[job.UID]; {
-		case found.UnderWay, slices.Contains(ledger.UnderWay, digest(string(job.UID))):
+		case found.UnderWay, in.Pods[job.UID].started, slices.Contains(ledger.UnderWay, digest(string(job.UID))):
 			// The Pod that shows it may be evicted, and a later look would then find none that started.
 			underWay = append(underWay, digest(string(job.UID)))
 		case job.Suspended, job.Uncontrolled, !job.deletable(), job.detail().endedFor.Reason != "":
@@ -48,10 +49,10 @@ func listInspections(in *Input, out *Plan, now time.Time) {
 }
 
 // JudgeStart applies startTimeout to a Job and its Pods. If the Job is stuck, it returns why.
-func JudgeStart(job *batchv1.Job, pods []corev1.Pod, timeout time.Duration, now time.Time) (_ Inspection, stuck v1alpha1.Cause) {
+func JudgeStart(job *batchv1.Job, pods Pods, timeout time.Duration, now time.Time) (_ Inspection, stuck v1alpha1.Cause) {
 	now = WholeSeconds(now)
 	fields := NewJob(job)
-	if ptr.Deref(job.Spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName || mainHasStarted(job, pods) {
+	if fields.detail().managedByOther || isUnderWay(job, pods) {
 		return Inspection{UnderWay: true}, stuck
 	}
 	later := Inspection{LookAgain: now.Add(min(timeout, lookAgainAfter))}
@@ -59,31 +60,15 @@ func JudgeStart(job *batchv1.Job, pods []corev1.Pod, timeout time.Duration, now 
 		return later, stuck
 	}
 	// The time counts from the Job's start or resumption, and afresh from each init container that succeeds.
-	progress := seconds(job.Status.StartTime)
-	for i := range pods {
-		for _, container := range pods[i].Status.InitContainerStatuses {
-			// A sidecar that is up runs for ever, even beside a main container with a bad image.
-			sidecarUp := isSidecar(&pods[i], container.Name) && ptr.Deref(container.Started, false)
-			switch state := container.State; {
-			case state.Running != nil && !sidecarUp:
-				return later, stuck
-			case state.Running != nil:
-				progress = Latest(progress, seconds(&state.Running.StartedAt))
-			case state.Terminated != nil && state.Terminated.ExitCode == 0:
-				progress = Latest(progress, seconds(&state.Terminated.FinishedAt))
-			}
-		}
-	}
-	if due := progress.Add(timeout); due.After(now) {
-		return Inspection{LookAgain: due}, stuck
-	}
-	if stuck = CauseOf(&fields, pods); stuck.Reason != "" {
+	progress, initializing := pods.progress()
+	if initializing {
 		return later, stuck
 	}
-	if len(pods) == 0 {
-		return later, v1alpha1.Cause{Reason: v1alpha1.CausePodRefused, Message: "The Job has no Pod. Its FailedCreate events say why"}
+	if due := Latest(seconds(job.Status.StartTime), progress).Add(timeout); due.After(now) {
+		return Inspection{LookAgain: due}, stuck
 	}
-	return later, v1alpha1.Cause{Reason: v1alpha1.CausePodPending, Message: "The image may be slow to pull, or a volume may be missing. The Pod's events say which"}
+	live := slices.DeleteFunc(pods.newestFirst(), func(pod Pod) bool { return !pod.isLive() })
+	return later, cmp.Or(BlameFor(&fields, pods).Cause, whyNothingStarted(&fields, live))
 }
 
 // isResuming reports whether the Job controller has yet to give a resumed Job its new start time.
@@ -93,21 +78,13 @@ func isResuming(job *batchv1.Job) bool {
 	})
 }
 
-func mainHasStarted(job *batchv1.Job, pods []corev1.Pod) bool {
+func isUnderWay(job *batchv1.Job, pods Pods) bool {
 	var failed int32
-	for i := range pods {
-		if slices.ContainsFunc(pods[i].Status.ContainerStatuses, hasStarted) {
-			return true
-		}
-		if pods[i].Status.Phase == corev1.PodFailed {
+	for _, pod := range pods.list {
+		if !pod.isLive() {
 			failed++
 		}
 	}
-	// A Pod that has ended and is gone may have run, and the list has only some of a large Job's Pods.
-	return job.Status.Succeeded > 0 || job.Status.Failed > failed || ptr.Deref(job.Status.Ready, 0) > 0
-}
-
-func hasStarted(container corev1.ContainerStatus) bool {
-	ran := func(ended *corev1.ContainerStateTerminated) bool { return ended != nil && !ended.StartedAt.IsZero() }
-	return container.State.Running != nil || ran(container.State.Terminated) || ran(container.LastTerminationState.Terminated)
+	// A Pod that ended unseen may have run, and a list has only some of a large Job's Pods.
+	return pods.started || job.Status.Succeeded > 0 || job.Status.Failed > failed || ptr.Deref(job.Status.Ready, 0) > 0
 }

@@ -27,8 +27,10 @@ func TestStartTimeoutEndsOnlyAJobThatCannotStart(t *testing.T) {
 		"no Pod":                       {want: "PodRefused"},
 		"an init container that fails": {pods: podWith(inits(restarted(exited("init", 1, "09:09"), waiting("init", "CrashLoopBackOff", "")))), want: "ExitCode"},
 		"a sidecar beside a bad image": {pods: podWith(sidecar(runningSince("proxy", "09:01")), badImage), want: "ImagePull"},
+		"a proxy beside a bad image":   {pods: podWith(mains(runningSince("proxy", "09:00"), waiting("main", "ErrImagePull", ""))), want: "ImagePull"},
+		"a sidecar that is never up":   {pods: podWith(probedSidecar(runningSince("proxy", "09:09")), mains(waiting("main", "PodInitializing", ""))), want: "PodPending"},
 
-		"a slow init container":       {pods: podWith(inits(runningSince("init", "09:00"))), want: soon},
+		"a slow init container":       {pods: podWith(inits(runningSince("init", "09:00")), mains(waiting("main", "PodInitializing", ""))), want: soon},
 		"one that has just succeeded": {pods: podWith(inits(exited("init", 0, "09:08")), badImage), want: "look at 09:13"},
 		"a sidecar that just came up": {pods: podWith(sidecar(runningSince("proxy", "09:07")), badImage), want: "look at 09:12"},
 		"a suspended Job":             {change: func(j *batchv1.Job) { j.Spec.Suspend = new(true) }, want: soon},
@@ -37,7 +39,7 @@ func TestStartTimeoutEndsOnlyAJobThatCannotStart(t *testing.T) {
 		"no Job controller":           {change: func(j *batchv1.Job) { j.Status.StartTime = nil }, want: soon},
 		"a Job that is failing":       {change: func(j *batchv1.Job) { mark(j, batchv1.JobFailureTarget, "09:09") }, want: soon},
 
-		"a running container":      {pods: podWith(mains(runningSince("a", "09:00"), waiting("b", "ErrImagePull", ""))), want: underWay},
+		"a running container":      {pods: podWith(mains(runningSince("a", "09:00"))), want: underWay},
 		"a crash loop":             {pods: podWith(mains(restarted(exited("main", 1, "09:01"), waiting("main", "CrashLoopBackOff", "")))), want: underWay},
 		"a retry with a bad image": {pods: append(podWith(mains(exited("main", 1, "09:01"))), podWith(badImage)...), want: underWay},
 		"a failed Pod, since gone": {pods: podWith(badImage), change: func(j *batchv1.Job) { j.Status.Failed = 1 }, want: underWay},
@@ -50,7 +52,7 @@ func TestStartTimeoutEndsOnlyAJobThatCannotStart(t *testing.T) {
 		if c.change != nil {
 			c.change(job)
 		}
-		found, stuck := plan.JudgeStart(job, c.pods, 5*time.Minute, at("09:10"))
+		found, stuck := plan.JudgeStart(job, plan.Pods{}.Listed(c.pods), 5*time.Minute, at("09:10"))
 		got := "look at " + short(found.LookAgain)
 		if stuck.Reason != "" {
 			got = stuck.Reason

@@ -23,8 +23,6 @@ const (
 	fieldManager = state.FieldManager
 	pageSize     = 500
 	pageTimeout  = time.Minute
-	// maxPods bounds the memory that one very parallel Job can cost.
-	maxPods = 100
 )
 
 // errEmptyReply keeps a proxy's "200 {}" from passing for a write that happened.
@@ -119,15 +117,6 @@ func (c *Client) GetJob(ctx context.Context, namespace, name string) (*batchv1.J
 func (c *Client) ClaimJob(ctx context.Context, namespace, name string, uid, owner types.UID) (*batchv1.Job, error) {
 	defer timeWrite(ctx)()
 	return c.clientset.BatchV1().Jobs(namespace).Patch(ctx, name, types.StrategicMergePatchType, patch.ClaimJob(uid, owner), metav1.PatchOptions{FieldManager: fieldManager})
-}
-
-// ListPods reads a Job's Pods, up to maxPods of them.
-func (c *Client) ListPods(ctx context.Context, namespace string, job types.UID) ([]corev1.Pod, error) {
-	pods, err := c.clientset.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: batchv1.ControllerUidLabel + "=" + string(job), Limit: maxPods})
-	if err != nil {
-		return nil, err
-	}
-	return pods.Items, nil
 }
 
 // PatchJob applies a merge patch to a Job.

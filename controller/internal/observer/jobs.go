@@ -18,20 +18,16 @@ import (
 
 // jobs is what has been seen of one CronJob's Jobs, so that each start and end is noticed once.
 type jobs struct {
-	running map[types.UID]*runningJob
+	running map[types.UID]*inquiry
 	ended   map[types.UID]endedJob
-}
-
-type runningJob struct {
-	plan.Job
-	// cause is read as soon as the Job is failing, since its Pods may then go.
-	cause v1alpha1.Cause
 }
 
 type endedJob struct {
 	end int64
 	// deleted means that it had not finished. A watch may yet show that it had.
 	deleted, gone bool
+	// failed means that its deletion counted as a failure, so nothing more is news.
+	failed bool
 }
 
 // change is a Job's start, or its end.
@@ -39,10 +35,12 @@ type change struct {
 	job plan.Job
 	// run has no outcome for a start.
 	run v1alpha1.Run
+	// unexplained is set for a failure whose cause has yet to be read.
+	unexplained *inquiry
 }
 
 // update takes all of the CronJob's Jobs, and returns what is new, oldest first.
-func (t *jobs) update(cronJob string, all []plan.Job, now time.Time) (changes []change) {
+func (t *jobs) update(in *plan.Input, all []plan.Job, now time.Time) (changes []change) {
 	for i := range all {
 		job := &all[i]
 		running := t.running[job.UID]
@@ -50,27 +48,28 @@ func (t *jobs) update(cronJob string, all []plan.Job, now time.Time) (changes []
 		if running == nil && !hasEnded && (job.Active() || job.Scheduled()) {
 			start := history.RunOf(job)
 			start.End, start.Outcome = metav1.Time{}, ""
-			changes = append(changes, change{*job, start})
+			changes = append(changes, change{job: *job, run: start})
 		}
 		switch {
-		case hasEnded && (!ended.deleted || job.Outcome == plan.Unfinished):
+		case hasEnded && (!ended.deleted || ended.failed || job.Outcome == plan.Unfinished):
 			ended.gone = job.Gone
 			t.ended[job.UID] = ended
 		case !job.Active():
-			if end := t.end(job, now); isOwn(job, cronJob) {
+			if end := t.end(in, job, now); isOwn(job, in.CronJob.Name) {
 				changes = append(changes, end)
 			}
 		case running != nil:
-			running.Job = *job
+			running.see(job, in)
 		default:
 			if t.running == nil {
-				t.running = map[types.UID]*runningJob{}
+				t.running = map[types.UID]*inquiry{}
 			}
-			t.running[job.UID] = &runningJob{Job: *job}
+			t.running[job.UID] = &inquiry{}
+			t.running[job.UID].see(job, in)
 		}
 	}
 	if len(t.running)+len(t.ended) > len(all) {
-		changes = append(changes, t.keepOnly(all, now)...)
+		changes = append(changes, t.keepOnly(in, all, now)...)
 	}
 	slices.SortStableFunc(changes, func(a, b change) int {
 		return cmp.Or(timeOf(&a.run).Compare(timeOf(&b.run)), a.job.Created.Compare(b.job.Created), cmp.Compare(a.job.UID, b.job.UID))
@@ -85,13 +84,26 @@ func isOwn(job *plan.Job, cronJob string) bool {
 
 func timeOf(run *v1alpha1.Run) time.Time { return plan.Latest(run.Start.Time, run.End.Time) }
 
-func (t *jobs) end(job *plan.Job, now time.Time) change {
-	run := history.RunOf(job)
-	switch running := t.running[job.UID]; {
-	case job.Outcome == plan.Unfinished:
+func (t *jobs) end(in *plan.Input, job *plan.Job, now time.Time) change {
+	run, q := history.RunOf(job), t.running[job.UID]
+	if q == nil {
+		q = &inquiry{}
+	}
+	q.see(job, in)
+	if job.Outcome == plan.Unfinished {
 		run.Outcome, run.End.Time = v1alpha1.OutcomeDeleted, now
-	case job.Outcome == plan.Failed && running != nil:
-		run.Cause = running.cause
+		if failed, isFailure := plan.FailedByDeletion(in, *job, q.pods, now); isFailure && (q.podsKnown || job.Failing()) {
+			run.Outcome, q.Job = v1alpha1.OutcomeFailed, failed
+		}
+	}
+	var unexplained *inquiry
+	switch {
+	case run.Outcome != v1alpha1.OutcomeFailed:
+	case q.cause.Reason == "" || q.cause.Reason == v1alpha1.CauseUnknown:
+		// Its Pods may have shown more since.
+		q.cause, unexplained = v1alpha1.Cause{}, q
+	default:
+		run.Cause, run.Log = q.cause, q.log
 	}
 	if plan.FarAhead(run.End.Time, now) {
 		run.End.Time = now
@@ -103,19 +115,19 @@ func (t *jobs) end(job *plan.Job, now time.Time) change {
 	if t.ended == nil {
 		t.ended = map[types.UID]endedJob{}
 	}
-	t.ended[job.UID] = endedJob{end: run.End.Unix(), deleted: job.Outcome == plan.Unfinished, gone: job.Gone}
-	return change{*job, run}
+	t.ended[job.UID] = endedJob{end: run.End.Unix(), deleted: job.Outcome == plan.Unfinished, gone: job.Gone, failed: run.Outcome == v1alpha1.OutcomeFailed}
+	return change{*job, run, unexplained}
 }
 
 // keepOnly forgets all other Jobs. One that was running has been deleted.
-func (t *jobs) keepOnly(all []plan.Job, now time.Time) (deleted []change) {
+func (t *jobs) keepOnly(in *plan.Input, all []plan.Job, now time.Time) (deleted []change) {
 	exist := make(sets.Set[types.UID], len(all))
 	for i := range all {
 		exist.Insert(all[i].UID)
 	}
 	for uid, running := range t.running {
 		if !exist.Has(uid) {
-			deleted = append(deleted, t.end(&running.Job, now))
+			deleted = append(deleted, t.end(in, new(running.Job), now))
 		}
 	}
 	maps.DeleteFunc(t.ended, func(uid types.UID, _ endedJob) bool { return !exist.Has(uid) })

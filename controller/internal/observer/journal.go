@@ -58,6 +58,9 @@ type journal struct {
 	// err is what became of the latest attempt to read and write the history.
 	err               error
 	retry, causeRetry queue.Backoff
+	// keepsLog is the policy's keepLog. turnAt is set while the journal waits for a turn to read.
+	keepsLog bool
+	turnAt   time.Time
 	// queued is the step that the queue knows of.
 	queued step
 }
@@ -80,9 +83,10 @@ func (j *journal) see(in *plan.Input, p *plan.Plan, now time.Time) {
 	}
 
 	known := len(j.pending)
-	for _, change := range j.jobs.update(cronJob.Name, p.Jobs, now) {
+	for _, change := range j.jobs.update(in, p.Jobs, now) {
 		j.enterJob(&change, isFirst, isFirst && shows(&cronJob.Stored, &change), now)
 	}
+	p = j.inquire(in, p)
 	if isFirst {
 		j.inheritMisses(in, ledger, now)
 	}
@@ -135,7 +139,7 @@ func (j *journal) begin(in *plan.Input, p *plan.Plan, now time.Time) {
 
 // cronJobDeleted ends the Jobs that were running, since they go with their CronJob.
 func (j *journal) cronJobDeleted(now time.Time) {
-	for _, change := range j.jobs.update("", nil, now) {
+	for _, change := range j.jobs.update(&plan.Input{CronJob: &plan.CronJob{Deleting: true}}, nil, now) {
 		j.enterJob(&change, false, false, now)
 	}
 	j.left, j.formerUID = true, j.uid
@@ -150,9 +154,7 @@ func (j *journal) enterJob(c *change, inherited, counted bool, now time.Time) {
 	if inherited && j.isInLedger(&run) {
 		return
 	}
-	if run.Outcome == v1alpha1.OutcomeFailed && run.Cause.Reason == "" {
-		run.failed = new(c.job)
-	}
+	run.failed = c.unexplained
 	j.pending = append(j.pending, run)
 }
 

@@ -40,6 +40,8 @@ type Config struct {
 	// KeepRuns is false if a history is to hold only what is yet to be sent.
 	KeepRuns bool
 	Pods     PodAPI
+	// MaxReaders is how many workers may read logs and events at once. It is at least 1.
+	MaxReaders int
 	// Notifier is nil if there are no receivers.
 	Notifier Notifier
 	Clock    clock.PassiveClock
@@ -57,11 +59,12 @@ type Observer struct {
 
 	mu       sync.Mutex // guards journals and all in them, and is never held during a request
 	journals map[queue.Key]*journal
+	turns    turns
 }
 
 // New returns an Observer that knows of no CronJob.
 func New(config Config) *Observer {
-	return &Observer{config: config, journals: map[queue.Key]*journal{}}
+	return &Observer{config: config, journals: map[queue.Key]*journal{}, turns: turns{free: max(1, config.MaxReaders)}}
 }
 
 // mode is what can be done with one CronJob's runs.

@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/internal/history"
-	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 const (
@@ -31,7 +30,7 @@ type pendingRun struct {
 	// job is empty for a miss.
 	job types.UID
 	// failed is set until the Job's cause is read.
-	failed *plan.Job
+	failed *inquiry
 	seen   time.Time
 
 	// inherited means that an earlier leader may have stored it. Reading the history settles that.

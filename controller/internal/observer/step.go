@@ -27,9 +27,13 @@ type step struct {
 
 // nextStep chooses the most urgent action that need not wait. It changes nothing.
 func (j *journal) nextStep(m mode, now time.Time) step {
-	next := step{wakeAt: plan.Earliest(j.mail.retry.NotBefore(now), j.wakeAt)}
-	if len(j.unreadCauses(m)) > 0 {
+	toRead, readAt := j.toRead(m, now)
+	next := step{wakeAt: plan.Earliest(j.mail.retry.NotBefore(now), j.wakeAt, readAt)}
+	if len(toRead) > 0 {
 		wait := j.causeRetry.NotBefore(now)
+		if left := j.turnAt.Sub(now); left > 0 && left <= turnPatience {
+			wait = plan.Latest(wait, j.turnAt)
+		}
 		if wait.IsZero() {
 			return step{action: readCauses, priority: queue.Record}
 		}

@@ -37,7 +37,7 @@ func (s *inspectState) keepOnly(jobs []plan.Job) {
 	}
 }
 
-// inspector applies startTimeout. It keeps no Pod.
+// inspector applies startTimeout. It reads a Job and its Pods afresh before it ends one, since a watch may be behind.
 type inspector struct {
 	api    API
 	clock  clock.PassiveClock
@@ -81,13 +81,19 @@ func (i *inspector) applyStartTimeout(ctx context.Context, e *evaluation, known 
 	if err != nil || job == nil || job.UID != known.UID {
 		return plan.Inspection{UnderWay: true}, err
 	}
-	pods, err := i.api.ListPods(ctx, namespace, job.UID)
+	listed, err := i.api.ListPods(ctx, namespace, job.UID)
 	if err != nil {
 		return plan.Inspection{}, fmt.Errorf("listing its Pods: %w", err)
 	}
+	pods := e.known.Pods[job.UID].Listed(listed)
 	found, stuck := plan.JudgeStart(job, pods, timeout, i.clock.Now())
 	if stuck.Reason == "" {
 		return found, nil
+	}
+	if plan.IsVague(stuck, pods) {
+		// Without them the cause is only less exact.
+		events, _ := i.api.ListEvents(ctx, namespace, known.Ref())
+		stuck = plan.WithWarning(known, stuck, events)
 	}
 	ended, err := i.end(ctx, job, stuck)
 	if err != nil {

@@ -41,6 +41,7 @@ type API interface {
 	ClaimJob(ctx context.Context, namespace, name string, uid, owner types.UID) (*batchv1.Job, error)
 	PatchJob(ctx context.Context, namespace, name string, mergePatch []byte) (*batchv1.Job, error)
 	ListPods(ctx context.Context, namespace string, job types.UID) ([]corev1.Pod, error)
+	ListEvents(ctx context.Context, namespace string, job plan.JobRef) ([]corev1.Event, error)
 	DeleteJob(ctx context.Context, namespace, name string, uid types.UID, pods metav1.DeletionPropagation) error
 }
 

@@ -167,6 +167,16 @@ func (n network) ListPods(ctx context.Context, namespace string, job types.UID) 
 	return call(n, "get", func() ([]corev1.Pod, error) { return n.w.server.ListPods(ctx, namespace, job) })
 }
 
+func (n network) ListEvents(ctx context.Context, namespace string, job plan.JobRef) ([]corev1.Event, error) {
+	n.w.requests++
+	return call(n, "get", func() ([]corev1.Event, error) { return n.w.server.ListEvents(ctx, namespace, job) })
+}
+
+func (n network) ReadLog(ctx context.Context, namespace string, source plan.LogSource) (string, error) {
+	n.w.requests++
+	return call(n, "get", func() (string, error) { return n.w.server.ReadLog(ctx, namespace, source) })
+}
+
 func (n network) DeleteJob(ctx context.Context, namespace, name string, uid types.UID, pods metav1.DeletionPropagation) error {
 	n.w.requests++
 	_, err := call(n, "delete", func() (struct{}, error) { return struct{}{}, n.w.server.DeleteJob(ctx, namespace, name, uid, pods) })

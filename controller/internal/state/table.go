@@ -41,6 +41,7 @@ type Table struct {
 	recreations recreations
 	// idle is what CountIdle last found.
 	idle map[idleKey]Idle
+	pods podIndex
 	// takeOvers has the labelled namespaces.
 	takeOvers map[string]NamespaceTakeOver
 	// ownerless has the entries with a deleted Job and no CronJob, which may be a
@@ -77,6 +78,7 @@ type Snapshot struct {
 	Namespace NamespaceTakeOver
 	Records   Records
 	Jobs      []plan.Job
+	Pods      map[types.UID]plan.Pods
 	Orphan    string
 	Choice    policy.Choice
 
@@ -107,6 +109,7 @@ func (t *Table) Snapshot(key queue.Key) (Snapshot, bool) {
 	for _, job := range e.jobs.byUID {
 		s.Jobs = append(s.Jobs, job.fields)
 	}
+	s.Pods = t.pods.take(key, &s, t.clock.Now())
 	s.Unwatched, s.UnwatchedSince = e.jobs.longestUnwatched()
 	return s, true
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/plan"
 	"github.com/punctual-cron/punctual/internal/testing/invariant"
 )
 
@@ -30,6 +31,16 @@ func (s controllerAPI) ListPods(_ context.Context, _ string, job types.UID) ([]c
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.pods[job], nil
+}
+
+// ListEvents implements scheduler.API. No Job or Pod has any.
+func (controllerAPI) ListEvents(context.Context, string, plan.JobRef) ([]corev1.Event, error) {
+	return nil, nil
+}
+
+// ReadLog implements observer.PodAPI.
+func (controllerAPI) ReadLog(_ context.Context, _ string, source plan.LogSource) (string, error) {
+	return "the log of " + source.Container, nil
 }
 
 // PatchJob implements scheduler.API, for patches that set annotations, the deadline or the TTL.

@@ -1,0 +1,51 @@
+package history
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/punctual-cron/punctual/api/v1alpha1"
+)
+
+const (
+	maxLogBytes = 2 << 10
+	// logsKept is how many of the last failures keep their log.
+	logsKept = 3
+)
+
+// escapes matches a terminal's control sequences, and its commands such as links and titles.
+var escapes = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[()][0-~])`)
+
+// EndOfLog returns the last 2 KiB of a log as valid UTF-8, with no control code but newline and tab.
+func EndOfLog(log string) string {
+	// This leaves room for colours, and bounds the work.
+	log = log[max(0, len(log)-8*maxLogBytes):]
+	log = strings.ReplaceAll(escapes.ReplaceAllString(strings.ToValidUTF8(log, "\uFFFD"), ""), "\r\n", "\n")
+	log = strings.Map(func(r rune) rune {
+		switch {
+		case r == '\r':
+			return '\n'
+		// Persian and emoji need the joiners.
+		case r == '\n', r == '\t', r == '\u200c', r == '\u200d', unicode.IsGraphic(r):
+			return r
+		default:
+			return ' '
+		}
+	}, log)
+	log = strings.TrimRight(log, " \t\n")
+	return strings.ToValidUTF8(log[max(0, len(log)-maxLogBytes):], "")
+}
+
+func dropOldLogs(runs []v1alpha1.Run) {
+	failures := 0
+	for i, run := range slices.Backward(runs) {
+		if run.Outcome == v1alpha1.OutcomeFailed {
+			failures++
+		}
+		if failures > logsKept {
+			runs[i].Log = ""
+		}
+	}
+}
