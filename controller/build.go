@@ -76,7 +76,7 @@ func newController(ctx context.Context, client kubernetes.Interface, options Opt
 	config := scheduler.Config{
 		Table: c.table, API: c.api, PolicyAPI: policyAPI, Clock: options.Clock, Logger: logger,
 		Counters: c.counters, Gauges: c.gauges, DefaultZone: options.DefaultTimeZone, Watched: watched,
-		Pacer: c.pacer, NormalEventQPS: options.NormalEventQPS, Observer: c.observer, Receivers: notifier,
+		Pacer: c.pacer, NormalEventQPS: options.NormalEventQPS, Observer: c.observer, Receivers: notifier, LogRights: c.api,
 	}
 	if options.Mode == ModeShadow {
 		s := shadow.New(c.table, c.observer, options.Clock, logger, options.DefaultTimeZone)

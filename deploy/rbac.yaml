@@ -28,18 +28,18 @@ rules:
     verbs: [get, list, watch, create, delete, patch]
   - apiGroups: [""]
     resources: [events]
-    # A repeat raises the count of the first Event.
-    verbs: [create, patch]
+    # A repeat raises the count of the first Event. A Pod's Warnings can say why it does not start.
+    verbs: [list, create, patch]
   - apiGroups: [punctual.dev]
     resources: [cronjobpolicies, clustercronjobpolicies, cronjobfreezes]
     verbs: [list, watch]
   - apiGroups: [punctual.dev]
     resources: [cronjobpolicies/status, clustercronjobpolicies/status, cronjobfreezes/status]
     verbs: [patch]
-  # For a failed Job's cause and for startTimeout. No Pod is watched or kept.
+  # To say why a Job failed or is stuck. Only the Pods of Jobs are read. keepLog also needs get on pods/log.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [punctual.dev]
     resources: [cronjobhistories]
     verbs: [get, list, create, update, delete]

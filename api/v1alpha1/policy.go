@@ -3,7 +3,7 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // ConditionReady is false while a policy or freeze is invalid, and while a policy names
-// a receiver that it cannot use. A bad receiver holds no CronJob.
+// a receiver that it cannot use, or has keepLog where logs cannot be read. Those two hold no CronJob.
 const ConditionReady = "Ready"
 
 // ConditionInEffect is there, and false, while the built-in controller runs some of the CronJobs

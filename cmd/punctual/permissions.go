@@ -86,7 +86,13 @@ func permissions(o *options) []permission {
 		optional(inShard(batchv1.GroupName, "cronjobs", "finalizers"), "update",
 			"an API server with the admission plugin OwnerReferencesPermissionEnforcement, as on OpenShift, refuses every Job")
 	}
-	optional(inShard(corev1.GroupName, "pods", ""), "list", "a failed Job's cause is not known, and startTimeout ends no Job")
+	// pods/log is left out: only keepLog needs it, and that policy's status says if it is missing.
+	pods := inShard(corev1.GroupName, "pods", "")
+	optional(pods, "list", "a failed Job's cause is not known, and startTimeout ends no Job")
+	if o.gates.Enabled(cronJobControllerV2) {
+		optional(pods, "watch", "Pods are listed every 10 seconds, and a cause can be lost with its Pod")
+	}
+	optional(events, "list", "a cause does not name a missing volume or a full quota")
 	if o.keepHistory {
 		for _, verb := range []string{"get", "list", "create", "update", "delete"} {
 			optional(inShard(v1alpha1.HistoryResource.Group, v1alpha1.HistoryResource.Resource, ""), verb, "no history of runs is kept")

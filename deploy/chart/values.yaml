@@ -35,6 +35,10 @@ maxUnstartedJobs: 16
 # It may be made or changed later, with no restart. See docs/notifications.md.
 receiversSecret: ""
 
+# Lets Punctual read the log of every Pod, which a policy's keepLog needs. Logs can hold
+# secrets: see docs/security.md.
+readLogs: false
+
 # More flags, from docs/flags.md.
 extraArgs: []
 

@@ -96,7 +96,7 @@ func DescribeCause(cause v1alpha1.Cause) string {
 func describeLingering(cause v1alpha1.Cause) string {
 	switch {
 	case cause.Pod == "":
-		return "it has failed, and cannot end"
+		return "a Pod of it does not stop"
 	case cause.Node == "":
 		return "its Pod " + cause.Pod + " does not stop"
 	default:

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
@@ -100,5 +101,17 @@ func (o *Object) Notify() (_ []v1alpha1.Notification, path string) {
 		return o.Cluster.Spec.Defaults.Notify, "spec.defaults.notify"
 	default:
 		return nil, ""
+	}
+}
+
+// KeepsLog returns the path of keepLog if that is true, and otherwise "".
+func (o *Object) KeepsLog() (path string) {
+	switch {
+	case o.Own != nil && ptr.Deref(o.Own.Spec.KeepLog, false):
+		return "spec.keepLog"
+	case o.Cluster != nil && ptr.Deref(o.Cluster.Spec.Defaults.KeepLog, false):
+		return "spec.defaults.keepLog"
+	default:
+		return ""
 	}
 }

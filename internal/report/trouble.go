@@ -11,6 +11,7 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/plan"
 	"github.com/punctual-cron/punctual/internal/when"
 )
 
@@ -18,7 +19,7 @@ const (
 	// noPodPatience is longer than the Job controller takes to retry a Pod that was refused by chance.
 	noPodPatience = time.Minute
 	// pendingPatience leaves time for a node to be added, or a large image to be pulled.
-	pendingPatience = 5 * time.Minute
+	pendingPatience = plan.StuckAfter
 )
 
 // Trouble is what is wrong with an unfinished Job. It is zero if nothing is.
@@ -45,6 +46,11 @@ func TroubleOf(job *batchv1.Job, pods []corev1.Pod, now time.Time) Trouble {
 	if !MayBeInTrouble(job) {
 		return Trouble{}
 	}
+	stuck, due := plan.StuckFrom(new(plan.NewJob(job)), plan.Pods{}.Listed(pods))
+	isStuck := !due.IsZero() && !due.After(now)
+	if isStuck && stuck.Cause.Reason == v1alpha1.CausePodNotStopping {
+		return Trouble{StateStuck, stuck.Cause}
+	}
 	if hasCondition(job, batchv1.JobFailureTarget) {
 		if cause := explain.CauseOf(job, pods); cause.Reason != v1alpha1.CauseUnknown {
 			return Trouble{StateFailing, cause}
@@ -58,7 +64,7 @@ func TroubleOf(job *batchv1.Job, pods []corev1.Pod, now time.Time) Trouble {
 	switch cause := explain.CauseOf(job, pending); {
 	case cause.Reason == v1alpha1.CauseImagePull, cause.Reason == v1alpha1.CauseContainerConfig:
 		return Trouble{StateStuck, cause}
-	case cause.Reason == v1alpha1.CauseUnschedulable:
+	case cause.Reason == v1alpha1.CauseUnschedulable, cause.Reason == v1alpha1.CausePodPending:
 		if slices.ContainsFunc(pending, func(pod corev1.Pod) bool { return now.Sub(pod.CreationTimestamp.Time) > pendingPatience }) {
 			return Trouble{StateStuck, cause}
 		}
@@ -67,6 +73,11 @@ func TroubleOf(job *batchv1.Job, pods []corev1.Pod, now time.Time) Trouble {
 		return Trouble{StateRetrying, cause}
 	case slices.ContainsFunc(pending, func(pod corev1.Pod) bool { return idleFor(&pod, now) > pendingPatience }):
 		return Trouble{StateStuck, v1alpha1.Cause{Reason: v1alpha1.CausePodPending}}
+	case isStuck && stuck.Cause.Reason == v1alpha1.CausePodPending && slices.ContainsFunc(pending, func(pod corev1.Pod) bool {
+		return pod.Status.StartTime != nil && now.Sub(pod.Status.StartTime.Time) > pendingPatience
+	}):
+		// It has long been on its node, where only some of its containers run.
+		return Trouble{StateStuck, v1alpha1.Cause{Reason: v1alpha1.CausePodPending, Container: stuck.Cause.Container}}
 	case status.Failed > 0:
 		return Trouble{StateRetrying, explain.CauseOf(job, pods)}
 	case len(pods) == 0 && status.Active == 0 && status.Succeeded == 0 && status.StartTime != nil && now.Sub(status.StartTime.Time) > noPodPatience &&

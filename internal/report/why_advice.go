@@ -88,7 +88,8 @@ func (a *adviser) aboutHold() (advice []Step) {
 }
 
 func (a *adviser) aboutStuckJobs() []Step {
-	if len(a.jobs.stuck) == 0 {
+	// One that cannot end has been ended already.
+	if len(a.jobs.stuck) == 0 || a.jobs.toFix.cause.Reason == v1alpha1.CausePodNotStopping {
 		return nil
 	}
 	advice := []Step{

@@ -2,9 +2,7 @@ package report
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -13,11 +11,9 @@ import (
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/explain"
+	"github.com/punctual-cron/punctual/internal/plan"
 	"github.com/punctual-cron/punctual/internal/when"
 )
-
-// podSuffix is what the Job controller adds to a Job's name, with the index of an Indexed Job.
-var podSuffix = regexp.MustCompile(`^-(\d+-)?[a-z0-9]{5}$`)
 
 // Blocker is the Job in the way of a slot.
 type Blocker struct {
@@ -26,7 +22,7 @@ type Blocker struct {
 	Warning string    `json:"warning,omitempty"`
 	// Stuck has Cause as a sentence.
 	Stuck string `json:"stuck,omitempty"`
-	// Cause says why no Pod can start.
+	// Cause says why no Pod can start, or the Job cannot end.
 	Cause v1alpha1.Cause `json:"cause,omitzero"`
 }
 
@@ -66,6 +62,9 @@ func judgeUnfinished(v *cronjob.View, e *explain.Explanation, events []corev1.Ev
 		stuck := trouble.State == StateStuck || trouble.State == "" && b.Warning != "" && MayBeInTrouble(r.Object)
 		if trouble.State == StateStuck {
 			b.Stuck, b.Cause = WithCause("It cannot start", trouble.Cause), trouble.Cause
+			if trouble.Cause.Reason == v1alpha1.CausePodNotStopping {
+				b.Stuck = WithCause("It cannot end", trouble.Cause)
+			}
 		}
 		if stuck || trouble.State != "" {
 			found.troubles[b.Job] = trouble
@@ -111,9 +110,5 @@ func inTheWayOfASlot(v *cronjob.View, e *explain.Explanation, now time.Time) str
 
 // aboutJob also takes the events of a Job's Pods, which say why one cannot be scheduled or pulled.
 func aboutJob(job *batchv1.Job) func(*corev1.Event) bool {
-	return func(event *corev1.Event) bool {
-		about := &event.InvolvedObject
-		suffix, named := strings.CutPrefix(about.Name, job.Name)
-		return about.UID == job.UID || about.Kind == "Pod" && named && podSuffix.MatchString(suffix)
-	}
+	return func(event *corev1.Event) bool { return plan.IsAbout(event, plan.JobRef{Name: job.Name, UID: job.UID}) }
 }

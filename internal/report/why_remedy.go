@@ -7,6 +7,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 	"github.com/punctual-cron/punctual/internal/cronjob"
@@ -27,6 +28,8 @@ type fault struct {
 	// job is nil if it is gone.
 	job   *batchv1.Job
 	stuck bool
+	// run is nil unless the Job has ended.
+	run *v1alpha1.Run
 }
 
 // aboutFault is about one: a stuck Job's, or the failure that was asked about, or a
@@ -43,7 +46,11 @@ func (a *adviser) aboutFault(h *History) []Step {
 	case run == nil || a.LastOutcome == cronjob.Failed && run.End.Time.Before(a.LastFinished):
 		return a.remedy(&fault{})
 	}
-	return a.remedy(&fault{cause: run.Cause, job: JobOf(run, a.view.Jobs)})
+	failure := &fault{cause: run.Cause, job: JobOf(run, a.view.Jobs), run: run}
+	if run.Log != "" && run.Cause.Reason != v1alpha1.CauseExitCode && MayHaveLog(run.Cause) && run.Cause.Reason != v1alpha1.CauseUnknown {
+		return append(a.remedy(failure), a.readTheLog(failure)...)
+	}
+	return a.remedy(failure)
 }
 
 // remedy gives the command or the edit for a fault.
@@ -81,6 +88,8 @@ func (a *adviser) remedy(f *fault) []Step {
 			return []Step{say("If the Job needs longer, raise the policy's timeout."), a.command("edit cronjobpolicy", by)}
 		}
 		return []Step{say("If the Job needs longer, raise activeDeadlineSeconds in the template."), edit}
+	case v1alpha1.CausePodNotStopping:
+		return a.stopRemedy(f)
 	case v1alpha1.CauseContainerConfig, v1alpha1.CausePodRefused, v1alpha1.CausePodPending:
 		return a.startRemedy(f)
 	}
@@ -105,6 +114,8 @@ func (a *adviser) startRemedy(f *fault) []Step {
 		return []Step{say("Add the key, or correct its name in the template."), a.command("edit "+strings.ToLower(found[1]), found[2])}
 	}
 	switch {
+	case strings.Contains(said, "startup probe"):
+		return []Step{say("Correct the sidecar, or its startupProbe. No main container starts until that passes."), a.command("edit cronjob", a.Name)}
 	case strings.Contains(said, "exceeded quota"):
 		return []Step{say("Raise the quota, or lower the Pod's requests."), a.command("describe resourcequota")}
 	case f.cause.Reason == v1alpha1.CauseContainerConfig:
@@ -118,12 +129,53 @@ func (a *adviser) startRemedy(f *fault) []Step {
 	}
 }
 
-func (a *adviser) readTheLog(f *fault) []Step {
-	if f.job == nil {
-		return []Step{say("The Job that failed is gone, and its log with it. Raise failedJobsHistoryLimit or ttlSecondsAfterFinished to keep the next. " +
-			"With terminationMessagePolicy: FallbackToLogsOnError, the history keeps the end of the log.")}
+// stopRemedy takes names only from a Pod, and not from a history.
+func (a *adviser) stopRemedy(f *fault) []Step {
+	if !f.stuck || f.cause.Node == "" {
+		return []Step{say("Find the Pod that does not stop, and look at its node and its finalizers."), a.command("get pods", "-o wide")}
 	}
-	return []Step{say("Read the log of the Job that failed."), a.command("punctual logs", a.Name, "--job", f.job.Name)}
+	return []Step{
+		say("Look at the node. If it is down for good, delete the Pod by force, and the Job can end. If it is only cut off, the container may still be running."),
+		clusterCommand("describe node", f.cause.Node), a.command("delete pod", f.cause.Pod, "--force"),
+	}
+}
+
+// KeepLogAdvice is for a failure whose log is gone.
+const KeepLogAdvice = "To keep the end of the next log, set keepLog: true in a CronJobPolicy, and readLogs: true in Punctual's chart."
+
+// MayHaveLog reports whether a failure's container may have run.
+func MayHaveLog(cause v1alpha1.Cause) bool {
+	return slices.Contains([]string{v1alpha1.CauseExitCode, v1alpha1.CauseOOMKilled, v1alpha1.CauseEvicted, v1alpha1.CauseTimeout, v1alpha1.CauseUnknown}, cause.Reason)
+}
+
+func (a *adviser) readTheLog(f *fault) []Step {
+	switch {
+	case f.run != nil && f.run.Log != "":
+		// Anyone who can write a history can name a Job there.
+		if len(validation.IsDNS1123Subdomain(f.run.Job)) > 0 {
+			return nil
+		}
+		return []Step{say("Read the end of its log, which keepLog kept."), a.command("punctual logs", a.Name, "--job", f.run.Job)}
+	case f.job == nil:
+		return []Step{say("The Job that failed is gone, and its log with it. Raise failedJobsHistoryLimit or ttlSecondsAfterFinished to keep the next. " +
+			"With terminationMessagePolicy: FallbackToLogsOnError, the history keeps the end of the log."), say(KeepLogAdvice)}
+	case f.run != nil && a.lostItsPod(f.job):
+		return []Step{
+			say("Kubernetes deleted the Pod as the Job failed, and its log with it. " + KeepLogAdvice + " Or run it now, and watch."),
+			a.command("punctual trigger", a.Name, "--follow"),
+		}
+	default:
+		return []Step{say("Read the log of the Job that failed."), a.command("punctual logs", a.Name, "--job", f.job.Name)}
+	}
+}
+
+// lostItsPod reports whether a Job failed while its Pod was running, which the Job controller then deletes.
+func (a *adviser) lostItsPod(job *batchv1.Job) bool {
+	if len(a.view.Pods[job.UID]) > 0 {
+		return false
+	}
+	return a.view.CronJob.Spec.JobTemplate.Spec.Template.Spec.RestartPolicy == corev1.RestartPolicyOnFailure ||
+		slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool { return c.Reason == batchv1.JobReasonDeadlineExceeded })
 }
 
 func exitCodeHint(code int32, edit Step) []Step {

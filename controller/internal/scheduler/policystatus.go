@@ -43,6 +43,8 @@ type PolicyStatus struct {
 	clock     clock.PassiveClock
 	logger    klog.Logger
 
+	logs logRights
+
 	// retries has a backoff for each key whose last write failed.
 	retries sync.Map
 	// written has the verdict that was last stored, for each policy on which shards could differ.
@@ -51,12 +53,27 @@ type PolicyStatus struct {
 
 // NewPolicyStatus needs only the table, the policies' API, the receivers, the clock and the logger.
 func NewPolicyStatus(c Config) *PolicyStatus {
-	return &PolicyStatus{table: c.Table, api: c.PolicyAPI, receivers: c.Receivers, clock: c.Clock, logger: c.Logger}
+	return &PolicyStatus{table: c.Table, api: c.PolicyAPI, receivers: c.Receivers, clock: c.Clock, logger: c.Logger, logs: logRights{api: c.LogRights}}
 }
 
 // Sync does nothing for a key that is no policy's.
 func (s *PolicyStatus) Sync(ctx context.Context, key queue.Key, priority queue.Priority) queue.Next {
 	policy, now := s.table.Policy(key), s.clock.Now()
+	if policy == nil || policy.KeepsLog() == "" || s.logs.api == nil {
+		return s.sync(ctx, key, policy, "", priority)
+	}
+	denied, until := s.logs.denied(ctx, key.Namespace, now)
+	var logProblem string
+	if denied {
+		logProblem = policy.KeepsLog() + ": Punctual may not read logs. Set the chart's readLogs: true, which grants get on pods/log. The CronJobs run all the same"
+	}
+	next := s.sync(ctx, key, policy, logProblem, priority)
+	next.WakeAt = plan.Earliest(next.WakeAt, until)
+	return next
+}
+
+func (s *PolicyStatus) sync(ctx context.Context, key queue.Key, policy *state.Policy, logProblem string, priority queue.Priority) queue.Next {
+	now := s.clock.Now()
 	if policy == nil {
 		s.retries.Delete(key)
 		s.written.Delete(key)
@@ -66,8 +83,8 @@ func (s *PolicyStatus) Sync(ctx context.Context, key queue.Key, priority queue.P
 	if failed, ok := s.retries.Load(key); ok {
 		retry = failed.(queue.Backoff)
 	}
-	found := verdict{generation: policy.Generation, problem: s.receiverProblem(policy), idle: s.table.Idle(policy)}
-	status, changed := wantedStatus(policy, found.problem, metav1.NewTime(now))
+	found := verdict{generation: policy.Generation, problem: s.receiverProblem(policy), logProblem: logProblem, idle: s.table.Idle(policy)}
+	status, changed := wantedStatus(policy, found.problem, logProblem, metav1.NewTime(now))
 	wasIdle := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionInEffect) != nil
 	changed = setInEffect(&status, found.idle, metav1.NewTime(now)) || changed
 	// Shards with different receivers or CronJobs would otherwise overwrite each other without end.
@@ -88,7 +105,7 @@ func (s *PolicyStatus) Sync(ctx context.Context, key queue.Key, priority queue.P
 		return queue.Next{WakeAt: retry.Until}
 	}
 	s.retries.Delete(key)
-	if receivers, _ := policy.Notify(); len(receivers) > 0 || wasIdle || found.idle.CronJobs > 0 {
+	if receivers, _ := policy.Notify(); len(receivers) > 0 || policy.KeepsLog() != "" || wasIdle || found.idle.CronJobs > 0 {
 		s.written.Store(key, found)
 	}
 	return queue.Next{}
@@ -97,6 +114,7 @@ func (s *PolicyStatus) Sync(ctx context.Context, key queue.Key, priority queue.P
 type verdict struct {
 	generation int64
 	problem    string
+	logProblem string
 	idle       state.Idle
 }
 
@@ -130,7 +148,7 @@ func (s *PolicyStatus) receiverProblem(policy *state.Policy) string {
 	return ""
 }
 
-func wantedStatus(policy *state.Policy, receiverProblem string, now metav1.Time) (_ v1alpha1.CronJobPolicyStatus, changed bool) {
+func wantedStatus(policy *state.Policy, receiverProblem, logProblem string, now metav1.Time) (_ v1alpha1.CronJobPolicyStatus, changed bool) {
 	ready := metav1.Condition{
 		Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: "Valid", Message: "The policy is valid",
 		ObservedGeneration: policy.Generation, LastTransitionTime: now,
@@ -142,6 +160,8 @@ func wantedStatus(policy *state.Policy, receiverProblem string, now metav1.Time)
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, "Invalid", plan.Printable(problem)
 	} else if receiverProblem != "" {
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, "ReceiverUnavailable", plan.Printable(receiverProblem)
+	} else if logProblem != "" {
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, "LogsUnreadable", logProblem
 	}
 	status := v1alpha1.CronJobPolicyStatus{ObservedGeneration: policy.Generation, Conditions: slices.Clone(policy.Status.Conditions)}
 	changed = meta.SetStatusCondition(&status.Conditions, ready)

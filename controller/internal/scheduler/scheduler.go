@@ -71,6 +71,8 @@ type Config struct {
 	Observer Observer
 	// Receivers is nil if there are none.
 	Receivers Receivers
+	// LogRights is nil if no policy is to say that keepLog cannot work.
+	LogRights LogRightsAPI
 	// NormalEventQPS is 0 if there is no limit.
 	NormalEventQPS float64
 }

@@ -40,6 +40,19 @@ labels:
 - apiGroups: [batch]
   resources: [cronjobs, jobs]
   verbs: [get, list, watch]
+# To say why a Job failed or is stuck. Only the Pods of Jobs are read.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list]
+{{- if .Values.readLogs }}
+# For a policy's keepLog.
+- apiGroups: [""]
+  resources: [pods/log]
+  verbs: [get]
+{{- end }}
 - apiGroups: [punctual.dev]
   resources: [cronjobpolicies]
   verbs: [list, watch]
@@ -85,10 +98,6 @@ labels:
 - apiGroups: [punctual.dev]
   resources: [cronjobpolicies/status]
   verbs: [patch]
-# For a failed Job's cause and for startTimeout. No Pod is watched or kept.
-- apiGroups: [""]
-  resources: [pods]
-  verbs: [list]
 - apiGroups: [punctual.dev]
   resources: [cronjobhistories]
   verbs: [get, list, create, update, delete]

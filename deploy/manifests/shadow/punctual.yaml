@@ -63,6 +63,13 @@ rules:
   - apiGroups: [batch]
     resources: [cronjobs, jobs]
     verbs: [get, list, watch]
+  # To say why a Job failed or is stuck. Only the Pods of Jobs are read.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
   - apiGroups: [punctual.dev]
     resources: [cronjobpolicies]
     verbs: [list, watch]

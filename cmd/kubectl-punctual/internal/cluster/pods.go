@@ -74,7 +74,9 @@ func (p Pods) list(ctx context.Context, namespace string, jobs []*batchv1.Job, l
 		for _, pod := range page.Items {
 			if owner := metav1.GetControllerOfNoCopy(&pod); owner != nil {
 				if others, wanted := found[owner.UID]; wanted {
-					pod.ManagedFields, pod.Spec = nil, corev1.PodSpec{InitContainers: pod.Spec.InitContainers}
+					pod.ManagedFields, pod.Spec = nil, corev1.PodSpec{
+						InitContainers: pod.Spec.InitContainers, NodeName: pod.Spec.NodeName, ActiveDeadlineSeconds: pod.Spec.ActiveDeadlineSeconds,
+					}
 					found[owner.UID] = append(others, pod)
 				}
 			}

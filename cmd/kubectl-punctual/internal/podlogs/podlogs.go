@@ -14,6 +14,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
+
+	"github.com/punctual-cron/punctual/internal/plan"
 )
 
 // ErrNoLog means that the Job's Pods are gone, or that none of their containers has started.
@@ -25,6 +27,8 @@ type Options struct {
 	Follow bool
 	// Container is the only one to read. Without it, the lines of a Job that has several begin with their source.
 	Container string
+	// Blamed takes the Pod that is to blame for a failure, and the attempt that failed. Follow ignores it.
+	Blamed bool
 	// EndLines adds the newline that a log's last line may lack, for when more is printed after it.
 	EndLines bool
 	// Note is told what is not part of the log: why nothing starts, a retry, a log that broke off.
@@ -55,8 +59,18 @@ func Print(ctx context.Context, client kubernetes.Interface, job *batchv1.Job, o
 	if err != nil {
 		return err
 	}
+	var blamed plan.LogSource
+	if options.Blamed {
+		blamed = Blame(job, pods).Log
+		pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
+			return pod.Status.Phase == corev1.PodSucceeded || blamed.Pod != "" && pod.Name != blamed.Pod
+		})
+	}
 	for _, pod := range slices.Backward(pods) {
 		attempts := attemptsOf(&pod, options.Container, false)
+		for i := range attempts {
+			attempts[i].previous = attempts[i].previous || blamed.Previous && attempts[i].container == blamed.Container
+		}
 		for _, a := range attempts {
 			if err := c.copy(ctx, a, false); err != nil {
 				return err
@@ -67,6 +81,11 @@ func Print(ctx context.Context, client kubernetes.Interface, job *batchv1.Job, o
 		}
 	}
 	return ErrNoLog
+}
+
+// Blame says which of a Job's Pods has failed, and why.
+func Blame(job *batchv1.Job, pods []corev1.Pod) plan.Blame {
+	return plan.BlameFor(new(plan.NewJob(job)), plan.Pods{}.Listed(pods))
 }
 
 // Pods lists a Job's Pods, oldest first.

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cli"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/cluster"
 	"github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/podlogs"
+	"github.com/punctual-cron/punctual/internal/cronjob"
 	"github.com/punctual-cron/punctual/internal/explain"
 	"github.com/punctual-cron/punctual/internal/report"
 	"github.com/punctual-cron/punctual/internal/when"
@@ -32,9 +35,10 @@ func NewCommand(env *cli.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "logs NAME",
 		Short: "Print the log of a CronJob's latest run, or of its latest failure",
-		Long: `Print the log of the newest Pod of a CronJob's latest Job. If the Pod is gone,
-or never started, say how the run ended and why. Only the log goes to standard
-output.
+		Long: `Print the log of the newest Pod of a CronJob's latest Job. For a Job that failed,
+take the Pod that is to blame. If that is gone, print the end of its log that a
+policy's keepLog has kept, or else say how the run ended and why. Only the log
+goes to standard output.
 
 Lines of a Pod with several containers begin with the container's name. On a
 terminal, control codes in the log are not obeyed.`,
@@ -62,7 +66,14 @@ func run(ctx context.Context, env *cli.Env, name string, o *options) error {
 	if err != nil {
 		return err
 	}
-	ended, job := choose(past, o, now)
+	var pods cronjob.Pods
+	if o.failed {
+		// A Job's status does not show a container that keeps crashing.
+		if pods, err = client.Pods().Of(ctx, unfinished(past.Jobs)); err != nil {
+			env.Printer.Note("A Job that is retrying may be left out: " + err.Error())
+		}
+	}
+	ended, job := choose(past, pods, o, now)
 	if ended == nil && job == nil {
 		return nothingFound(past, o)
 	}
@@ -79,7 +90,10 @@ func run(ctx context.Context, env *cli.Env, name string, o *options) error {
 	}
 	if job == nil {
 		env.Printer.Note(ending(ended, now))
-		env.Printer.Note("The Job is gone, and its log with it.")
+		if hasKeptLog(ended, o.container) {
+			return printKeptLog(env, ended, "The Job is gone.")
+		}
+		noteLostLog(env, ended, "The Job is gone, and its log with it.")
 		return nil
 	}
 
@@ -88,16 +102,34 @@ func run(ctx context.Context, env *cli.Env, name string, o *options) error {
 		heading = ending(ended, now)
 	}
 	env.Printer.Note(heading)
-	err = podlogs.Print(ctx, client.Clientset, job, podlogs.Options{
+	return printLog(ctx, env, client, job, ended, o)
+}
+
+// printLog takes a nil run for an unfinished Job.
+func printLog(ctx context.Context, env *cli.Env, client *cluster.Client, job *batchv1.Job, ended *v1alpha1.Run, o *options) error {
+	isKept := hasKeptLog(ended, o.container)
+	if isKept {
+		// Other Pods of the Job may be left.
+		pods, err := podlogs.Pods(ctx, client.Clientset, job)
+		left := podlogs.Blame(job, pods)
+		left.Cause.Message = ended.Cause.Message
+		if err == nil && (left.Log.Pod == "" || left.Cause != ended.Cause) {
+			return printKeptLog(env, ended, "The Pod is gone.")
+		}
+	}
+	err := podlogs.Print(ctx, client.Clientset, job, podlogs.Options{
 		Follow: o.follow && ended == nil, Container: o.container, Note: env.Printer.Note, Clock: env.Clock,
+		Blamed: o.failed || ended != nil && report.IsFailure(ended),
 	}, env.Printer.Out)
 	switch {
-	case o.follow && errors.Is(ctx.Err(), context.Canceled):
+	case err == nil, o.follow && errors.Is(ctx.Err(), context.Canceled):
 		return nil
+	case isKept && ctx.Err() == nil:
+		return printKeptLog(env, ended, "The Pod's log cannot be read: "+err.Error()+".")
 	case !errors.Is(err, podlogs.ErrNoLog):
 		return err
 	case ended != nil:
-		env.Printer.Note("It has no log: its Pods are gone, or never started.")
+		noteLostLog(env, ended, "It has no log: its Pods are gone, or never started.")
 		return nil
 	}
 	pods, err := podlogs.Pods(ctx, client.Clientset, job)
@@ -107,8 +139,26 @@ func run(ctx context.Context, env *cli.Env, name string, o *options) error {
 	return err
 }
 
+// unfinished returns the newest first.
+func unfinished(jobs []batchv1.Job) (found []*batchv1.Job) {
+	for i := range jobs {
+		if !report.HasEnded(&jobs[i]) {
+			found = append(found, &jobs[i])
+		}
+	}
+	slices.SortFunc(found, func(a, b *batchv1.Job) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	return found
+}
+
+// hasFailed reports whether an unfinished Job is failing, or has had a Pod or a container fail.
+func hasFailed(job *batchv1.Job, pods []corev1.Pod, now time.Time) bool {
+	trouble := report.TroubleOf(job, nil, now)
+	return trouble.State == report.StateRetrying || trouble.State == report.StateFailing ||
+		trouble.Cause.Reason == v1alpha1.CausePodNotStopping || explain.CauseOf(job, pods).ExitCode != 0
+}
+
 // choose returns a run that has ended, with its Job unless that is gone, or else an unfinished Job alone.
-func choose(past *cluster.Past, o *options, now time.Time) (ended *v1alpha1.Run, job *batchv1.Job) {
+func choose(past *cluster.Past, pods cronjob.Pods, o *options, now time.Time) (ended *v1alpha1.Run, job *batchv1.Job) {
 	for i := range past.History.Runs {
 		run := &past.History.Runs[i]
 		wanted := run.Job != "" && (o.job == "" || run.Job == o.job) && (!o.failed || report.IsFailure(run))
@@ -118,8 +168,7 @@ func choose(past *cluster.Past, o *options, now time.Time) (ended *v1alpha1.Run,
 	}
 	for i := range past.Jobs {
 		other := &past.Jobs[i]
-		trouble := report.TroubleOf(other, nil, now).State
-		wanted := !report.HasEnded(other) && (o.job == "" || other.Name == o.job) && (!o.failed || trouble == report.StateRetrying || trouble == report.StateFailing)
+		wanted := !report.HasEnded(other) && (o.job == "" || other.Name == o.job) && (!o.failed || hasFailed(other, pods[other.UID], now))
 		if wanted && (job == nil || job.CreationTimestamp.Before(&other.CreationTimestamp)) {
 			job = other
 		}

@@ -33,8 +33,8 @@ func (in *Input) Check(now time.Time) []Finding {
 	if !in.ClusterKindsUnchecked {
 		findings = append(findings, in.checkClusterKinds(now)...)
 	}
-	// Every Forbid CronJob has this difference, and there is nothing in it to fix.
-	return reportOnce(findings, ruleDiffersManualJobs)
+	// Every Forbid CronJob has this difference, and there is nothing in it to fix. One policy keeps all the logs.
+	return reportOnce(reportOnce(findings, ruleDiffersManualJobs), ruleLogLost)
 }
 
 func (in *Input) checkClusterKinds(now time.Time) (findings []Finding) {

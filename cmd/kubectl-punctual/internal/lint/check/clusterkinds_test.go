@@ -55,13 +55,13 @@ func TestATimeLimitFromAPolicySatisfiesForbid(t *testing.T) {
 	const warning = "forbid-without-deadline:8"
 	run(t, []example{
 		{"none", forbid, warning, "or a policy's timeout"},
-		{"its own policy", forbid + "  timeout: 1h\n", "", ""},
-		{"its own, beside a cluster policy", documents(forbid+"  timeout: 1h\n", clusterPolicy("maxActiveTotal: 1")), "", ""},
-		{"a default", documents(forbid, clusterPolicy("defaults: {timeout: 1h}")), "", ""},
-		{"a limit, by the namespace's label", documents(forbid, production, namespace("shop", "tier: production")), "", ""},
+		{"its own policy", forbid + "  timeout: 1h\n", "log-lost:5", ""},
+		{"its own, beside a cluster policy", documents(forbid+"  timeout: 1h\n", clusterPolicy("maxActiveTotal: 1")), "log-lost:5", ""},
+		{"a default", documents(forbid, clusterPolicy("defaults: {timeout: 1h}")), "log-lost:5", ""},
+		{"a limit, by the namespace's label", documents(forbid, production, namespace("shop", "tier: production")), "log-lost:5", ""},
 		{"another label", documents(forbid, production, namespace("shop", "tier: test")), warning, ""},
 		{"no Namespace", documents(forbid, production), warning, ""},
-		{"by the namespace's name", documents(forbid, strings.Replace(production, "tier: production", "kubernetes.io/metadata.name: shop", 1)), "", ""},
+		{"by the namespace's name", documents(forbid, strings.Replace(production, "tier: production", "kubernetes.io/metadata.name: shop", 1)), "log-lost:5", ""},
 		{"for other CronJobs", documents(forbid, clusterPolicy("selector: {matchLabels: {a: b}}", "defaults: {timeout: 1h}")), warning, ""},
 	})
 }

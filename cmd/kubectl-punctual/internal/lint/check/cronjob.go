@@ -7,6 +7,7 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
@@ -17,6 +18,8 @@ import (
 const (
 	pathDeadline    = "spec.startingDeadlineSeconds"
 	pathConcurrency = "spec.concurrencyPolicy"
+	// overnight is in seconds.
+	overnight = 8 * 60 * 60
 )
 
 func checkCronJob(r *reporter, cronJob *batchv1.CronJob, choice policyChoice, e *explain.Explanation, searches *searchCache) {
@@ -39,6 +42,7 @@ func checkCronJob(r *reporter, cronJob *batchv1.CronJob, choice policyChoice, e 
 	warnAboutForbid(r, spec, e)
 	warnAboutPolicies(r, e)
 	warnAboutTakeOver(r, spec)
+	noteLostLog(r, spec, e)
 	if ttl := spec.JobTemplate.Spec.TTLSecondsAfterFinished; ttl != nil && *ttl == 0 {
 		r.add(ruleDiffersLastSuccess, pathJob+".ttlSecondsAfterFinished",
 			"Jobs are deleted as they end; Punctual still records lastSuccessfulTime, which the built-in controller often misses")
@@ -79,6 +83,24 @@ func warnAboutForbid(r *reporter, spec *batchv1.CronJobSpec, e *explain.Explanat
 	if len(e.Policies()) == 0 {
 		r.add(ruleDiffersManualJobs, pathConcurrency,
 			"Punctual also waits for Jobs from `kubectl create job --from`, which the built-in controller ignores; a CronJobPolicy's manualJobs chooses")
+	}
+}
+
+// noteLostLog says nothing if a policy has chosen, either way.
+func noteLostLog(r *reporter, spec *batchv1.CronJobSpec, e *explain.Explanation) {
+	const advice = "; a policy's keepLog keeps the end of it"
+	switch job := &spec.JobTemplate.Spec; {
+	case e.Settings().KeepLog != nil, hasErrors(r.findings):
+	case job.Template.Spec.RestartPolicy == corev1.RestartPolicyOnFailure:
+		r.add(ruleLogLost, pathPod+".restartPolicy", "under OnFailure a Job that fails loses its Pod, and so its log"+advice)
+	case ptr.Deref(spec.FailedJobsHistoryLimit, 1) == 0:
+		r.add(ruleLogLost, "spec.failedJobsHistoryLimit", "a Job that fails is deleted at once, with its log"+advice)
+	case ptr.Deref(job.TTLSecondsAfterFinished, overnight) < overnight:
+		r.add(ruleLogLost, pathJob+".ttlSecondsAfterFinished", "a Job that fails at night is deleted before morning, with its log"+advice)
+	case job.ActiveDeadlineSeconds != nil:
+		r.add(ruleLogLost, pathJob+".activeDeadlineSeconds", "a Job that runs out of time loses its Pod, and so its log"+advice)
+	case e.Settings().Timeout != nil:
+		r.add(ruleLogLost, "metadata.name", "a Job that runs past its policy's timeout loses its Pod, and so its log"+advice)
 	}
 }
 

@@ -92,4 +92,5 @@ var (
 	ruleDiffersLastSuccess = newRule("differs-last-success", Warning)
 
 	rulePoliciesAddUp = newRule("policies-add-up", Note)
+	ruleLogLost       = newRule("log-lost", Note)
 )

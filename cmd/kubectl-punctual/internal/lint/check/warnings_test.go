@@ -60,9 +60,13 @@ func TestSurprisingSettings(t *testing.T) {
 		{"deadline 10", deadline("10"), "", ""},
 		{"huge deadline", deadline("9223372036854775807"), "differs-deadline:7", "overflows"},
 		{"Forbid", forbid, "differs-manual-jobs:7 forbid-without-deadline:7", ""},
-		{"three with Forbid", strings.Repeat(job(forbid, "activeDeadlineSeconds: 60")+"---\n", 3), "differs-manual-jobs:7", "3 CronJobs"},
-		{"Forbid with a deadline and a policy", governed(job(forbid, "activeDeadlineSeconds: 60")), "", ""},
-		{"deleted at once", job(plain, "ttlSecondsAfterFinished: 0"), "differs-last-success:9", ""},
+		{"three with Forbid", strings.Repeat(job(forbid, "activeDeadlineSeconds: 60")+"---\n", 3), "differs-manual-jobs:7 log-lost:10", "3 CronJobs"},
+		{"Forbid with a deadline and a policy", governed(job(forbid, "activeDeadlineSeconds: 60"), "keepLog: true"), "", ""},
+		{"OnFailure", edit("Never", "OnFailure"), "log-lost:11", "keepLog"},
+		{"OnFailure, by choice", governed(edit("Never", "OnFailure"), "keepLog: false"), "", ""},
+		{"no failed Job is kept", scheduled("@daily", "failedJobsHistoryLimit: 0"), "log-lost:7", "deleted at once"},
+		{"kept for a day", job(plain, "ttlSecondsAfterFinished: 86400"), "", ""},
+		{"deleted at once", job(plain, "ttlSecondsAfterFinished: 0"), "differs-last-success:9 log-lost:9", ""},
 	})
 }
 
