@@ -115,7 +115,10 @@ func blameNewestFault(job *Job, suspects []Pod, lastStarted time.Time) Blame {
 func blameNoFault(job *Job, suspects []Pod, started bool) (blame Blame) {
 	details := job.detail()
 	var busy podDetails
-	if i := slices.IndexFunc(suspects, func(pod Pod) bool { return pod.details.Value().running != "" }); i >= 0 {
+	isBusy := func(pod Pod) bool {
+		return pod.details.Value().running != "" && pod.details.Value().failure.cause.Reason != v1alpha1.CauseEvicted
+	}
+	if i := slices.IndexFunc(suspects, isBusy); i >= 0 {
 		blame, busy = suspects[i].blame(v1alpha1.Cause{}), suspects[i].details.Value()
 	}
 	switch {

@@ -160,7 +160,7 @@ func TestNothingHidesACause(t *testing.T) {
 		if job := s.firstJob("evicted"); job.UID != evicted.UID || job.Spec.ActiveDeadlineSeconds != nil {
 			t.Errorf("startTimeout ended a Job that had started: %v", job.Annotations)
 		}
-		if seen := s.do("kubectl -n team get cronjobs,events -o jsonpath={.items[*].metadata.annotations}{.items[*].message}"); strings.Contains(seen, "2000\\nno route") {
+		if seen := s.do("kubectl -n team get cronjobs,events -o jsonpath={.items[*].metadata.annotations}{.items[*].message}"); strings.Contains(seen, "no route to the database") {
 			t.Errorf("a log is on a CronJob or in an event:\n%s", seen)
 		}
 	})
@@ -188,8 +188,8 @@ func (s *nodeCase) checkLogsOfFailures() {
 	// Notes go to standard error.
 	logs := func(cronJob string) string {
 		out, err := s.node.Run(s.Context(), "sh", "-c", "kubectl punctual logs -n team --failed "+cronJob+" 2>&1")
-		check.NoError(s, err)
-		s.Logf("logs --failed %s:\n%s", cronJob, out[max(0, len(out)-400):])
+		// A container that restarts just then can fail the command.
+		s.Logf("logs --failed %s (error: %v):\n%s", cronJob, err, out[max(0, len(out)-400):])
 		return strings.Join(strings.Fields(out), " ")
 	}
 	awaitLog := func(cronJob string, parts ...string) {

@@ -57,6 +57,7 @@ type rig struct {
 	mode                runner.Mode
 	historyErr, podsErr error
 	historyWrites       int
+	node                node
 
 	*process
 }
@@ -256,8 +257,11 @@ func (r *rig) ListPods(context.Context, string, types.UID) ([]corev1.Pod, error)
 	if r.podsErr != nil {
 		return nil, r.podsErr
 	}
+	if r.node.scripted {
+		return r.node.pods, nil
+	}
 	exited := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: diskFull.ExitCode, Message: diskFull.Message}}
-	return []corev1.Pod{{Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: diskFull.Container, State: exited}}}}}, nil
+	return []corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Name: "pod"}, Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: diskFull.Container, State: exited}}}}}, nil
 }
 
 func (r *rig) GetHistory(ctx context.Context, namespace, name string) (*v1alpha1.CronJobHistory, error) {

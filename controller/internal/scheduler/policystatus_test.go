@@ -1,6 +1,7 @@
 package scheduler_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -118,5 +119,23 @@ func TestReadyFollowsTheReceiversAndTheCronJobRunsAnyway(t *testing.T) {
 
 	receivers.unknown = ""
 	r.sweep(9, 6)
+	r.expectReady(metav1.ConditionTrue, 1, "valid")
+}
+
+type logRights struct{ allowed bool }
+
+func (l *logRights) MayReadLogs(context.Context, string) (bool, error) { return l.allowed, nil }
+
+func TestKeepLogWithoutTheRightShowsInTheStatus(t *testing.T) {
+	r, rights := newPolicyRig(t), &logRights{}
+	key := keyOfObject(r.govern("report", v1alpha1.CronJobPolicySpec{KeepLog: new(true)}))
+	r.list()
+	status := scheduler.NewPolicyStatus(scheduler.Config{Table: r.table, PolicyAPI: r, Clock: r.clock, LogRights: rights})
+	next := status.Sync(t.Context(), key, queue.Record)
+	r.expectReady(metav1.ConditionFalse, 1, "spec.keepLog: Punctual may not read logs. Set the chart's readLogs: true")
+
+	rights.allowed = true
+	r.clock.SetTime(next.WakeAt)
+	status.Sync(t.Context(), key, queue.Record)
 	r.expectReady(metav1.ConditionTrue, 1, "valid")
 }

@@ -94,10 +94,6 @@ rules:
   - apiGroups: [punctual.dev]
     resources: [cronjobpolicies/status]
     verbs: [patch]
-  # For a failed Job's cause and for startTimeout. No Pod is watched or kept.
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [list]
   - apiGroups: [punctual.dev]
     resources: [cronjobhistories]
     verbs: [get, list, create, update, delete]

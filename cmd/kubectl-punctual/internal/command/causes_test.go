@@ -68,7 +68,7 @@ func TestWhyAtFindsAPrunedRunInTheHistory(t *testing.T) {
 func TestListTellsTroubleFromRunning(t *testing.T) {
 	cronJob := hourly("report")
 	condition := func(kind batchv1.JobConditionType) []batchv1.JobCondition {
-		return []batchv1.JobCondition{{Type: kind, Status: corev1.ConditionTrue}}
+		return []batchv1.JobCondition{{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(noon.Add(9 * time.Minute))}}
 	}
 	unscheduled := func(age time.Duration) func(*batchv1.Job, *corev1.Pod) {
 		return func(_ *batchv1.Job, pod *corev1.Pod) {
@@ -95,6 +95,11 @@ func TestListTellsTroubleFromRunning(t *testing.T) {
 		}},
 		{"Retrying Punctual - container main exited with code 2", func(job *batchv1.Job, pod *corev1.Pod) { job.Status.Failed, *pod = 1, *exitedPod(job, 2) }},
 		{"Failing", func(job *batchv1.Job, _ *corev1.Pod) { job.Status.Conditions = condition(batchv1.JobFailureTarget) }},
+		{"Stuck Punctual - its Pod report-1-abcde on node dead does not stop", func(job *batchv1.Job, pod *corev1.Pod) {
+			job.Status.Conditions = condition(batchv1.JobFailureTarget)
+			job.Status.Conditions[0].LastTransitionTime.Time = noon
+			pod.Name, pod.Spec.NodeName, pod.DeletionTimestamp = "report-1-abcde", "dead", &metav1.Time{Time: noon}
+		}},
 	} {
 		job := unfinished(cronJob)
 		job.Status.StartTime = &metav1.Time{Time: noon}
