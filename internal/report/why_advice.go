@@ -100,7 +100,7 @@ func (a *adviser) aboutStuckJobs() []Step {
 	case a.view.Runner == cronjob.BuiltIn:
 		return append(advice, say("Where Punctual runs a CronJob, a policy's startTimeout ends such Jobs."))
 	case timeout != nil:
-		return append(advice, say(fmt.Sprintf("The policy's startTimeout ends a Job in which nothing has started after %s.", timeout.Duration)))
+		return append(advice, say(fmt.Sprintf("The policy's startTimeout ends a Job that has not started after %s.", timeout.Duration)))
 	case a.PolicySpec == nil:
 		return append(advice, say("To have such Jobs ended for you, create a CronJobPolicy with cronJobNames: ["+a.Name+"] and startTimeout: 10m."))
 	default:

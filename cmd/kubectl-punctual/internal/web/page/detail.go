@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/internal/cronjob"
+	"github.com/punctual-cron/punctual/internal/history"
 	"github.com/punctual-cron/punctual/internal/plan"
 	"github.com/punctual-cron/punctual/internal/report"
 	"github.com/punctual-cron/punctual/internal/runner"
@@ -31,7 +32,7 @@ type Detail struct {
 type Step struct{ Text, Command string }
 
 // RunLine is a row in the table of runs.
-type RunLine struct{ When, Took, Kind, Outcome, Job, Details string }
+type RunLine struct{ When, Took, Kind, Outcome, Job, Details, Log string }
 
 // NewDetail puts flags into each command, so that it reaches the cluster that the page shows.
 func NewDetail(e *Entry, why *report.Why, h *report.History, q Query, flags string, now time.Time) *Detail {
@@ -60,12 +61,14 @@ func NewDetail(e *Entry, why *report.Why, h *report.History, q Query, flags stri
 	for _, run := range cronjob.Runs(e.explanation) {
 		if run.Outcome == cronjob.Unfinished {
 			d.Runs = append(d.Runs, RunLine{
-				when.Format(run.Created, zone), when.Age(run.Created, now), kindRunning, run.Outcome, run.Job, plan.DescribeCause(why.Troubles[run.Job].Cause),
+				when.Format(run.Created, zone), when.Age(run.Created, now), kindRunning, run.Outcome, run.Job, plan.DescribeCause(why.Troubles[run.Job].Cause), "",
 			})
 		}
 	}
 	for _, run := range slices.Backward(runs) {
-		d.Runs = append(d.Runs, RunLine{when.Format(run.When(), zone), run.Took(), kindOf(run.Outcome), string(run.Outcome), run.Job, run.Details(zone)})
+		d.Runs = append(d.Runs, RunLine{
+			when.Format(run.When(), zone), run.Took(), kindOf(run.Outcome), string(run.Outcome), run.Job, run.Details(zone), history.EndOfLog(run.Log),
+		})
 	}
 	return d
 }
