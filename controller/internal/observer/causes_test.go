@@ -187,3 +187,19 @@ func TestAJournalThatWaitsToReadALogHoldsNoWorker(t *testing.T) {
 	r.runUntil("09:05")
 	equal(t, "the reads", r.node.logReads, 2)
 }
+
+func TestAStuckJobIsToldOfWithWhatItsEventsSay(t *testing.T) {
+	r := newRig(t, telling("ops"))
+	r.runUntil("09:01")
+	r.showPod(creating, corev1.ContainerState{})
+	r.node.events = []corev1.Event{{
+		InvolvedObject: corev1.ObjectReference{Kind: "Pod", Name: r.node.pods[0].Name},
+		Type:           corev1.EventTypeWarning, Reason: "FailedMount", Message: "no volume", LastTimestamp: metav1.NewTime(at("09:02")),
+	}}
+	r.hears("09:04:50")
+	r.runUntil("09:30")
+	want := v1alpha1.Cause{Reason: v1alpha1.CausePodPending, Container: "main", Message: "no volume"}
+	if sent := r.receivers.take(); len(sent) != 1 || sent[0].When != v1alpha1.WhenStuck || sent[0].Run.Cause != want {
+		t.Errorf("sent %+v", sent)
+	}
+}

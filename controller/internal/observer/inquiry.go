@@ -71,8 +71,10 @@ func (q *inquiry) logDue() time.Time {
 }
 
 // logFor may be that of an earlier start of the container.
-func (q *inquiry) logFor(source plan.LogSource) string {
-	if source.Pod == q.logOf.Pod && source.Container == q.logOf.Container {
+func (q *inquiry) logFor(blame plan.Blame) string {
+	// Nothing may be left of a Pod that ran well until its deadline.
+	ranOut := blame.Cause.Reason == v1alpha1.CauseTimeout && blame.Log.Pod == ""
+	if ranOut || blame.Log.Pod == q.logOf.Pod && blame.Log.Container == q.logOf.Container {
 		return q.log
 	}
 	return ""
@@ -122,7 +124,7 @@ func (t *jobs) runningWhere(test func(*inquiry) bool) (found []*inquiry) {
 
 // setCause ends an inquiry. Its Job may have ended while the Pods were read.
 func (j *journal) setCause(q *inquiry, blame plan.Blame) {
-	q.cause, q.log = blame.Cause, q.logFor(blame.Log)
+	q.cause, q.log = blame.Cause, q.logFor(blame)
 	if !j.keepsLog {
 		q.log = ""
 	}

@@ -123,3 +123,11 @@ func TestAFreezeWithAnUnreadableTimeShowsAsEndless(t *testing.T) {
 	s.get(200, "").says("Frozen", "CronJobFreeze/db")
 	s.get(200, "cronjobs/shop/report").says("Frozen", "kubectl punctual unfreeze db", "with no end")
 }
+
+func TestAKeptLogIsShownAsText(t *testing.T) {
+	s := newSite(t, hourly("shop", "report"))
+	run := ran(time.Hour, time.Minute, v1alpha1.OutcomeFailed, v1alpha1.Cause{Reason: v1alpha1.CauseTimeout})
+	run.Log = "\x1b[31m</pre><img src=x>"
+	s.addHistory("report", run)
+	s.get(200, "cronjobs/shop/report").has(1, `log">&lt;/pre&gt;&lt;img src=x&gt;</pre>`).has(0, "<img src=x>")
+}
