@@ -166,6 +166,9 @@ func pendingMiss(in *plan.Input, planned *v1alpha1.Ledger, miss v1alpha1.Miss, n
 
 func (j *journal) inheritMisses(in *plan.Input, planned *v1alpha1.Ledger, now time.Time) {
 	stored := in.CronJob.Stored.Ledger.Misses
+	if !in.CronJob.Stored.HasLedger() && in.Remembered != nil {
+		stored = in.Remembered.Ledger.Misses // it was removed after this process had read it
+	}
 	for _, miss := range stored[max(0, len(stored)-runsPerWrite):] {
 		if !plan.FarAhead(miss.Last, now) && !miss.Last.Before(miss.First) {
 			run := pendingMiss(in, planned, miss, now)

@@ -66,7 +66,9 @@ func noLedger(s *subject, slot time.Time, at int) Excuse {
 
 // oldSchedule applies to a time that a schedule named which the controller may still have gone by.
 func oldSchedule(s *subject, slot time.Time) Excuse {
-	if slices.ContainsFunc(s.schedulesKnown(s.justBefore(slot)), func(known *oracle.Schedule) bool { return known.Names(slot) }) {
+	// A step of the clock can bring a slot at the very instant of an edit.
+	arriving := span{s.arrival(slot), s.timeline.firstFrom(s.timeline.reached(slot).Add(time.Nanosecond)) - 1}
+	if slices.ContainsFunc(s.schedulesKnown(arriving), func(known *oracle.Schedule) bool { return known.Names(slot) }) {
 		return ExcuseOldSchedule
 	}
 	return ""

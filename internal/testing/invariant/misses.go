@@ -43,7 +43,7 @@ func checkReallyMissed(s *subject, m miss, slot time.Time) bool {
 	}
 	// ScheduleUncertain itself says that the time may have been no slot.
 	if m.record.Reason != v1alpha1.ReasonScheduleUncertain && !wasScheduled(s, slot, m.at) {
-		s.breach(RuleMiss, m.at, cmp.Or(oldSchedule(s, slot), noLedger(s, slot, m.at)), "%s is %s, but was no slot", stamp(slot), m.record.Reason)
+		s.breach(RuleMiss, m.at, cmp.Or(oldSchedule(s, slot), noLedger(s, slot, m.at), datedAhead(s, m.at)), "%s is %s, but was no slot", stamp(slot), m.record.Reason)
 		return false
 	}
 	return true

@@ -1,6 +1,9 @@
 package invariant
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // maxStepBack is how far ahead a stored time may be and still count.
 const maxStepBack = 3 * time.Hour
@@ -54,7 +57,12 @@ func checkPhases(s *subject) (all phases) {
 		switch stored := write != nil && write.at == state.at; {
 		case current == nil && (stored || movedByOthers && state.object.Generation == 1):
 		case current != nil && stored && !current.inStep(anchor):
-			s.breach(RuleInterval, state.at, twoControllers(s, state.at), "it counted from %s, and now from %s", stamp(current.anchor), stamp(anchor))
+			excuse := twoControllers(s, state.at)
+			if began := current.during.from; len(all) > 1 && all[len(all)-2].inStep(anchor) {
+				// One leader had to guess, and the next one still knew the ledger that was lost.
+				excuse = cmp.Or(excuse, blankDuring(s, span{began - 1, began}))
+			}
+			s.breach(RuleInterval, state.at, excuse, "it counted from %s, and now from %s", stamp(current.anchor), stamp(anchor))
 			current.during.to = state.at
 		default:
 			continue

@@ -141,6 +141,9 @@ func checkWatchedMisses(s *subject, filings []filing) {
 				if s.history.Sweep && j.deleted < f.at || s.faults.eventsLost.overlap(span{j.deleted, f.at}) {
 					excuse = ExcuseRunUnseen
 				}
+				if s.settings.scheduleEdited(span{s.cached(s.arrival(f.run.Slot.Time)).from, j.created}) {
+					excuse = ExcuseOldSchedule // the built-in controller starts a new schedule's slots in the past
+				}
 				s.breach(RuleMiss, f.at, excuse, "the history says that %s got no Job", stamp(j.slot))
 			}
 		}
