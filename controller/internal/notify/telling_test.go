@@ -54,7 +54,7 @@ func TestOnlyAReceiverWithLogsGetsThemAndTheyStayText(t *testing.T) {
 	r.run().awaitDone(5, tick)
 
 	post := slack.got()[0]
-	wantPhrases(t, post.plain, "The end of its log:\n...&amp;", "\n@channel &lt;!here&gt;  [31mhunter2\n")
+	wantPhrases(t, post.plain, "The end of its log:\n...&amp;", "\n@channel &lt;!here&gt; hunter2\n")
 	wantPhrases(t, post.text, "\n'''\n@channel &lt;!here&gt;")
 	if others := post.marked + string(sink.got()[0].Data()) + checks.got()[0].body; strings.Contains(others, "hunter2") {
 		t.Errorf("the log is in %s", others)
