@@ -20,8 +20,8 @@ func TestEveryRuleHasABadHistory(t *testing.T) {
 }
 
 func TestEveryReasonHasAFalseUse(t *testing.T) {
-	for _, reason := range constants[v1alpha1.Reason](t, "../../api/v1alpha1/ledger.go", "Reason") {
-		if !slices.ContainsFunc(reasonCases(), func(tc ruleCase) bool { return strings.HasPrefix(tc.name, string(reason)+" ") }) {
+	for _, reason := range constants[v1alpha1.Reason](t, "../../../api/v1alpha1/reasons.go", "Reason") {
+		if !slices.ContainsFunc(slices.Concat(reasonCases(), runCases), func(tc ruleCase) bool { return strings.HasPrefix(tc.name, string(reason)+" ") }) {
 			t.Errorf("no history gives the reason %s falsely", reason)
 		}
 	}

@@ -122,6 +122,7 @@ var excuseCases = map[invariant.Excuse]func(s *story, within bool){
 		s.must(s.server.RemoveJob(s.server.Jobs()[0]))
 		s.at(either(within, 65, 66)).mark(invariant.EventsLost)
 		s.store()
+		s.markGap(60)
 	},
 	invariant.ExcuseRestored: func(s *story, within bool) {
 		restore := s.server.BackUp()
@@ -132,11 +133,13 @@ var excuseCases = map[invariant.Excuse]func(s *story, within bool){
 	},
 	invariant.ExcuseRunLost: func(s *story, within bool) {
 		s.finish(batchv1.JobComplete)
-		s.edit(func(c *batchv1.CronJob) { c.Annotations = nil })
 		if within {
-			s.mark(invariant.Interrupted, invariant.Resumed)
+			s.loseJobAndLeader()
+		} else {
+			s.at(70).store()
+			s.must(s.server.RemoveJob(s.at(80).server.Jobs()[0]))
 		}
-		s.at(70).store()
+		s.markGap(60)
 	},
 }
 

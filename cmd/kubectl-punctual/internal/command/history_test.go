@@ -179,7 +179,7 @@ func TestHistoryAndWhyTellOfGaps(t *testing.T) {
 
 	const stored = "Runs from 2026-06-15 08:00 UTC to 2026-06-15 09:00 UTC may be missing."
 	// Status shows that 12:00 started, and it has no Job.
-	s.run(0, "history report").says(stored, "Runs from 2026-06-15 10:00:01 UTC to 2026-06-15 12:00 UTC may be missing.", "complete from 2026-06-15 12:00 UTC")
+	s.run(0, "history report").says(stored, "Runs from 2026-06-15 11:00 UTC to 2026-06-15 12:00 UTC may be missing.", "complete from 2026-06-15 12:00 UTC")
 	s.run(0, "history report --from today_09:30 --to today_10:00").says("cover the time asked for").lacks("may be missing")
 	s.run(0, "history report -o json").says(`"gaps"`, `"reason": "NotRecorded"`)
 	s.run(0, "history").says("The records of 1 CronJob have gaps")
