@@ -36,21 +36,25 @@ func unending(name, schedule string) *batchv1.CronJob {
 	return harness.NewCronJob(name, schedule, harness.Pods(kubelet.KeepRunning))
 }
 
-// setPodState says of the namespace's one running Pod what a kubelet would.
+// setPodState says of the namespace's one unfinished Pod what a kubelet would. A Pod that has run is never pending again.
 func setPodState(c *harness.Case, phase corev1.PodPhase, state corev1.ContainerState) {
 	pods := c.Plane.Client.CoreV1().Pods(c.Namespace)
-	var running []corev1.Pod
-	check.Eventually(c, "a running Pod", func() bool {
-		list, err := pods.List(c.Context(), metav1.ListOptions{FieldSelector: "status.phase=Running"})
+	from := corev1.PodRunning
+	if phase == corev1.PodPending {
+		from = phase
+	}
+	var found []corev1.Pod
+	check.Eventually(c, "a Pod that is "+string(from), func() bool {
+		list, err := pods.List(c.Context(), metav1.ListOptions{FieldSelector: "status.phase=" + string(from)})
 		check.NoError(c, err)
-		running = list.Items
-		return len(running) == 1
+		found = list.Items
+		return len(found) == 1
 	})
 	patch, err := json.Marshal(map[string]corev1.PodStatus{"status": {
 		Phase: phase, ContainerStatuses: []corev1.ContainerStatus{{Name: "main", Image: "example", State: state}},
 	}})
 	check.NoError(c, err)
-	_, err = pods.Patch(c.Context(), running[0].Name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+	_, err = pods.Patch(c.Context(), found[0].Name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
 	check.NoError(c, err)
 }
 
@@ -93,7 +97,7 @@ func TestAStuckJobShowsAsSuchAndThenAsAFailureWithTheSameCause(t *testing.T) {
 	harness.Quick(t)
 	c := steady.Case(t)
 	schedule, lastSlot := daily()
-	cronJob := unending("backup", schedule)
+	cronJob := harness.NewCronJob("backup", schedule, harness.Pods(kubelet.NeverStart))
 	cronJob.Spec.ConcurrencyPolicy = batchv1.ForbidConcurrent
 	createHavingRun(c, cronJob, lastSlot.AddDate(0, 0, -1))
 	setPodState(c, corev1.PodPending, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CreateContainerConfigError", Message: `secret "db" not found`}})

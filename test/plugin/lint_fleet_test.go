@@ -88,7 +88,7 @@ func testLintStoredFleet(c *harness.Case) {
 
 	namespace := fmt.Sprintf("apiVersion: v1\nkind: Namespace\nmetadata: {name: %s, labels: {tier: production}}\n", c.Namespace)
 	c.Apply(namespace)
-	c.RunPlugin(0, strict, "0 errors, 0 warnings, 1 ignored")
+	c.RunPlugin(0, strict, "note [log-lost]", "0 errors, 0 warnings, 1 note, 1 ignored")
 	c.RunPlugin(0, "lint -A -l a=b --ignore invalid-policy", "CronJobFreeze company: warning [freeze-without-end]", "1 freeze")
 	c.Grant("tenant", "[{apiGroups: [batch, punctual.dev], resources: [cronjobs, cronjobpolicies], verbs: [list]}]")
 	c.RunPlugin(1, strict+" --as tenant", "Cluster policies and freezes are left out", "[forbid-without-deadline]")

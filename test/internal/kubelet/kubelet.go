@@ -96,6 +96,8 @@ func (s *standIn) advance(ctx context.Context, name cache.ObjectName) error {
 	case scriptErr != nil:
 		markEnded(pod, Fail, now)
 		pod.Status.Reason, pod.Status.Message = "InvalidScript", scriptErr.Error()
+	case outcome == NeverStart:
+		return nil
 	case outcome != KeepRunning && duration <= 0:
 		markEnded(pod, outcome, now)
 	case pod.Status.StartTime == nil:

@@ -33,6 +33,8 @@ const (
 	Fail    Outcome = "fail"
 	// KeepRunning leaves the Pod running until EndPod or EndPodsOf ends it.
 	KeepRunning Outcome = "keep-running"
+	// NeverStart leaves the Pod pending, and its status to the test.
+	NeverStart Outcome = "never-start"
 )
 
 // Script returns the annotations for a Pod that comes to outcome after running for duration.
@@ -42,8 +44,8 @@ func Script(outcome Outcome, duration time.Duration) map[string]string {
 
 func readScript(pod *corev1.Pod) (Outcome, time.Duration, error) {
 	outcome := cmp.Or(Outcome(pod.Annotations[OutcomeAnnotation]), Succeed)
-	if outcome != Succeed && outcome != Fail && outcome != KeepRunning {
-		return "", 0, fmt.Errorf("%s is %q, not %s, %s or %s", OutcomeAnnotation, outcome, Succeed, Fail, KeepRunning)
+	if outcome != Succeed && outcome != Fail && outcome != KeepRunning && outcome != NeverStart {
+		return "", 0, fmt.Errorf("%s is %q, not %s, %s, %s or %s", OutcomeAnnotation, outcome, Succeed, Fail, KeepRunning, NeverStart)
 	}
 	duration, err := time.ParseDuration(cmp.Or(pod.Annotations[DurationAnnotation], "0"))
 	if err != nil {
