@@ -101,5 +101,6 @@ func (s *story) loseJobAndLeader() {
 	s.status.LastSuccessfulTime = new(metav1.NewTime(second(60)))
 	s.at(70).store()
 	s.must(s.server.RemoveJob(s.at(80).server.Jobs()[0]))
+	s.at(90).store()
 	s.at(100).mark(invariant.Interrupted, invariant.Resumed)
 }
