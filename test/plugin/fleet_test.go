@@ -157,7 +157,7 @@ func addPoliciesUp(c *harness.Case) {
 
 	c.ApplyPolicy("calendar", "selector: {}, onlyOn: [1B]")
 	c.RunPlugin(0, "why pay", "urgent and calendar apply", "onlyOn: [1B] (from CronJobPolicy/calendar)", "priority: 5 (from CronJobPolicy/urgent)")
-	c.RunPlugin(0, "lint --strict", "note [policies-add-up]", "onlyOn is [1B], from CronJobPolicy/calendar", "0 errors, 0 warnings, 1 note")
+	c.RunPlugin(0, "lint --strict", "note [log-lost]", "note [policies-add-up]", "onlyOn is [1B], from CronJobPolicy/calendar", "0 errors, 0 warnings, 2 notes")
 	next := harness.PluginJSON[[]struct{ NextRun time.Time }](c, "list")[0].NextRun
 	check.Eventually(c, "the controller to name the same next run", func() bool {
 		ledger, err := v1alpha1.ParseLedger(c.Get("pay").Annotations[v1alpha1.LedgerAnnotation])
