@@ -34,7 +34,7 @@ linters:
             - pkg: github.com/punctual-cron/punctual/cmd/kubectl-punctual/internal/command
               desc: what the page shares with a command belongs in internal/report
         reports:
-          files: ["**/internal/report/**", "**/internal/cronjob/**"]
+          files: ["**/internal/report/**", "**/internal/cronjob/**", "!**/test/**"]
           deny:
             - pkg: github.com/spf13/cobra
               desc: a report knows nothing of flags

@@ -106,10 +106,10 @@ func (v *View) ExplainPunctual(at time.Time) *explain.Explanation {
 	return explain.Explain(v.CronJob, v.Jobs, v.policies(), v.defaultZone, at)
 }
 
-// ledger returns false unless the CronJob has one of its own that can be read.
-func (v *View) ledger() (v1alpha1.Ledger, bool) {
+// hasLedger reports whether the CronJob has one of its own that can be read.
+func (v *View) hasLedger() bool {
 	ledger, err := v1alpha1.ParseLedger(v.CronJob.Annotations[v1alpha1.LedgerAnnotation])
-	return ledger, err == nil && ledger.UID == v.CronJob.UID
+	return err == nil && ledger.UID == v.CronJob.UID
 }
 
 // ExplainBuiltIn speaks for the built-in controller, whoever runs the CronJob.

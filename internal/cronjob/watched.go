@@ -20,8 +20,7 @@ func (v *View) NeedsHistory() bool {
 	if v.Runner != Unknown {
 		return v.Runner == BuiltIn
 	}
-	_, hasLedger := v.ledger()
-	return !hasLedger
+	return !v.hasLedger()
 }
 
 // Recall gives such a view the runs of its history, merged with its Jobs.

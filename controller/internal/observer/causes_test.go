@@ -33,10 +33,7 @@ var (
 	running  = corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
 )
 
-func keepingLogs(policy spec) spec {
-	policy.KeepLog = new(true)
-	return policy
-}
+var keepingLogs = spec{KeepLog: new(true)}
 
 func (r *rig) ReadLog(context.Context, string, plan.LogSource) (string, error) {
 	if r.node.logReads++; r.node.whileReading != nil {
@@ -90,7 +87,7 @@ func (r *rig) storedRuns() string {
 }
 
 func TestTheLastThreeFailuresKeepTheirLogs(t *testing.T) {
-	r := newRig(t, keepingLogs(spec{}))
+	r := newRig(t, keepingLogs)
 	for _, when := range []string{"09:05", "10:05", "11:05", "12:05"} {
 		r.fail(when)
 		r.runUntil(when)
@@ -110,7 +107,7 @@ func TestNoLogIsReadWithoutKeepLog(t *testing.T) {
 }
 
 func TestTheLogOfACrashIsReadBeforeItsPodGoes(t *testing.T) {
-	r := newRig(t, keepingLogs(spec{}))
+	r := newRig(t, keepingLogs)
 	for _, when := range []string{"09:01", "09:02"} {
 		r.runUntil(when)
 		r.showCrash()
@@ -124,7 +121,7 @@ func TestTheLogOfACrashIsReadBeforeItsPodGoes(t *testing.T) {
 }
 
 func TestAnEndlessCrashLoopCostsABoundedNumberOfReads(t *testing.T) {
-	r := newRig(t, keepingLogs(spec{}))
+	r := newRig(t, keepingLogs)
 	for minute := range 50 {
 		r.runUntil(fmt.Sprintf("09:%02d", minute))
 		r.showCrash()
@@ -133,7 +130,7 @@ func TestAnEndlessCrashLoopCostsABoundedNumberOfReads(t *testing.T) {
 }
 
 func TestALogIsReadJustBeforeTheDeadline(t *testing.T) {
-	r := newRig(t, keepingLogs(spec{}), func(cronJob *batchv1.CronJob) { cronJob.Spec.JobTemplate.Spec.ActiveDeadlineSeconds = new(int64(600)) })
+	r := newRig(t, keepingLogs, func(cronJob *batchv1.CronJob) { cronJob.Spec.JobTemplate.Spec.ActiveDeadlineSeconds = new(int64(600)) })
 	r.runUntil("09:01")
 	r.showPod(running, corev1.ContainerState{})
 	r.runUntil("09:09:50")
@@ -171,7 +168,7 @@ func TestAJobThatReplaceDeletesUnstartedIsAFailure(t *testing.T) {
 }
 
 func TestAJournalThatWaitsToReadALogHoldsNoWorker(t *testing.T) {
-	r := newRig(t, keepingLogs(spec{}))
+	r := newRig(t, keepingLogs)
 	r.AddCronJob(&batchv1.CronJob{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "other"}, Spec: batchv1.CronJobSpec{Schedule: "0 * * * *"}})
 	r.fail("09:05")
 	r.node.whileReading = func() {

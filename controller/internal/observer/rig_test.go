@@ -168,8 +168,9 @@ func (r *rig) runUntil(when string) {
 			return
 		}
 		r.clock.SetTime(plan.Latest(next, r.clock.Now()))
-		for key, due := range r.timers {
-			if !due.After(next) {
+		// Of timers that are due together the scheduler's come first, so that each run of a test is the same.
+		for _, key := range slices.SortedFunc(maps.Keys(r.timers), func(a, b queue.Key) int { return cmp.Compare(a.History, b.History) }) {
+			if !r.timers[key].After(next) {
 				r.queued = append(r.queued, key)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/punctual-cron/punctual/api/v1alpha1"
+	"github.com/punctual-cron/punctual/internal/history"
 	"github.com/punctual-cron/punctual/internal/plan"
 )
 
@@ -54,21 +55,10 @@ func (j *journal) countFailures(h *v1alpha1.CronJobHistory) {
 	if j.watched == nil {
 		return
 	}
-	var inARow int64
-	var last v1alpha1.Failure
-	count := func(run *v1alpha1.Run) {
-		if run.Outcome == v1alpha1.OutcomeFailed && run.End.After(plan.Latest(j.watched.Record.Status.LastSuccess, j.created)) {
-			inARow++
-			if !run.End.Time.Before(last.Time) {
-				last = v1alpha1.Failure{Job: run.Job, Time: run.End.UTC()}
-			}
-		}
-	}
-	for i := range h.Runs {
-		count(&h.Runs[i])
-	}
+	runs := slices.Clone(h.Runs)
 	for i := range j.pending {
-		count(&j.pending[i].Run)
+		runs = append(runs, j.pending[i].Run)
 	}
-	j.watched.CountFailures(inARow, last)
+	summary := history.Summarize(runs, j.created, j.watched.Record.Status.LastSuccess)
+	j.watched.CountFailures(summary.FailuresInARow, summary.LastFailure)
 }

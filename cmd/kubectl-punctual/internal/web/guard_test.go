@@ -71,7 +71,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	const markup = `"><i id=planted>&amp;`
 	s := newSite(t, hourly("shop", "report"), hourly("shop", "broken", func(c *batchv1.CronJob) { c.Spec.Schedule = markup }))
 	s.options.Context = markup
-	s.addHistory("report", ran(time.Hour, time.Minute, v1alpha1.OutcomeFailed,
+	s.addHistory(ran(time.Hour, time.Minute, v1alpha1.OutcomeFailed,
 		v1alpha1.Cause{Reason: v1alpha1.CauseExitCode, Container: "main", ExitCode: 1, Message: markup + "\x1b[2J\u202e"}))
 	s.add(v1alpha1.FreezeResource, "CronJobFreeze", "", "upgrade", `{"reason":"<i id=planted>"}`)
 	for path, status := range map[string]int{

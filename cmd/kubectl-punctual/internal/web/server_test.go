@@ -71,7 +71,7 @@ func TestWhenTheClusterIsReadAgain(t *testing.T) {
 func TestBarsAndFreezesAreAsLongAsTheyLasted(t *testing.T) {
 	const day, tenPast = 24 * time.Hour, 10 * time.Minute
 	s := newSite(t, hourly("shop", "report"))
-	s.addHistory("report",
+	s.addHistory(
 		ran(9*day, time.Hour, v1alpha1.OutcomeSucceeded, v1alpha1.Cause{}),
 		ran(6*day-tenPast, day, v1alpha1.OutcomeSucceeded, v1alpha1.Cause{}),
 		ran(3*day-tenPast, 12*time.Hour, v1alpha1.OutcomeFailed, v1alpha1.Cause{Reason: v1alpha1.CauseOOMKilled, Container: "main", ExitCode: 137}))
@@ -93,7 +93,7 @@ func TestASuspendedCronJobHasNoNextSlots(t *testing.T) {
 func TestACronJobsPage(t *testing.T) {
 	s := newSite(t, hourly("shop", "report", suspended))
 	s.options.Flags = "--context=prod"
-	s.addHistory("report", ran(2*time.Hour, 10*time.Minute, v1alpha1.OutcomeSucceeded, v1alpha1.Cause{}),
+	s.addHistory(ran(2*time.Hour, 10*time.Minute, v1alpha1.OutcomeSucceeded, v1alpha1.Cause{}),
 		ran(time.Hour, 20*time.Minute, v1alpha1.OutcomeFailed, v1alpha1.Cause{Reason: v1alpha1.CauseExitCode, Container: "main", ExitCode: 3, Message: "no disk"}))
 	s.add(v1alpha1.PolicyResource, "CronJobPolicy", "shop", "rules", `{"cronJobNames":["report"],"stopAfterFailures":4}`)
 	s.add(v1alpha1.ClusterPolicyResource, "ClusterCronJobPolicy", "", "platform", `{"defaults":{"timeout":"2h"}}`)
@@ -128,6 +128,6 @@ func TestAKeptLogIsShownAsText(t *testing.T) {
 	s := newSite(t, hourly("shop", "report"))
 	run := ran(time.Hour, time.Minute, v1alpha1.OutcomeFailed, v1alpha1.Cause{Reason: v1alpha1.CauseTimeout})
 	run.Log = "\x1b[31m</pre><img src=x>"
-	s.addHistory("report", run)
+	s.addHistory(run)
 	s.get(200, "cronjobs/shop/report").has(1, `log">&lt;/pre&gt;&lt;img src=x&gt;</pre>`).has(0, "<img src=x>")
 }

@@ -99,10 +99,10 @@ func ran(before, took time.Duration, outcome v1alpha1.Outcome, cause v1alpha1.Ca
 	return v1alpha1.Run{ID: before.String(), Job: "job-" + before.String(), Outcome: outcome, Cause: cause, Slot: start, Start: start, End: metav1.NewTime(start.Add(took))}
 }
 
-func (s *site) addHistory(name string, runs ...v1alpha1.Run) {
+func (s *site) addHistory(runs ...v1alpha1.Run) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&v1alpha1.CronJobHistory{Runs: runs})
 	s.must(err)
-	s.create(v1alpha1.HistoryResource, "CronJobHistory", "shop", name, &unstructured.Unstructured{Object: fields})
+	s.create(v1alpha1.HistoryResource, "CronJobHistory", "shop", "report", &unstructured.Unstructured{Object: fields})
 }
 
 func (s *site) add(resource schema.GroupVersionResource, kind, namespace, name, specJSON string) {
