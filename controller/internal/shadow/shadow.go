@@ -30,6 +30,17 @@ type Observer interface {
 type followed struct {
 	name       string
 	comparison Comparison
+	// revision is that of the ledger, if any, which the CronJob had at the first look.
+	revision int64
+}
+
+// runnerNow notices a Punctual in replace mode, which no label shows: it has written the ledger,
+// and the built-in controller has started nothing since. The history is then that one's to keep.
+func (f *followed) runnerNow(stored *plan.Record) runner.Runner {
+	if stored.HasLedger() && !stored.IsOutdated() && stored.Ledger.Revision != f.revision {
+		return runner.OtherPunctual
+	}
+	return runner.BuiltIn
 }
 
 // Shadow takes the place of the scheduler. It is safe for concurrent use, provided
@@ -63,16 +74,19 @@ func (s *Shadow) Sync(_ context.Context, key queue.Key, _ queue.Priority) queue.
 		return queue.Next{}
 	}
 	now, cronJob, in := s.clock.Now(), &known.CronJob.Fields, known.Input(s.defaultZone)
-	observeAt := s.observer.See(&in, nil)
 	if known.Runner != runner.BuiltIn {
+		s.observer.See(&in, nil)
 		s.comparisons.Delete(key)
 		return queue.Next{}
 	}
 	kept, ok := s.comparisons.Load(key)
 	if !ok {
-		kept = &followed{name: cronJob.Name}
+		kept = &followed{name: cronJob.Name, revision: cronJob.Stored.Ledger.Revision}
 		s.comparisons.Store(key, kept)
 	}
+	observed := in
+	observed.Runner = kept.(*followed).runnerNow(&cronJob.Stored)
+	observeAt := s.observer.See(&observed, nil)
 	verdicts, wakeAt := kept.(*followed).comparison.Compare(in, now)
 	for i := range verdicts {
 		checkSharedLimits(s.table.Row(key), known.Jobs, &verdicts[i])
