@@ -71,6 +71,8 @@ type Progress struct {
 	Slots *schedule.Schedule
 
 	schedule, zone string
+	// steppedBack means that Settled is ahead of the clock.
+	steppedBack bool
 }
 
 // ProgressOf reads a CronJob's stored record. Without a ledger that is up to date, it goes by the
@@ -84,6 +86,7 @@ func ProgressOf(cronJob *plan.CronJob, zone string, now time.Time) Progress {
 	if plan.FarAhead(progress.Settled, now) {
 		progress.Settled = cronJob.Created
 	}
+	progress.steppedBack = progress.Settled.After(now)
 	if slots, known := plan.RecordedSlots(ledger); known {
 		progress.Slots = &slots
 	}
@@ -104,9 +107,9 @@ func FindGaps(h *v1alpha1.CronJobHistory, progress Progress, others []v1alpha1.R
 	if h.Observed.Schedule == progress.schedule && h.Observed.TimeZone == progress.zone {
 		progress.Since = time.Time{} // any write to a CronJob may pass for an edit
 	}
-	// Nothing says which slots there were before an edit.
-	unknown := progress.Settled
-	if progress.Slots != nil && progress.Since.Before(unknown) {
+	// Nothing says which slots there were before an edit. Once the clock has stepped back, those can be dated after it.
+	unknown, misdated := progress.Settled, progress.steppedBack && progress.Since.After(through)
+	if progress.Slots != nil && progress.Since.Before(unknown) && !misdated {
 		unknown = progress.Since
 	}
 	if unknown.After(through) {
