@@ -39,7 +39,7 @@ func TestOnlyAClusterAdministratorWritesTheClusterKinds(t *testing.T) {
 					t.Errorf("%s may %s %s: %t", user, verb, kind, got)
 				}
 			}
-			if got := may(c, user, "patch", kind+"/status"); got != (user == "cluster-admin" || user == controller) {
+			if got := may(c, user, "patch", kind+"/status"); got != (user == "cluster-admin" || user == controller || user == shadow) {
 				t.Errorf("%s may patch the status of %s: %t", user, kind, got)
 			}
 		}
