@@ -3,7 +3,6 @@ package seed
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	batchv1 "k8s.io/api/batch/v1"
@@ -57,16 +56,13 @@ type object interface {
 
 func put[T object](ctx context.Context, etcd *clientv3.Client, keys string, version schema.GroupVersion, objects []T) error {
 	encoder := scheme.Codecs.EncoderForVersion(protobuf.NewSerializer(scheme.Scheme, scheme.Scheme), version)
-	for batch := range slices.Chunk(objects, maxBatch) {
-		puts := make([]clientv3.Op, len(batch))
-		for i, o := range batch {
-			value, err := runtime.Encode(encoder, o)
-			if err != nil {
-				return err
-			}
-			puts[i] = clientv3.OpPut(keys+o.GetNamespace()+"/"+o.GetName(), string(value))
+	// Each needs a revision of its own. A watch that is resumed in mid-transaction would lose the rest of it.
+	for _, o := range objects {
+		value, err := runtime.Encode(encoder, o)
+		if err != nil {
+			return err
 		}
-		if _, err := etcd.Txn(ctx).Then(puts...).Commit(); err != nil {
+		if _, err := etcd.Put(ctx, keys+o.GetNamespace()+"/"+o.GetName(), string(value)); err != nil {
 			return err
 		}
 	}
