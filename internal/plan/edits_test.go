@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/punctual-cron/punctual/api/v1alpha1"
 )
 
@@ -248,4 +250,24 @@ func TestACalendarThatIsSeenAheadOfAnEditHidesNoSlot(t *testing.T) {
 	s.edit("09:29", scheduled("30 9 * * *"))
 	s.editSeen = at("09:31")
 	s.expect("09:31", uncertain("09:30"))
+}
+
+func TestACarriedSlotIsDroppedByAnEditUnderTheBuiltInController(t *testing.T) {
+	s := newScene(t, "0 9 * * *", "08:00")
+	s.sync("08:00")
+	s.edit("08:10", forbid)
+	blocker := s.add(manualJob("08:50"))
+	s.sync("09:00")
+	s.edit("09:01", scheduled("0 9,10 * * *"))
+	if carried := s.sync("09:01").Record.Ledger.Carried; len(carried) != 1 {
+		t.Fatalf("the carried slots are %v", carried)
+	}
+
+	s.restart()
+	s.remove(blocker)
+	s.edit("09:05", scheduled("30 8 * * *"))
+	s.cronJob.Status.LastScheduleTime = new(metav1.NewTime(at("08:30")))
+	if p := s.plan("09:10"); p.Start != nil || len(p.Misses) != 1 || p.Misses[0].Reason != v1alpha1.ReasonScheduleChanged {
+		t.Errorf("the start is %+v, and the misses are %+v", p.Start, p.Misses)
+	}
 }

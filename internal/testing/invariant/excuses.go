@@ -105,6 +105,10 @@ func heldAfterStepBack(wait claim) Excuse {
 func holdUndated(wait claim, reason v1alpha1.Reason) Excuse {
 	s, sinceLedger := wait.subject, wait
 	sinceLedger.during = s.sinceLedger(wait.during)
+	// A first ledger that finds a hold cannot tell when that began.
+	if first := s.ledgers.writes[0]; first.at >= s.arrival(wait.slot) && first.ledger.Hold.Reason == reason && sinceLedger.holds(reason) {
+		return ExcuseHoldUndated
+	}
 	isUnseen := s.faults.affect(s.cronJob.key, wait.during) || reason == v1alpha1.ReasonFrozen && relabelled(s, span{s.arrival(wait.slot), wait.during.to})
 	if !isUnseen || !sinceLedger.holds(reason) {
 		return ""

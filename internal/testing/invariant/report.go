@@ -63,6 +63,7 @@ const (
 	ExcuseSpreadAtEdit Excuse = "SpreadAtEdit"
 	// ExcuseHoldUndated is a miss that blames a hold which left no true date. A new label made a freeze select
 	// the CronJob or, during a fault, a freeze was deleted or edited, a policy changed, or a later edit hid a resume.
+	// Or the hold began before the CronJob had any ledger.
 	ExcuseHoldUndated Excuse = "HoldUndated"
 	// ExcuseClockSteppedBack is a slot that was lost to an edit or blamed on a later hold, or a Job that went uncounted, because the clock stepped back.
 	ExcuseClockSteppedBack Excuse = "ClockSteppedBack"

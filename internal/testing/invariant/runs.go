@@ -144,6 +144,9 @@ func checkWatchedMisses(s *subject, filings []filing) {
 				if s.settings.scheduleEdited(span{s.cached(s.arrival(f.run.Slot.Time)).from, j.created}) {
 					excuse = ExcuseOldSchedule // the built-in controller starts a new schedule's slots in the past
 				}
+				if s.timeline.shownBy(j.created).After(s.history.Changes[j.created].Time) {
+					excuse = ExcuseClockSteppedBack // the slot became the latest again
+				}
 				s.breach(RuleMiss, f.at, excuse, "the history says that %s got no Job", stamp(j.slot))
 			}
 		}
