@@ -25,7 +25,7 @@ func followEdits(in *Input, before *previous, current *Timetable, slots *account
 		old, known := recordedTimetable(ledger)
 		switch {
 		case !known, before.outdated && !lastRanBy(&old, current, slots.record.Status.LastSchedule):
-			dropCarried(current.Slots, slots)
+			dropCarried(in, current.Slots, slots)
 			guessEdit(in, current, slots)
 		case !old.Slots.Equal(current.Slots):
 			inForce := applyScheduleFirst(in, &old, current, slots)
@@ -195,13 +195,14 @@ func (e edit) newSlots(after, through time.Time, reason v1alpha1.Reason) span {
 	return added
 }
 
-// dropCarried misses the slots that an earlier edit carried over, unless the present schedule names them too.
-func dropCarried(current schedule.Schedule, slots *account) {
+// dropCarried misses the slots that an earlier edit carried over, unless they may have run or the present schedule names them too.
+func dropCarried(in *Input, current schedule.Schedule, slots *account) {
 	ledger := &slots.record.Ledger
 	var kept []time.Time
 	var dropped span
 	for _, slot := range ledger.Carried {
-		if Names(current, slot) {
+		mayHaveRun := !slot.After(slots.record.Status.LastSchedule) || slices.ContainsFunc(in.Jobs, func(job Job) bool { return job.Slot.Equal(slot) })
+		if mayHaveRun || Names(current, slot) {
 			kept = append(kept, slot)
 		} else {
 			dropped = dropped.with(slot)
